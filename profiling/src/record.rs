@@ -1,0 +1,107 @@
+//! What happened in one frame, and when.
+
+use serde::{Deserialize, Serialize};
+
+/// Where retrace times come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum TimingSource {
+    /// The display system reports them.
+    Reported,
+    /// They are estimated from swaps that block.
+    Estimated,
+    /// There are none, and frames follow the system clock.
+    #[default]
+    FreeRunning,
+}
+
+/// One stage's run on one thread. Times are seconds on the system's monotonic clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Span {
+    /// When it began.
+    pub start_s: f64,
+    /// When it ended.
+    pub end_s: f64,
+    /// How much of that its thread spent on a CPU.
+    pub cpu_s: f64,
+}
+
+impl Span {
+    /// From start to end.
+    pub fn duration_s(&self) -> f64 {
+        self.end_s - self.start_s
+    }
+}
+
+/// One view's part in a frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ViewRecord {
+    /// Cull and sort.
+    pub cull: Span,
+    /// Objects in its display list.
+    pub visible: u32,
+    /// GL draw calls; a multi-draw counts once.
+    pub draw_calls: u32,
+    /// GL state changes.
+    pub state_changes: u32,
+}
+
+/// One window's part in a frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WindowRecord {
+    /// False if the window sat this frame out, being hidden. The rest is then zero.
+    pub drawn: bool,
+    /// Whether it drew this frame as a member of the frame lock.
+    pub locked: bool,
+    /// Issuing the GL commands.
+    pub dispatch: Span,
+    /// When the GPU had finished them.
+    pub gpu_done_s: f64,
+    /// The buffer swap.
+    pub swap: Span,
+}
+
+/// One frame, from wake-up to the retrace that showed it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FrameRecord {
+    /// The frame's number.
+    pub number: u64,
+    /// The time between retraces.
+    pub period_s: f64,
+    /// When the host was due to wake.
+    pub wake_s: f64,
+    /// The retrace on which dispatch was due to start.
+    pub retrace_s: f64,
+    /// The first part of Pre-Cull: input and the systems.
+    pub systems: Span,
+    /// The second part of Pre-Cull: copying what changed into the cull index.
+    pub commit: Span,
+    /// In the rig's order.
+    pub views: Vec<ViewRecord>,
+    /// In the rig's order.
+    pub windows: Vec<WindowRecord>,
+    /// When it was shown. Unless reported, this is inferred: the first retrace after every locked
+    /// window's GPU work and swap had ended or, in a run with a fixed time step, that end itself.
+    pub shown_s: f64,
+    /// Whether the display system gave `shown_s`.
+    pub shown_is_reported: bool,
+    /// How many frames were due since the last one was shown, but did not come.
+    pub missed: u32,
+}
+
+impl FrameRecord {
+    /// The time spent in Pre-Cull.
+    pub fn pre_cull_s(&self) -> f64 {
+        self.systems.duration_s() + self.commit.duration_s()
+    }
+
+    /// From the scheduled wake-up to the retrace shown.
+    pub fn latency_s(&self) -> f64 {
+        self.shown_s - self.wake_s
+    }
+}

@@ -1,0 +1,111 @@
+//! Sends puffin frames to a file and to live viewers.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use puffin::{FrameData, FrameSinkId, GlobalProfiler};
+
+/// A minute of frames at 60 Hz: how far the disk may fall behind before frames are left out.
+const BACKLOG_FRAMES: usize = 3600;
+const SERVER_CLOSING_TIME: Duration = Duration::from_millis(100);
+
+/// Turns puffin's scopes on while it has somewhere to send them.
+#[derive(Default)]
+pub struct Profiler {
+    file: Option<(FrameSinkId, JoinHandle<Result<(), String>>)>,
+    server: Option<puffin_http::Server>,
+}
+
+impl Profiler {
+    /// Starts recording to `file` and serving on `address`, where they are given.
+    pub fn start(file: Option<&Path>, address: Option<&str>) -> Result<Self, String> {
+        let mut profiler = Self::default();
+        if let Some(address) = address {
+            let refused = |cause| format!("cannot serve the profile on {address}: {cause:#}; choose another HOST:PORT");
+            profiler.server = Some(puffin_http::Server::new(address).map_err(refused)?);
+            log::info!("serving the profile: puffin_viewer --url {address}");
+        }
+        if let Some(path) = file {
+            profiler.file = Some(record_to(path.to_owned())?);
+        }
+        if profiler.is_on() {
+            puffin::set_scopes_on(true);
+            // Scopes that an earlier run in this process declared are not declared again.
+            GlobalProfiler::lock().emit_scope_snapshot();
+        }
+        Ok(profiler)
+    }
+
+    /// Whether anything listens.
+    pub fn is_on(&self) -> bool {
+        self.file.is_some() || self.server.is_some()
+    }
+
+    /// Sends the scopes that have ended as one puffin frame.
+    pub fn end_frame(&self) {
+        if self.is_on() {
+            GlobalProfiler::lock().new_frame();
+        }
+    }
+
+    /// Sends the last scopes and closes the file.
+    pub fn finish(&mut self) -> Result<(), String> {
+        if self.is_on() {
+            self.end_frame();
+            puffin::set_scopes_on(false);
+        }
+        if let Some(server) = self.server.take() {
+            // Closing waits for every viewer to read, and one that has hung never does.
+            let (closed, wait) = flume::bounded::<()>(0);
+            std::thread::spawn(move || drop((server, closed)));
+            let _ = wait.recv_timeout(SERVER_CLOSING_TIME);
+        }
+        let Some((sink, writer)) = self.file.take() else { return Ok(()) };
+        GlobalProfiler::lock().remove_sink(sink);
+        writer.join().unwrap_or_else(|_| Err("the profile writer panicked".into()))
+    }
+}
+
+impl Drop for Profiler {
+    fn drop(&mut self) {
+        if let Err(error) = self.finish() {
+            log::error!("{error}");
+        }
+    }
+}
+
+/// Each frame goes out in one write, so that a run that is killed leaves a file that opens.
+fn record_to(path: PathBuf) -> Result<(FrameSinkId, JoinHandle<Result<(), String>>), String> {
+    let failure = move |path: &Path, cause: &dyn std::fmt::Display| {
+        format!("{}: cannot write the profile: {cause}; check that its folder exists and has room", path.display())
+    };
+    let start = File::create(&path).and_then(|mut file| file.write_all(b"PUF0").map(|()| file));
+    let mut file = start.map_err(|cause| failure(&path, &cause))?;
+    let (frames, backlog) = flume::bounded::<Arc<FrameData>>(BACKLOG_FRAMES);
+    let write_all = move || {
+        let (mut bytes, mut whole_length) = (Vec::new(), 4);
+        for frame in backlog {
+            bytes.clear();
+            frame.write_into(None, &mut bytes).map_err(|cause| failure(&path, &cause))?;
+            if let Err(cause) = file.write_all(&bytes) {
+                // Half a frame would make puffin refuse all of them.
+                let _ = file.set_len(whole_length);
+                return Err(failure(&path, &cause));
+            }
+            whole_length += bytes.len() as u64;
+        }
+        Ok(())
+    };
+    let writer = std::thread::Builder::new().name("profile writer".into()).spawn(write_all);
+    let writer = writer.map_err(|cause| format!("cannot start the profile writer: {cause}"))?;
+    let sink = GlobalProfiler::lock().add_sink(Box::new(move |frame| {
+        if let Err(flume::TrySendError::Full(frame)) = frames.try_send(frame) {
+            log::warn!("the profile lacks frame {}: its disk is too slow", frame.frame_index());
+        }
+    }));
+    Ok((sink, writer))
+}

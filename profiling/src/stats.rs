@@ -1,0 +1,167 @@
+//! A run's summary, kept in bounded memory.
+
+use hdrhistogram::Histogram;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::{FrameRecord, TimingSource};
+
+/// The median and the 99th percentile, in milliseconds and to three digits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Percentiles {
+    /// The median.
+    pub p50: f64,
+    /// The 99th percentile.
+    pub p99: f64,
+}
+
+/// What a view drew in the last frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ViewStats {
+    /// Objects in its display list.
+    pub visible: u32,
+    /// GL draw calls; a multi-draw counts once.
+    pub draw_calls: u32,
+    /// GL state changes.
+    pub state_changes: u32,
+}
+
+/// A run's summary: what `--stats` writes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    version: u32,
+    /// The GL renderer.
+    pub renderer: String,
+    /// Frames shown.
+    pub frames: u64,
+    /// Frames that were due but did not come, so that an old picture was shown again.
+    pub missed: u64,
+    /// The time between retraces.
+    pub period_ms: f64,
+    /// Where retrace times came from.
+    pub timing_source: TimingSource,
+    shown: &'static str,
+    /// From the scheduled wake-up to the retrace shown.
+    pub latency_ms: Percentiles,
+    /// How long before its retrace each Pre-Cull began.
+    pub lead_ms: Percentiles,
+    /// How late the host woke.
+    pub wake_error_ms: Percentiles,
+    stages: IndexMap<&'static str, Percentiles>,
+    views: IndexMap<String, ViewStats>,
+}
+
+impl Stats {
+    /// The time in `pre_cull`, `cull`, `dispatch`, `gpu` or `swap`, in the slowest view or window.
+    pub fn stage_ms(&self, name: &str) -> Option<Percentiles> {
+        self.stages.get(name).copied()
+    }
+
+    /// The counts of the view of that name.
+    pub fn view(&self, name: &str) -> Option<ViewStats> {
+        self.views.get(name).copied()
+    }
+
+    /// As indented JSON.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("all keys are strings")
+    }
+}
+
+/// Durations in microseconds, up to an hour.
+struct Spread(Histogram<u64>);
+
+impl Default for Spread {
+    fn default() -> Self {
+        Self(Histogram::new_with_bounds(1, 3_600_000_000, 3).expect("the bounds are constant"))
+    }
+}
+
+impl Spread {
+    fn add(&mut self, seconds: f64) {
+        self.0.saturating_record((seconds * 1e6).round() as u64);
+    }
+
+    fn percentiles(&self) -> Percentiles {
+        let [p50, p99] = [0.5, 0.99].map(|share| self.0.value_at_quantile(share) as f64 / 1e3);
+        Percentiles { p50, p99 }
+    }
+}
+
+const STAGES: [&str; 5] = ["pre_cull", "cull", "dispatch", "gpu", "swap"];
+
+/// Adds up frame records.
+#[derive(Default)]
+pub struct Tally {
+    frames: u64,
+    missed: u64,
+    latency: Spread,
+    lead: Spread,
+    wake_error: Spread,
+    stages: [Spread; STAGES.len()],
+    views: Vec<ViewStats>,
+}
+
+impl Tally {
+    /// Counts one frame.
+    pub fn add(&mut self, frame: &FrameRecord) {
+        self.frames += 1;
+        self.missed += u64::from(frame.missed);
+        self.latency.add(frame.latency_s());
+        self.lead.add(frame.retrace_s - frame.systems.start_s);
+        self.wake_error.add(frame.systems.start_s - frame.wake_s);
+        let slowest = |seconds: fn(&crate::WindowRecord) -> f64| frame.windows.iter().map(seconds).fold(0.0, f64::max);
+        let stages_s = [
+            frame.pre_cull_s(),
+            frame.views.iter().map(|view| view.cull.duration_s()).fold(0.0, f64::max),
+            slowest(|window| window.dispatch.duration_s()),
+            slowest(|window| window.gpu_done_s - window.dispatch.end_s),
+            slowest(|window| window.swap.duration_s()),
+        ];
+        self.stages.iter_mut().zip(stages_s).for_each(|(spread, seconds)| spread.add(seconds));
+        self.views.clear();
+        self.views.extend(frame.views.iter().map(|view| ViewStats {
+            visible: view.visible,
+            draw_calls: view.draw_calls,
+            state_changes: view.state_changes,
+        }));
+    }
+
+    /// The summary so far.
+    pub fn stats(&self, renderer: &str, view_names: &[String], period_s: f64, timing_source: TimingSource) -> Stats {
+        let view = |(place, name): (usize, &String)| (name.clone(), self.views.get(place).copied().unwrap_or_default());
+        Stats {
+            version: 1,
+            renderer: renderer.to_owned(),
+            frames: self.frames,
+            missed: self.missed,
+            period_ms: (period_s * 1e7).round() / 1e4,
+            timing_source,
+            shown: "inferred",
+            latency_ms: self.latency.percentiles(),
+            lead_ms: self.lead.percentiles(),
+            wake_error_ms: self.wake_error.percentiles(),
+            stages: STAGES.into_iter().zip(self.stages.iter().map(Spread::percentiles)).collect(),
+            views: view_names.iter().enumerate().map(view).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_match_a_known_spread() {
+        let mut tally = Tally::default();
+        for ms in 1..=200 {
+            tally.add(&FrameRecord { shown_s: f64::from(ms) / 1e3, missed: ms % 2, ..FrameRecord::default() });
+        }
+        let stats = tally.stats("", &[], 0.0, TimingSource::FreeRunning);
+        assert_eq!((stats.frames, stats.missed), (200, 100));
+        assert!((stats.latency_ms.p50 - 100.0).abs() < 0.1 && (stats.latency_ms.p99 - 198.0).abs() < 0.2);
+    }
+}

@@ -1,0 +1,190 @@
+//! A GL context, what it can do, and fences.
+
+use std::ffi::{CStr, c_void};
+use std::marker::PhantomData;
+use std::time::{Duration, Instant};
+
+use glow::HasContext;
+
+/// No frame or upload takes this long, even in software.
+const GPU_PATIENCE: Duration = Duration::from_secs(60);
+
+/// A fault of the driver or the GPU.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct RenderError(pub(crate) String);
+
+impl From<String> for RenderError {
+    fn from(message: String) -> Self {
+        Self(message)
+    }
+}
+
+/// What the driver offers beyond GL 3.3 and GLES 3.0.
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    /// The driver's name for the GPU.
+    pub renderer: String,
+    /// The GL version string.
+    pub version: String,
+    /// Whether this is GLES.
+    pub is_embedded: bool,
+    /// Whether the CPU rasterises.
+    pub is_software: bool,
+    /// Depth is reversed float with this, and logarithmic without.
+    pub supports_clip_control: bool,
+    /// With it, all runs of one material are one call.
+    pub supports_multi_draw: bool,
+    pub(crate) supports_invalidate: bool,
+    pub(crate) max_anisotropy: f32,
+    pub(crate) max_samples: u32,
+    pub(crate) max_texture_px: u32,
+    pub(crate) uniform_alignment: usize,
+}
+
+type ClipControl = unsafe extern "system" fn(origin: u32, depth: u32);
+type MultiDrawElementsIndirect = unsafe extern "system" fn(u32, u32, *const c_void, i32, i32);
+
+/// A context that is current on this thread.
+pub struct Device {
+    pub(crate) gl: glow::Context,
+    /// What it can do.
+    pub capabilities: Capabilities,
+    // The entry points that glow lacks.
+    pub(crate) clip_control: Option<ClipControl>,
+    pub(crate) multi_draw_elements_indirect: Option<MultiDrawElementsIndirect>,
+    bound_to_thread: PhantomData<*const ()>,
+}
+
+impl Device {
+    /// Wraps the current context.
+    ///
+    /// # Safety
+    /// A GL 3.3 core or GLES 3.0 context must be current on this thread now and whenever the device
+    /// is used, and `load` must give its entry points.
+    pub unsafe fn new(load: impl Fn(&CStr) -> *const c_void) -> Self {
+        // SAFETY: the caller's promise. Loaders answer for any name, so each extra entry point is
+        // taken only if its extension is listed, and has the signature that the extension gives it.
+        unsafe {
+            let gl = glow::Context::from_loader_function_cstr(&load);
+            let has = |name: &str| gl.supported_extensions().contains(name);
+            let entry = |extension: &str, name: &CStr| Some(load(name)).filter(|at| has(extension) && !at.is_null());
+            let clip_control = entry("GL_ARB_clip_control", c"glClipControl")
+                .or_else(|| entry("GL_EXT_clip_control", c"glClipControlEXT"))
+                .map(|address| std::mem::transmute::<*const c_void, ClipControl>(address));
+            let multi_draw_elements_indirect = entry("GL_ARB_multi_draw_indirect", c"glMultiDrawElementsIndirect")
+                .filter(|_| has("GL_ARB_base_instance"))
+                .map(|address| std::mem::transmute::<*const c_void, MultiDrawElementsIndirect>(address));
+            let renderer = gl.get_parameter_string(glow::RENDERER);
+            let capabilities = Capabilities {
+                is_software: ["llvmpipe", "softpipe"].iter().any(|name| renderer.contains(name)),
+                renderer,
+                version: gl.get_parameter_string(glow::VERSION),
+                is_embedded: gl.version().is_embedded,
+                supports_clip_control: clip_control.is_some(),
+                supports_multi_draw: multi_draw_elements_indirect.is_some(),
+                supports_invalidate: gl.version().is_embedded || has("GL_ARB_invalidate_subdata"),
+                max_anisotropy: match has("GL_EXT_texture_filter_anisotropic") {
+                    true => gl.get_parameter_f32(glow::MAX_TEXTURE_MAX_ANISOTROPY),
+                    false => 1.0,
+                },
+                max_samples: gl.get_parameter_i32(glow::MAX_SAMPLES).max(1) as u32,
+                max_texture_px: gl.get_parameter_i32(glow::MAX_TEXTURE_SIZE) as u32,
+                uniform_alignment: gl.get_parameter_i32(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT).max(1) as usize,
+            };
+            Self { gl, capabilities, clip_control, multi_draw_elements_indirect, bound_to_thread: PhantomData }
+        }
+    }
+
+    /// Marks the end of the commands given so far, and flushes: another context could otherwise
+    /// wait for ever on a fence that never reached the GPU.
+    pub fn fence(&self) -> Result<Fence, RenderError> {
+        // SAFETY: takes no pointers.
+        unsafe {
+            let sync = self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0)?;
+            self.gl.flush();
+            Ok(Fence(sync))
+        }
+    }
+
+    /// Sleeps until the GPU has passed a fence of this share group.
+    pub fn wait(&self, fence: Fence) -> Result<(), RenderError> {
+        const SLICE_NS: i32 = 100_000_000;
+        let start = Instant::now();
+        // SAFETY: a `Fence` names a live sync object, and is consumed as that is deleted.
+        let status = unsafe {
+            let mut status = glow::TIMEOUT_EXPIRED;
+            while status == glow::TIMEOUT_EXPIRED && start.elapsed() < GPU_PATIENCE {
+                status = self.gl.client_wait_sync(fence.0, 0, SLICE_NS);
+            }
+            self.gl.delete_sync(fence.0);
+            status
+        };
+        match status {
+            glow::ALREADY_SIGNALED | glow::CONDITION_SATISFIED => Ok(()),
+            _ => Err(RenderError("the GPU stopped answering; see the system log for a driver fault".into())),
+        }
+    }
+
+    pub(crate) fn check(&self, doing: &str) -> Result<(), RenderError> {
+        // SAFETY: takes no pointers.
+        match unsafe { self.gl.get_error() } {
+            glow::NO_ERROR => Ok(()),
+            glow::OUT_OF_MEMORY => {
+                Err(format!("the GPU ran out of memory while {doing}; use smaller windows or assets").into())
+            }
+            code => Err(format!("GL error {code:#06x} while {doing}, on {}", self.capabilities.renderer).into()),
+        }
+    }
+
+    /// A texture with one level of undefined content, bound to the active unit, and complete
+    /// without a sampler. No unpack buffer may be bound.
+    pub(crate) fn new_texture(&self, format: Format, width: u32, height: u32) -> Result<glow::Texture, RenderError> {
+        let gl = &self.gl;
+        // SAFETY: no pixels are passed.
+        unsafe {
+            let texture = gl.create_texture()?;
+            gl.bind_texture(glow::TEXTURE_2D, Some(texture));
+            let (width, height, none) = (width as i32, height as i32, glow::PixelUnpackData::Slice(None));
+            gl.tex_image_2d(glow::TEXTURE_2D, 0, format.sized as i32, width, height, 0, format.layout, format.scalar, none);
+            gl.tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_MIN_FILTER, glow::NEAREST as i32);
+            gl.tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_MAG_FILTER, glow::NEAREST as i32);
+            Ok(texture)
+        }
+    }
+
+    /// Writes whole rows of `width` texels, from `row` on, into the bound texture.
+    pub(crate) fn write_rows(&self, format: Format, row: usize, width: usize, texels: &[u8]) {
+        let rows = texels.len() / (width * format.texel_bytes).max(1);
+        if rows > 0 {
+            let (row, width, rows) = (row as i32, width as i32, rows as i32);
+            let source = glow::PixelUnpackData::Slice(Some(texels));
+            // SAFETY: `rows` is what the slice holds, and every format's rows are 4-byte aligned.
+            unsafe { self.gl.tex_sub_image_2d(glow::TEXTURE_2D, 0, 0, row, width, rows, format.layout, format.scalar, source) }
+        }
+    }
+}
+
+/// A texture format.
+#[derive(Clone, Copy)]
+pub(crate) struct Format {
+    pub sized: u32,
+    layout: u32,
+    scalar: u32,
+    pub texel_bytes: usize,
+}
+
+impl Format {
+    pub const SRGB: Self = Self { sized: glow::SRGB8_ALPHA8, ..Self::LINEAR };
+    pub const LINEAR: Self = Self { sized: glow::RGBA8, layout: glow::RGBA, scalar: glow::UNSIGNED_BYTE, texel_bytes: 4 };
+    pub const WORD: Self = Self { sized: glow::R32UI, layout: glow::RED_INTEGER, scalar: glow::UNSIGNED_INT, texel_bytes: 4 };
+    pub const FOUR_WORDS: Self = Self { sized: glow::RGBA32UI, layout: glow::RGBA_INTEGER, texel_bytes: 16, ..Self::WORD };
+}
+
+/// A point in one context's commands, which any context of the share group can wait for.
+#[derive(Debug)]
+#[must_use = "a fence is deleted only by waiting for it"]
+pub struct Fence(glow::Fence);
+
+// SAFETY: the pointer is an opaque name, valid in every context of the share group.
+unsafe impl Send for Fence {}

@@ -1,0 +1,123 @@
+//! Instance records on the GPU: a cache of still pages, and each frame's movers.
+
+use eyepoint_scenegraph::{DisplayList, INSTANCES_PER_PAGE, Instance};
+use glow::HasContext;
+use rustc_hash::FxHashMap;
+
+use crate::device::Format;
+use crate::program::unit;
+use crate::{Device, RenderError};
+
+const TEXELS_PER_INSTANCE: usize = size_of::<Instance>() / Format::FOUR_WORDS.texel_bytes;
+const PAGE_TEXELS: usize = INSTANCES_PER_PAGE * TEXELS_PER_INSTANCE;
+/// As in `surface.glsl`.
+const PAGE_ROWS_WIDTH: usize = 256;
+
+/// A texture that grows, read by texel.
+struct Table {
+    unit: u32,
+    format: Format,
+    width: usize,
+    rows: usize,
+    texture: Option<glow::Texture>,
+}
+
+impl Table {
+    fn new(unit: u32, format: Format, width: usize) -> Self {
+        Self { unit, format, width, rows: 0, texture: None }
+    }
+
+    /// Binds it with room for `rows`. True if it had to be made anew, empty.
+    fn bind(&mut self, device: &Device, rows: usize) -> Result<bool, RenderError> {
+        let most = device.capabilities.max_texture_px as usize;
+        if rows > most {
+            let limit = most * INSTANCES_PER_PAGE;
+            return Err(format!("a view sees more than the {limit} objects that this GPU can hold; use `LodRange`").into());
+        }
+        let grows = rows.max(1) > self.rows;
+        // SAFETY: takes no pointers.
+        unsafe {
+            device.gl.active_texture(glow::TEXTURE0 + self.unit);
+            if grows {
+                self.texture.take().inspect(|&old| device.gl.delete_texture(old));
+                self.rows = (rows + rows / 2 + 1).min(most);
+                self.texture = Some(device.new_texture(self.format, self.width as u32, self.rows as u32)?);
+            }
+            device.gl.bind_texture(glow::TEXTURE_2D, self.texture);
+        }
+        Ok(grows)
+    }
+
+    /// Binds it, and replaces its content from the start.
+    fn fill(&mut self, device: &Device, texels: &[u8]) -> Result<(), RenderError> {
+        let row_bytes = self.width * self.format.texel_bytes;
+        self.bind(device, texels.len().div_ceil(row_bytes))?;
+        let (whole, rest) = texels.split_at(texels.len() / row_bytes * row_bytes);
+        device.write_rows(self.format, 0, self.width, whole);
+        device.write_rows(self.format, whole.len() / row_bytes, rest.len() / self.format.texel_bytes, rest);
+        Ok(())
+    }
+}
+
+/// One view's instances. Draw waits for each frame's fence, so no frame overwrites what the GPU
+/// still reads.
+pub(super) struct Instances {
+    stills: Table,
+    movers: Table,
+    page_rows: Table,
+    row_of_page: FxHashMap<u64, u32>,
+    /// By row: its page, and the frame in which that was last seen.
+    tenants: Vec<Option<(u64, u64)>>,
+    /// The search for a row goes round, so the page evicted is one of the longest resident.
+    hand: usize,
+    frame: u64,
+    listed_rows: Vec<u32>,
+}
+
+impl Instances {
+    pub fn new() -> Self {
+        Self {
+            stills: Table::new(unit::STILLS, Format::FOUR_WORDS, PAGE_TEXELS),
+            movers: Table::new(unit::MOVERS, Format::FOUR_WORDS, PAGE_TEXELS),
+            page_rows: Table::new(unit::PAGE_ROWS, Format::WORD, PAGE_ROWS_WIDTH),
+            row_of_page: FxHashMap::default(),
+            tenants: Vec::new(),
+            hand: 0,
+            frame: 0,
+            listed_rows: Vec::new(),
+        }
+    }
+
+    /// Makes every reference in `list` readable by the vertex shader.
+    pub fn prepare(&mut self, device: &Device, list: &DisplayList) -> Result<(), RenderError> {
+        const ABSENT: u32 = u32::MAX;
+        self.frame += 1;
+        if self.stills.bind(device, list.pages.len())? {
+            self.row_of_page.clear();
+            // Twice the need, so that the map tidies its tombstones in place and never grows.
+            self.row_of_page.reserve(self.stills.rows * 2);
+            self.tenants.clear();
+            self.tenants.resize(self.stills.rows, None);
+        }
+        self.listed_rows.clear();
+        for page in &list.pages {
+            let row = self.row_of_page.get(&page.id).copied();
+            row.inspect(|&row| self.tenants[row as usize] = Some((page.id, self.frame)));
+            self.listed_rows.push(row.unwrap_or(ABSENT));
+        }
+        for (page, row) in list.pages.iter().zip(&mut self.listed_rows).filter(|(_, row)| **row == ABSENT) {
+            while self.tenants[self.hand].is_some_and(|(_, seen)| seen == self.frame) {
+                self.hand = (self.hand + 1) % self.tenants.len();
+            }
+            if let Some((evicted, _)) = self.tenants[self.hand].replace((page.id, self.frame)) {
+                self.row_of_page.remove(&evicted);
+            }
+            *row = self.hand as u32;
+            self.row_of_page.insert(page.id, *row);
+            let width = page.instances.len() * TEXELS_PER_INSTANCE;
+            device.write_rows(Format::FOUR_WORDS, self.hand, width, bytemuck::cast_slice(&page.instances));
+        }
+        self.page_rows.fill(device, bytemuck::cast_slice(&self.listed_rows))?;
+        self.movers.fill(device, bytemuck::cast_slice(list.movers()))
+    }
+}

@@ -1,0 +1,121 @@
+//! Turns a material into a program, a uniform block and samplers.
+
+use bytemuck::{Pod, Zeroable};
+use eyepoint_scenegraph::{AlphaMode, AssetId, Features, MaterialInfo, TextureMap, Wrap};
+use glow::HasContext;
+use rustc_hash::FxHashMap;
+
+use super::staging::{Staging, new_buffer};
+use crate::program::{Shader, compile};
+use crate::resident::GpuMaterial;
+use crate::{Device, RenderError};
+
+const BLOCKS_PER_BUFFER: usize = 256;
+
+/// Matches `Material` in `surface.glsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct MaterialBlock {
+    base_color: [f32; 4],
+    emissive_and_cutoff: [f32; 4],
+    factors: [f32; 4],
+    uv_rows: [[[f32; 4]; 2]; Features::MAPS],
+}
+
+impl MaterialBlock {
+    fn of(info: &MaterialInfo) -> Self {
+        let data = &info.data;
+        let cutoff = if let AlphaMode::Mask(cutoff) = data.alpha { cutoff } else { 0.0 };
+        let rows = |(_, map): (AssetId, &TextureMap)| {
+            let [a, b, c, d, x, y] = map.transform.to_cols_array();
+            [[a, c, x, f32::from(u8::from(map.second_uvs))], [b, d, y, 0.0]]
+        };
+        Self {
+            base_color: data.base_color.to_linear(),
+            emissive_and_cutoff: data.emissive.with_alpha(cutoff).to_linear(),
+            factors: [data.metallic, data.roughness, data.normal_scale, data.occlusion_strength],
+            uv_rows: info.maps().map(|map| map.map(rows).unwrap_or_default()),
+        }
+    }
+}
+
+pub(super) struct Materials {
+    anisotropy: f32,
+    programs: FxHashMap<Features, glow::Program>,
+    samplers: FxHashMap<([Wrap; 2], bool), glow::Sampler>,
+    pub free_blocks: Vec<(glow::Buffer, i32)>,
+    pub shaders_compiled: u64,
+}
+
+impl Materials {
+    pub fn new(anisotropy: f32) -> Self {
+        let (programs, samplers) = Default::default();
+        Self { anisotropy, programs, samplers, free_blocks: Vec::new(), shaders_compiled: 0 }
+    }
+
+    pub fn upload(
+        &mut self,
+        device: &Device,
+        staging: &mut Staging,
+        info: &MaterialInfo,
+        textures: &FxHashMap<AssetId, glow::Texture>,
+    ) -> Result<GpuMaterial, RenderError> {
+        let program = match self.programs.get(&info.features) {
+            Some(&program) => program,
+            None => {
+                self.shaders_compiled += 1;
+                *self.programs.entry(info.features).or_insert(compile(device, Shader::Surface(info.features))?)
+            }
+        };
+        let mut maps = [None; Features::MAPS];
+        for (slot, map) in maps.iter_mut().zip(info.maps()) {
+            if let Some((id, map)) = map {
+                let texture = textures.get(&id).ok_or_else(|| "a material uses another app's texture".to_owned())?;
+                *slot = Some((*texture, self.sampler(device, map)?));
+            }
+        }
+        let block = self.free_block(device)?;
+        staging.fill(device, block.0, block.1 as usize, bytemuck::bytes_of(&MaterialBlock::of(info)))?;
+        Ok(GpuMaterial { program, block, maps, double_sided: info.data.double_sided })
+    }
+
+    fn free_block(&mut self, device: &Device) -> Result<(glow::Buffer, i32), RenderError> {
+        if let Some(block) = self.free_blocks.pop() {
+            return Ok(block);
+        }
+        let stride = size_of::<MaterialBlock>().next_multiple_of(device.capabilities.uniform_alignment);
+        let buffer = new_buffer(device, glow::UNIFORM_BUFFER, stride * BLOCKS_PER_BUFFER, glow::STATIC_DRAW)?;
+        self.free_blocks.extend((1..BLOCKS_PER_BUFFER).rev().map(|place| (buffer, (place * stride) as i32)));
+        Ok((buffer, 0))
+    }
+
+    fn sampler(&mut self, device: &Device, map: &TextureMap) -> Result<glow::Sampler, RenderError> {
+        if let Some(&sampler) = self.samplers.get(&(map.wrap, map.nearest)) {
+            return Ok(sampler);
+        }
+        let [across, down] = map.wrap.map(|wrap| match wrap {
+            Wrap::Mirror => glow::MIRRORED_REPEAT,
+            Wrap::Clamp => glow::CLAMP_TO_EDGE,
+            _ => glow::REPEAT,
+        });
+        let settings = [
+            (glow::TEXTURE_WRAP_S, across),
+            (glow::TEXTURE_WRAP_T, down),
+            (glow::TEXTURE_MIN_FILTER, glow::LINEAR_MIPMAP_LINEAR),
+            (glow::TEXTURE_MAG_FILTER, if map.nearest { glow::NEAREST } else { glow::LINEAR }),
+        ];
+        let anisotropy = self.anisotropy.min(device.capabilities.max_anisotropy);
+        // SAFETY: takes no pointers.
+        unsafe {
+            let sampler = device.gl.create_sampler()?;
+            for (name, value) in settings {
+                device.gl.sampler_parameter_i32(sampler, name, value as i32);
+            }
+            // Some drivers smooth a magnified texture whenever anisotropy is on.
+            if anisotropy > 1.0 && !map.nearest {
+                device.gl.sampler_parameter_f32(sampler, glow::TEXTURE_MAX_ANISOTROPY, anisotropy);
+            }
+            Ok(*self.samplers.entry((map.wrap, map.nearest)).or_insert(sampler))
+        }
+    }
+}

@@ -1,0 +1,181 @@
+use std::path::Path;
+
+use bevy_ecs::message::MessageRegistry;
+use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::ScheduleLabel;
+use bevy_ecs::system::ScheduleSystem;
+
+use crate::frame::{Halt, Host};
+use crate::{Assets, Error, Model, Options, Rig, Scene, Stats};
+
+/// Lets a system end the run.
+#[derive(Resource, Debug, Default)]
+pub struct Exit {
+    pub(crate) requested: bool,
+}
+
+impl Exit {
+    /// Makes this frame the last.
+    pub fn request(&mut self) {
+        self.requested = true;
+    }
+}
+
+/// A world, the systems that move it, and the windows that show it.
+///
+/// The thread that makes it is the host thread: systems run there. All of a process's windows must
+/// be opened from one thread.
+pub struct App {
+    host: Host,
+    /// How the run has ended, once it has.
+    end: Option<Result<(), Error>>,
+}
+
+impl App {
+    /// Opens the rig's windows.
+    ///
+    /// # Errors
+    /// If there is no display, a monitor is missing, or the driver lacks GL 3.3 and GLES 3.0.
+    pub fn new(rig: Rig) -> Result<Self, Error> {
+        Self::with_options(rig, Options::default())
+    }
+
+    /// As [`new`](Self::new), but perhaps headless, or with outputs.
+    ///
+    /// If the program has set no `log` logger, this sets one that writes to stderr.
+    ///
+    /// # Errors
+    /// As `new`, or if an output cannot be written.
+    pub fn with_options(rig: Rig, options: Options) -> Result<Self, Error> {
+        crate::cli::log_to_stderr();
+        match Host::start(rig, options) {
+            Ok(host) => Ok(Self { host, end: None }),
+            Err(Halt::Failed(error)) => Err(error),
+            Err(Halt::Asked) => Err(Error::new("the start was interrupted")),
+        }
+    }
+
+    /// Takes the rig and options from the command line, with the flags of `eyepoint run`.
+    /// On `--help` or bad usage, it prints the usage and exits.
+    ///
+    /// # Errors
+    /// As [`Rig::load`] and [`with_options`](Self::with_options).
+    pub fn from_args() -> Result<Self, Error> {
+        crate::cli::app_from_args()
+    }
+
+    /// The scene.
+    pub fn world(&self) -> &World {
+        &self.host.stage.world
+    }
+
+    /// The scene, to change before or between frames. Leave Eyepoint's own resources in it.
+    pub fn world_mut(&mut self) -> &mut World {
+        &mut self.host.stage.world
+    }
+
+    /// Adds an entity.
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        self.world_mut().spawn(bundle).id()
+    }
+
+    /// Adds or replaces a resource, such as the [`Sun`](crate::Sun).
+    pub fn insert_resource(&mut self, resource: impl Resource) -> &mut Self {
+        self.world_mut().insert_resource(resource);
+        self
+    }
+
+    /// Adds systems to a schedule. [`PreCull`](crate::PreCull) is the one that runs each frame.
+    pub fn add_systems<M>(&mut self, schedule: impl ScheduleLabel, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self {
+        self.world_mut().resource_mut::<Schedules>().add_systems(schedule, systems);
+        self
+    }
+
+    /// Lets systems write and read messages of this type. Each is kept for two frames.
+    pub fn add_message<M: Message>(&mut self) -> &mut Self {
+        if !self.world().contains_resource::<Messages<M>>() {
+            MessageRegistry::register_message::<M>(self.world_mut());
+        }
+        self
+    }
+
+    /// Adds the entities and systems of a scene file, a model shown by itself, or the built-in
+    /// flight. From then on, a model that cannot be read ends the run.
+    pub fn add_scene(&mut self, scene: Scene) -> &mut Self {
+        self.host.require_loads();
+        scene.add_to(self);
+        self
+    }
+
+    /// Where meshes, textures and materials are made. Systems use `ResMut<Assets>`.
+    pub fn assets(&mut self) -> &mut Assets {
+        self.world_mut().resource_mut::<Assets>().into_inner()
+    }
+
+    /// Starts reading a glTF or GLB file, and returns at once.
+    ///
+    /// A file that cannot be read gives a warning and [`Model::error`], and ends a headless run.
+    pub fn load_model(&mut self, path: impl AsRef<Path>) -> Model {
+        self.assets().load_model(path)
+    }
+
+    /// Runs frames until a window is closed, Esc or Ctrl-C is pressed, a system asks to
+    /// [`Exit`], or [`Options::frames`] have been made.
+    ///
+    /// # Errors
+    /// If a system or an actor fails, panics or stalls. The message names it.
+    pub fn run(mut self) -> Result<(), Error> {
+        self.host.catch_signals();
+        while self.step()? {}
+        Ok(())
+    }
+
+    /// Waits until the next frame is due, runs its Pre-Cull and hands it to cull and draw. For a
+    /// program that owns its loop; signals are left to that program.
+    ///
+    /// Returns false once the run has ended, and then its outputs are closed.
+    ///
+    /// # Errors
+    /// As [`run`](Self::run). An error ends the run.
+    pub fn step(&mut self) -> Result<bool, Error> {
+        if self.end.is_none() {
+            let outcome = if self.host.is_complete() { Ok(()) } else { self.host.frame() };
+            match outcome {
+                Ok(()) if !self.host.is_complete() => return Ok(true),
+                outcome => self.end_with(outcome),
+            }
+        }
+        self.end.clone().unwrap_or(Ok(())).map(|()| false)
+    }
+
+    fn end_with(&mut self, outcome: Result<(), Halt>) {
+        let closed = self.host.close(outcome.is_err());
+        self.end = Some(if let Err(Halt::Failed(error)) = outcome { Err(error) } else { closed });
+    }
+
+    /// The summary of the frames shown so far.
+    pub fn stats(&self) -> Stats {
+        self.host.stats()
+    }
+
+    /// Ends a run that [`step`](Self::step) drove: finishes its frames and closes its outputs.
+    /// The world and its [`FrameLog`](crate::FrameLog) can still be read. Dropping the app also
+    /// ends the run, but can only log an error.
+    ///
+    /// # Errors
+    /// If the run failed, or an output could not be written.
+    pub fn finish(&mut self) -> Result<Stats, Error> {
+        if self.end.is_none() {
+            self.end_with(Ok(()));
+        }
+        self.end.clone().unwrap_or(Ok(())).map(|()| self.stats())
+    }
+}
+
+impl Drop for App {
+    fn drop(&mut self) {
+        if let Err(error) = self.host.close(std::thread::panicking()) {
+            log::error!("{error}");
+        }
+    }
+}

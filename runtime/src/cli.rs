@@ -1,0 +1,158 @@
+//! The `eyepoint` command, as a client of the public API. Not itself API.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser};
+
+use crate::{App, Error, Options, Phase, Rig, Scene, Threads};
+
+/// A scene-graph runtime for simulator visuals.
+#[derive(Parser)]
+#[command(name = "eyepoint", version)]
+enum Command {
+    /// Show a scene file, a glTF model or the built-in flight
+    Run {
+        /// A scene file or a model [default: the built-in flight]
+        scene: Option<PathBuf>,
+        #[command(flatten)]
+        flags: RunFlags,
+    },
+    /// Validate rigs, scenes and models with no display, and say what they hold
+    Check {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Print one JSON array, with an object for each file
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the monitors
+    Monitors {
+        /// Print a starter rig for them instead
+        #[arg(long)]
+        rig: bool,
+    },
+}
+
+#[derive(Args)]
+struct RunFlags {
+    /// The windows and views [default: one window named `main`]
+    #[arg(long, value_name = "FILE")]
+    rig: Option<PathBuf>,
+    /// Draw with no display. With --frames, the time step is fixed and the output repeatable
+    #[arg(long)]
+    headless: bool,
+    /// Stop after N frames
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    frames: Option<u64>,
+    /// Write each window's frames to DIR, as WINDOW-000000.png and so on
+    #[arg(long, value_name = "DIR")]
+    capture: Option<PathBuf>,
+    /// Capture only every Nth frame
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "capture", value_parser = clap::value_parser!(u64).range(1..))]
+    capture_every: u64,
+    /// Write the run's summary as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    /// Record a puffin profile
+    #[arg(long, value_name = "FILE.puffin")]
+    profile: Option<PathBuf>,
+    /// Serve a live profile to puffin_viewer [default: 127.0.0.1:8585]
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:8585")]
+    serve_profile: Option<String>,
+    /// Override the rig's `threads`
+    #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of(&Threads::WORDS))]
+    threads: Option<Threads>,
+    /// Override the rig's `phase`
+    #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of(&Phase::WORDS))]
+    phase: Option<Phase>,
+}
+
+fn one_of<T: Copy + Send + Sync>(words: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(words.iter().map(|word| word.0)).try_map(|typed| crate::toml_file::choose(&typed, "MODE", words))
+}
+
+impl RunFlags {
+    fn into_app(self) -> Result<App, Error> {
+        let Self { rig, headless, frames, capture, capture_every, stats, profile, serve_profile, threads, phase } = self;
+        let rig = rig.map_or_else(|| Ok(Rig::default()), Rig::load)?;
+        let fixed_step = headless && frames.is_some();
+        let options = Options { headless, frames, fixed_step, capture, capture_every, stats, profile, serve_profile, threads, phase, ..Options::default() };
+        App::with_options(rig, options)
+    }
+}
+
+pub(crate) fn app_from_args() -> Result<App, Error> {
+    #[derive(Parser)]
+    struct Program {
+        #[command(flatten)]
+        flags: RunFlags,
+    }
+    Program::parse().flags.into_app()
+}
+
+/// Does nothing if the program has a logger already. `RUST_LOG` chooses the level.
+pub(crate) fn log_to_stderr() {
+    let _ = env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("warn,winit=error,eyepoint=info"))
+        .format(|out, record| match record.level() {
+            log::Level::Error => writeln!(out, "error: {}", record.args()),
+            log::Level::Warn => writeln!(out, "warning: {}", record.args()),
+            _ => writeln!(out, "{}", record.args()),
+        })
+        .try_init();
+}
+
+/// Runs the command line, and ends the process.
+pub fn main() -> ! {
+    let command = Command::parse();
+    log_to_stderr();
+    let succeeded = execute(command).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        false
+    });
+    // Skips the driver's exit handlers, which can crash under an actor that was left behind.
+    signal_hook::low_level::exit(i32::from(!succeeded))
+}
+
+fn execute(command: Command) -> Result<bool, Error> {
+    match command {
+        Command::Run { scene, flags } => {
+            let scene = scene.map_or_else(|| Ok(Scene::built_in_flight()), Scene::load)?;
+            let mut app = flags.into_app()?;
+            app.add_scene(scene);
+            app.run().map(|()| true)
+        }
+        Command::Check { files, json } => {
+            let checks: Vec<_> = files.iter().map(crate::check).collect();
+            if json {
+                let objects: Vec<_> = checks.iter().map(crate::FileCheck::to_json).collect();
+                print(&format!("[\n  {}\n]\n", objects.join(",\n  ")))?;
+            }
+            for check in checks.iter().filter(|_| !json) {
+                match check.error() {
+                    Some(error) => eprintln!("error: {error}"),
+                    None => print(&format!("{check}\n"))?,
+                }
+            }
+            Ok(checks.iter().all(|check| check.error().is_none()))
+        }
+        Command::Monitors { rig: true } => print(&Rig::starter_text(&crate::monitors()?)).map(|()| true),
+        Command::Monitors { rig: false } => {
+            for (number, monitor) in crate::monitors()?.iter().enumerate() {
+                let rate = monitor.rate_hz.map(|rate_hz| format!(", {rate_hz:.2} Hz")).unwrap_or_default();
+                let (name, size, at) = (&monitor.name, monitor.size_px, monitor.position_px);
+                print(&format!("{number}  {name}  {}×{} at {},{}{rate}\n", size.x, size.y, at.x, at.y))?;
+            }
+            Ok(true)
+        }
+    }
+}
+
+fn print(text: &str) -> Result<(), Error> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::new(format!("cannot print: {cause}"))),
+        _ => Ok(()),
+    }
+}

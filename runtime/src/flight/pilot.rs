@@ -1,0 +1,145 @@
+//! Flies the circuit until a key takes over, keeps the wingman on station, and shows the figures.
+
+use std::f64::consts::PI;
+
+use super::aircraft::{self, Aircraft, STANDING_HEIGHT_M};
+use super::airfield::HALF_LENGTH_M;
+use super::land::Land;
+use super::noise::ramp;
+use crate::prelude::*;
+
+const CRUISE_M_PER_S: f64 = 62.0;
+const GRAVITY: f64 = 9.81;
+const EYE_HEIGHT_M: f64 = 3.2;
+const HALF_STRAIGHT_M: f64 = 2200.0;
+const TURN_RADIUS_M: f64 = 900.0;
+const HALF_LAP_M: f64 = 2.0 * HALF_STRAIGHT_M + PI * TURN_RADIUS_M;
+const CIRCUIT_HEIGHT_M: f64 = 250.0;
+/// Right of and ahead of the leader.
+const STATION_M: DVec3 = DVec3::new(11.0, STANDING_HEIGHT_M - EYE_HEIGHT_M, -34.0);
+
+#[derive(Resource)]
+struct Flight {
+    eye: Entity,
+    wingman: Aircraft,
+    shadow: Entity,
+    /// The speed, once the keys have taken over.
+    manual_m_per_s: Option<f64>,
+    circuit_start_s: f64,
+    look_deg: Vec2,
+}
+
+pub(super) fn add_to(app: &mut App, land: Land, wingman: Aircraft) {
+    let (eye, shadow) = (app.spawn(Eye), aircraft::spawn_shadow(app));
+    app.insert_resource(Flight { eye, wingman, shadow, manual_m_per_s: None, circuit_start_s: 0.0, look_deg: Vec2::ZERO });
+    app.insert_resource(land).add_systems(PreCull, (fly, keep_station, show_figures).chain());
+}
+
+/// The eye's place, some way round a left-hand touch-and-go from just before the threshold.
+fn circuit_point(flown_m: f64) -> DVec3 {
+    let lap_m = flown_m.rem_euclid(2.0 * HALF_LAP_M);
+    let along_m = (lap_m + HALF_STRAIGHT_M - f64::from(HALF_LENGTH_M) - 25.0).rem_euclid(2.0 * HALF_LAP_M);
+    let (half, in_half_m) = (if along_m < HALF_LAP_M { 1.0 } else { -1.0 }, along_m % HALF_LAP_M);
+    let turned = (in_half_m - 2.0 * HALF_STRAIGHT_M).max(0.0) / TURN_RADIUS_M;
+    let x = TURN_RADIUS_M * turned.cos();
+    let z = HALF_STRAIGHT_M - in_half_m.min(2.0 * HALF_STRAIGHT_M) - TURN_RADIUS_M * turned.sin();
+    let eased = |share: f64| (1.0 - (1.0 - share.clamp(0.0, 1.0)).powi(2)) * f64::from(ramp(share as f32, 0.0, 0.1));
+    let height = eased((lap_m - 600.0) / 4200.0).min(eased((2.0 * HALF_LAP_M - lap_m) / 6500.0));
+    DVec3::new(x * half - TURN_RADIUS_M, EYE_HEIGHT_M + CIRCUIT_HEIGHT_M * height, z * half)
+}
+
+/// With the nose along the path, and the bank of a balanced turn.
+fn circuit_pose(flown_m: f64) -> Pose {
+    let along = |at_m: f64| Pose::at(circuit_point(at_m - 60.0)).looking_at(circuit_point(at_m + 60.0)).attitude();
+    let turn_deg = (along(flown_m + 150.0).heading_deg - along(flown_m - 150.0).heading_deg + 180.0).rem_euclid(360.0) - 180.0;
+    let bank = (CRUISE_M_PER_S.powi(2) * turn_deg.to_radians() / 300.0 / GRAVITY).atan();
+    let (position, path) = (circuit_point(flown_m), along(flown_m));
+    // Aloft, the pilot looks a little down.
+    let pitch_deg = path.pitch_deg * 0.5 - 5.0 * f64::from(ramp(position.y as f32, 10.0, 200.0));
+    Pose::at(position).with_attitude_deg(path.heading_deg, pitch_deg, bank.to_degrees())
+}
+
+fn ground_m(land: &Land, at: DVec3) -> f64 {
+    land.height_m(Vec2::new(at.x as f32, at.z as f32)).into()
+}
+
+fn fly(mut flight: ResMut<Flight>, mut poses: Query<&mut Pose>, mut views: ResMut<Views>, land: Res<Land>, input: Res<Input>, frame: Res<Frame>) {
+    let Ok(mut pose) = poses.get_mut(flight.eye) else { return };
+    let stick = [(Key::Left, Key::Right), (Key::Up, Key::Down), (Key::A, Key::D), (Key::S, Key::W)];
+    let [roll, pitch, rudder, throttle] = stick.map(|(negative, positive)| input.axis(negative, positive));
+    if input.pressed(Key::R) {
+        (flight.manual_m_per_s, flight.circuit_start_s) = (None, frame.time_s);
+    } else if [roll, pitch, rudder, throttle] != [0.0; 4] {
+        flight.manual_m_per_s.get_or_insert(CRUISE_M_PER_S);
+    }
+    match &mut flight.manual_m_per_s {
+        None => *pose = circuit_pose((frame.time_s - flight.circuit_start_s) * CRUISE_M_PER_S),
+        Some(speed) => {
+            let step_s = frame.delta_s.min(0.25);
+            *speed = (*speed + throttle * 25.0 * step_s).clamp(30.0, 300.0);
+            let by_controls = DQuat::from_scaled_axis(DVec3::new(pitch * 0.45, -rudder * 0.25, -roll * 1.1) * step_s);
+            let by_bank = DQuat::from_rotation_y(pose.right().y * 1.3 * GRAVITY / *speed * step_s);
+            pose.rotation = (by_bank * pose.rotation * by_controls).normalize();
+            let step = pose.forward() * *speed * step_s;
+            pose.position += step;
+            pose.position.y = pose.position.y.max(ground_m(&land, pose.position) + EYE_HEIGHT_M);
+        }
+    }
+    flight.look_deg = match input.button_held(MouseButton::Left) {
+        true => flight.look_deg + input.motion_px() * 0.2,
+        false => flight.look_deg * (-6.0 * frame.delta_s as f32).exp(),
+    };
+    let look = Attitude::deg(flight.look_deg.x.into(), (-flight.look_deg.y).into(), 0.0).rotation();
+    views.iter_mut().for_each(|view| view.aim(look));
+}
+
+fn keep_station(flight: Res<Flight>, mut poses: Query<&mut Pose>, land: Res<Land>, sun: Res<Sun>, frame: Res<Frame>) {
+    let entities = [flight.eye, flight.wingman.body, flight.wingman.propeller, flight.shadow];
+    let Ok([leader, mut wingman, mut propeller, mut shadow]) = poses.get_many_mut(entities) else { return };
+    let aloft = f64::from(ramp((leader.position.y - ground_m(&land, leader.position)) as f32, 5.0, 60.0));
+    let drift = DVec3::new((frame.time_s * 0.31).sin(), (frame.time_s * 0.47).sin() * 0.5, 0.0) * aloft;
+    wingman.position = leader.position + leader.rotation * (STATION_M + drift);
+    let floor_m = ground_m(&land, wingman.position);
+    wingman.position.y = wingman.position.y.max(floor_m + STANDING_HEIGHT_M);
+    wingman.rotation = leader.rotation * Attitude::deg(0.0, 6.0 * aloft, drift.x * 3.0).rotation();
+    propeller.rotation = DQuat::from_rotation_z(frame.time_s * 47.0);
+
+    let to_sun = sun.direction();
+    let under = wingman.position - to_sun * (wingman.position.y / to_sun.y.max(0.1));
+    // It lies at the airfield's height, and shrinks away as the wingman climbs.
+    *shadow = Pose::at(under.with_y(0.0)).with_attitude_deg(wingman.attitude().heading_deg, 0.0, 0.0).with_scale(1.0 - aloft);
+}
+
+fn show_figures(flight: Res<Flight>, poses: Query<&Pose>, views: Res<Views>, mut overlay: ResMut<Overlay>) {
+    let Ok(pose) = poses.get(flight.eye) else { return };
+    let size = views.front().size_px().as_vec2();
+    let line_px = (size.y / 40.0).max(11.0);
+    let mut canvas = overlay.on(views.front());
+    let (knots, feet) = (flight.manual_m_per_s.unwrap_or(CRUISE_M_PER_S) / 0.5144, (pose.position.y - EYE_HEIGHT_M) / 0.3048);
+    let heading = (pose.attitude().heading_deg.round() as i32 + 359) % 360 + 1;
+    let help = match flight.manual_m_per_s {
+        None => "autopilot   arrows: take over   Esc: quit",
+        Some(_) => "arrows, A D: steer   W S: speed   R: circuit",
+    };
+    let middle_y = size.y - line_px * 0.7;
+    canvas.line(Vec2::new(0.0, middle_y), Vec2::new(size.x, middle_y), line_px * 1.4, Color::BLACK.with_alpha(0.6));
+    let at = Vec2::new(line_px / 2.0, middle_y - line_px / 2.0);
+    canvas.text(at, line_px, Color::WHITE, format_args!("{knots:3.0} kt {feet:5.0} ft  {heading:03}°   {help}"));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_circuit_is_smooth_and_clears_the_ground() {
+        let land = Land::generate();
+        for metre in 0..2 * HALF_LAP_M as u32 + 100 {
+            let [here, next] = [metre, metre + 1].map(|flown_m| circuit_pose(flown_m.into()));
+            assert!((here.position.distance(next.position) - 1.0).abs() < 0.03, "a jump at {metre} m");
+            assert!(here.rotation.angle_between(next.rotation).to_degrees() < 0.15, "a jerk at {metre} m");
+            let wanted_m = if here.position.x.abs() < 1.0 { EYE_HEIGHT_M - 0.01 } else { 60.0 };
+            assert!(here.position.y - ground_m(&land, here.position) > wanted_m, "too low at {metre} m");
+        }
+    }
+}

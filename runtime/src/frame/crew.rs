@@ -1,0 +1,210 @@
+//! Wires the stages to threads, and keeps count of each window's display lists.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::actors::{Actors, Halt, Pulse};
+use super::each_window;
+use super::lock::FrameLock;
+use super::stages::{CullStage, DrawSetup, DrawStage, Packet};
+use crate::platform::Placement;
+use crate::{Error, Rig, Threads};
+
+type Mailbox = (flume::Sender<Box<Packet>>, flume::Receiver<Box<Packet>>);
+
+enum Wiring {
+    Inline(Box<(CullStage, DrawStage)>),
+    /// The mailbox of the window's first actor. The host keeps both ends, so that it can take back
+    /// a frame that a stalled window has not begun.
+    Actors(Mailbox),
+}
+
+struct Lane {
+    name: String,
+    wiring: Wiring,
+    #[expect(clippy::vec_box, reason = "packets travel boxed, and must not be reallocated")]
+    free: Vec<Box<Packet>>,
+    /// Whether the rig wants it in the frame lock.
+    wants_lock: bool,
+}
+
+pub(super) struct Crew {
+    lanes: Vec<Lane>,
+    /// Has room for every packet, so no actor waits to return one.
+    returns: Mailbox,
+    packets_a_window: usize,
+    /// `None` when every window must draw every frame, however long that takes.
+    lock: Option<Arc<FrameLock>>,
+    /// The windows that the host waits for.
+    members: u64,
+    /// How long the last locked window took over its frame.
+    usual_s: f64,
+    pub swap_groups: usize,
+}
+
+impl Crew {
+    pub fn start(rig: &Rig, stages: Vec<(CullStage, DrawSetup)>, has_deadline: bool, actors: &mut Actors) -> Result<Self, Halt> {
+        let threads = rig.timing.threads;
+        // Double buffering; a pipeline holds one more frame, between Pre-Cull and cull.
+        let packets_a_window = if threads == Threads::Pipelined { 3 } else { 2 };
+        let has_lock = has_deadline && threads != Threads::Serial;
+        let wants_lock = |window: usize| rig.windows[window].locked || !has_lock;
+        let members = (0..stages.len()).filter(|&window| wants_lock(window)).map(|window| 1 << window).sum();
+        let deadline = Duration::from_secs_f64(rig.timing.lock_deadline_s);
+        let mut crew = Self {
+            lanes: Vec::new(),
+            returns: flume::bounded(stages.len() * packets_a_window),
+            packets_a_window,
+            lock: has_lock.then(|| Arc::new(FrameLock::new(members, stages.len(), deadline))),
+            members,
+            usual_s: 0.0,
+            swap_groups: 0,
+        };
+        for (window, (cull, draw)) in stages.into_iter().enumerate() {
+            let views = cull.cullers.len();
+            let packet = |_| {
+                let lists = (0..views).map(|_| Default::default()).collect();
+                let (counts, views) = (vec![Default::default(); views], vec![Default::default(); views]);
+                Box::new(Packet { window, lists, counts, views, ..Packet::default() })
+            };
+            let wiring = crew.wire(rig, window, cull, draw, actors)?;
+            let (name, free) = (rig.windows[window].name.clone(), (0..packets_a_window).map(packet).collect());
+            crew.lanes.push(Lane { name, wiring, free, wants_lock: wants_lock(window) });
+        }
+        Ok(crew)
+    }
+
+    fn wire(&mut self, rig: &Rig, window: usize, mut cull: CullStage, draw: DrawSetup, actors: &mut Actors) -> Result<Wiring, Halt> {
+        let (name, cpus) = (&rig.windows[window].name, &rig.windows[window].cpus);
+        if rig.timing.threads == Threads::Serial {
+            let draw = DrawStage::new(draw).map_err(|why| Error::new(format!("window `{name}`: {why}")))?;
+            self.swap_groups += usize::from(draw.in_swap_group);
+            return Ok(Wiring::Inline(Box::new((cull, draw))));
+        }
+        let placement = |cpu: Option<&u16>| Placement { cpu: cpu.copied(), realtime: rig.timing.realtime };
+        let mailbox: Mailbox = flume::bounded(self.packets_a_window);
+        let (mut to_draw, mut paired_cull) = (mailbox.1.clone(), None);
+        if rig.timing.threads == Threads::Paired {
+            paired_cull = Some(cull);
+        } else {
+            let (culled, next) = flume::bounded(self.packets_a_window);
+            let to_cull = std::mem::replace(&mut to_draw, next);
+            actors.spawn(format!("cull {name}"), placement(cpus.first()), move |pulse| {
+                for mut packet in to_cull {
+                    cull.cull(&mut packet, pulse);
+                    // If the draw actor has failed, it says so itself.
+                    let _ = culled.send(packet);
+                }
+                Ok(())
+            })?;
+        }
+        let (returns, lock, (started, start)) = (self.returns.0.clone(), self.lock.clone(), flume::bounded(1));
+        actors.spawn(format!("draw {name}"), placement(cpus.last()), move |pulse| {
+            let mut draw = pulse.busy(|| DrawStage::new(draw))?;
+            let _ = started.send(draw.in_swap_group);
+            // What is still queued when the host has gone is stale.
+            for mut packet in to_draw.iter().take_while(|_| !returns.is_disconnected()) {
+                if let Some(cull) = &mut paired_cull {
+                    cull.cull(&mut packet, pulse);
+                }
+                draw.draw(&mut packet, pulse)?;
+                draw.swap(&mut packet, lock.as_deref())?;
+                let _ = returns.send(packet);
+            }
+            Ok(())
+        })?;
+        self.swap_groups += usize::from(actors.wait(&start)?);
+        Ok(Wiring::Actors(mailbox))
+    }
+
+    /// The windows that the host waits for and paces by.
+    pub fn members(&self) -> u64 {
+        self.members
+    }
+
+    /// Whether each of those has a free set of lists.
+    pub fn is_ready(&self) -> bool {
+        each_window(self.members).all(|window| !self.lanes[window].free.is_empty())
+    }
+
+    pub fn is_idle(&self) -> bool {
+        each_window(self.members).all(|window| self.lanes[window].free.len() == self.packets_a_window)
+    }
+
+    /// Lists for a window's next frame. One outside the lock gets them only when it is idle, so
+    /// that it draws the latest frame at its own pace.
+    pub fn take(&mut self, window: usize) -> Option<Box<Packet>> {
+        let free = &mut self.lanes[window].free;
+        (self.members >> window & 1 != 0 || free.len() == self.packets_a_window).then(|| free.pop())?
+    }
+
+    /// Starts a frame on its way or, with no actors, does it all now.
+    pub fn dispatch(&mut self, packets: &mut Vec<Box<Packet>>) -> Result<(), Error> {
+        let pulse = Pulse::default();
+        // Every window is culled before the retrace, and drawn before any is swapped.
+        for step in 0..3 {
+            for packet in packets.iter_mut() {
+                let lane = &mut self.lanes[packet.window];
+                let Wiring::Inline(stages) = &mut lane.wiring else { continue };
+                let (cull, draw) = &mut **stages;
+                let done = match step {
+                    0 => Ok(cull.cull(packet, &pulse)),
+                    1 => draw.draw(packet, &pulse),
+                    _ => draw.resume().and_then(|()| draw.swap(packet, None)),
+                };
+                done.map_err(|why| Error::new(format!("drawing window `{}` failed: {why}", lane.name)))?;
+            }
+        }
+        for packet in packets.drain(..) {
+            let (next, _) = match &self.lanes[packet.window].wiring {
+                Wiring::Actors(mailbox) => mailbox,
+                Wiring::Inline(_) => &self.returns,
+            };
+            next.try_send(packet).expect("a mailbox has room for all of a window's packets");
+        }
+        Ok(())
+    }
+
+    /// A packet that has come back, waiting up to `patience` for one. Give it to `put_back`.
+    pub fn returned(&mut self, patience: Duration) -> Option<Box<Packet>> {
+        self.note_leavers();
+        if patience.is_zero() { self.returns.1.try_recv().ok() } else { self.returns.1.recv_timeout(patience).ok() }
+    }
+
+    pub fn put_back(&mut self, packet: Box<Packet>) {
+        let (window, lane) = (packet.window, &mut self.lanes[packet.window]);
+        if let Some(lock) = self.lock.as_ref().filter(|_| packet.record.drawn && lane.wants_lock) {
+            let record = &packet.record;
+            let took_s = record.gpu_done_s - record.dispatch.start_s + record.swap.duration_s();
+            if self.members >> window & 1 != 0 {
+                self.usual_s = took_s;
+            } else if packet.partners >> window & 1 == 0 && took_s < self.usual_s + lock.deadline().as_secs_f64() / 2.0 {
+                lock.rejoin(window);
+                self.members |= 1 << window;
+                log::info!("window `{}` is back in the frame lock", lane.name);
+            }
+        }
+        lane.free.push(packet);
+    }
+
+    fn note_leavers(&mut self) {
+        let Some(members) = self.lock.as_ref().map(|lock| lock.members()) else { return };
+        for lane in each_window(self.members & !members).map(|window| &self.lanes[window]) {
+            log::warn!("window `{}` is hidden or stalled, and leaves the frame lock until it keeps up", lane.name);
+            if let Wiring::Actors((_, queued)) = &lane.wiring {
+                // Its hold on the index would stop every later commit.
+                for mut packet in queued.try_iter() {
+                    packet.index = None;
+                    self.returns.0.try_send(packet).expect("there is room for every packet");
+                }
+            }
+        }
+        self.members = members;
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        self.lock.as_ref().inspect(|lock| lock.dissolve());
+    }
+}

@@ -1,0 +1,280 @@
+//! The host thread's frame: wait, Pre-Cull, commit, hand over.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use eyepoint_profiling::{Profiler, Stopwatch, Tally, now_s};
+use eyepoint_render::WindowSetup;
+use eyepoint_scenegraph::{CullIndex, PreCullStage};
+use eyepoint_streaming::WholeFile;
+use parking_lot::RwLock;
+
+use super::actors::{Actors, Halt, LOOK_ROUND, guarded};
+use super::crew::Crew;
+use super::inject::{Faults, Stage};
+use super::ledger::Ledger;
+use super::log::FrameLog;
+use super::pacer::Pacer;
+use super::stages::Packet;
+use super::transfer::Transfer;
+use crate::platform::{Desktop, Placement};
+use crate::signals::Interrupt;
+use crate::timing::Plan;
+use crate::{Error, Exit, Input, Key, Options, Rig, Span, Stats};
+
+/// Long enough for eight retraces at 24 Hz.
+const FINDING_THE_BEAT_S: f64 = 0.4;
+/// A run that is told to stop gives its frames in flight this long, and its actors as long again.
+const HURRIED_END_S: f64 = 0.3;
+
+/// The actors' mailboxes. Dropping them ends the actors.
+pub(super) struct Machine {
+    pub crew: Crew,
+    pub transfer: Transfer,
+}
+
+pub(crate) struct Host {
+    pub stage: PreCullStage,
+    pub(super) rig: Rig,
+    pub(super) options: Options,
+    pub(super) index: Arc<RwLock<CullIndex>>,
+    pub(super) layouts: Vec<Arc<WindowSetup>>,
+    /// `None` once the run has ended.
+    pub(super) machine: Option<Machine>,
+    pub(super) actors: Actors,
+    pub(super) desktop: Option<Desktop>,
+    pub(super) pacer: Pacer,
+    pub(super) ledger: Ledger,
+    pub(super) tally: Tally,
+    pub(super) profiler: Profiler,
+    pub(super) faults: Faults,
+    pub(super) renderer: String,
+    #[expect(clippy::vec_box, reason = "packets travel boxed, and must not be reallocated")]
+    pub(super) outgoing: Vec<Box<Packet>>,
+}
+
+fn running(machine: &mut Option<Machine>) -> Result<&mut Machine, Halt> {
+    machine.as_mut().ok_or(Halt::Asked)
+}
+
+impl Host {
+    pub fn catch_signals(&mut self) {
+        self.actors.interrupt = Some(Interrupt::catch());
+    }
+
+    pub fn require_loads(&mut self) {
+        if let Some(machine) = &mut self.machine {
+            machine.transfer.loads_are_essential = true;
+        }
+    }
+
+    /// Whether the run has made all the frames that it was asked for.
+    pub fn is_complete(&self) -> bool {
+        self.options.frames.is_some_and(|frames| self.ledger.frames_begun >= frames)
+            || self.stage.world.resource::<Exit>().requested
+    }
+
+    pub fn frame(&mut self) -> Result<(), Halt> {
+        if self.ledger.frames_begun == 0 {
+            self.warm_up()?;
+        }
+        if self.options.fixed_step {
+            self.wait_for_loads()?;
+        }
+        let plan = self.wait_for_turn()?;
+        self.profiler.end_frame();
+        let spans = self.pre_cull(&plan)?;
+        self.hand_over(plan, spans)
+    }
+
+    /// Makes the first picture whole, and on the beat.
+    fn warm_up(&mut self) -> Result<(), Halt> {
+        self.forward_assets()?;
+        running(&mut self.machine)?.transfer.wait_for_uploads(&mut self.actors)?;
+        let deadline_s = now_s() + FINDING_THE_BEAT_S;
+        while self.pacer.is_finding_the_beat() && now_s() < deadline_s {
+            self.wait(LOOK_ROUND)?;
+        }
+        // Last, so that no thread started so far inherits the host's CPU.
+        let placement = Placement { cpu: self.rig.timing.host_cpu, realtime: self.rig.timing.realtime };
+        Ok(placement.apply().map_err(|why| Error::new(format!("the host thread: {why}")))?)
+    }
+
+    fn forward_assets(&mut self) -> Result<(), Halt> {
+        Ok(running(&mut self.machine)?.transfer.forward(self.ledger.frames_begun, self.ledger.oldest_open())?)
+    }
+
+    fn wait_for_loads(&mut self) -> Result<(), Halt> {
+        self.forward_assets()?;
+        while running(&mut self.machine)?.transfer.wait_for_a_load(&mut self.actors)? {
+            self.forward_assets()?;
+        }
+        Ok(())
+    }
+
+    /// Sleeps until lists are free and the frame is due, planning afresh as earlier frames end.
+    fn wait_for_turn(&mut self) -> Result<Plan, Halt> {
+        self.collect(Duration::ZERO)?;
+        while !running(&mut self.machine)?.crew.is_ready() {
+            self.wait(LOOK_ROUND)?;
+        }
+        let mut plan = self.pacer.plan(now_s());
+        while let Ok(rest) = Duration::try_from_secs_f64(plan.wake_s - now_s()) {
+            let has_news = if rest > LOOK_ROUND { self.wait(LOOK_ROUND)? } else { self.collect(rest)? };
+            if has_news && now_s() < plan.wake_s {
+                plan = self.pacer.plan(now_s());
+            }
+        }
+        Ok(plan)
+    }
+
+    /// As `collect`, but also answers the desktop, for waits that may be long.
+    fn wait(&mut self, patience: Duration) -> Result<bool, Halt> {
+        let has_news = self.collect(patience)?;
+        if !has_news {
+            self.pump_events()?;
+        }
+        Ok(has_news)
+    }
+
+    /// Takes in what has come back, waiting up to `patience` for it. True if a packet came.
+    fn collect(&mut self, mut patience: Duration) -> Result<bool, Halt> {
+        let crew = &mut running(&mut self.machine)?.crew;
+        let mut has_news = false;
+        while let Some(packet) = crew.returned(std::mem::take(&mut patience)) {
+            self.ledger.note_packet(&packet);
+            crew.put_back(packet);
+            has_news = true;
+        }
+        self.pacer.listen();
+        for presented in self.desktop.iter_mut().flat_map(Desktop::presented) {
+            self.pacer.note_presented(&presented);
+            self.ledger.note_presented(&presented);
+        }
+        let members = crew.members();
+        self.close_records(members, false);
+        self.actors.check().map(|()| has_news)
+    }
+
+    fn close_records(&mut self, members: u64, hurry: bool) {
+        let mut log = self.stage.world.resource_mut::<FrameLog>();
+        self.ledger.settle(members, &mut self.pacer, now_s(), hurry, |record| {
+            self.tally.add(&record);
+            log.exchange(record)
+        });
+    }
+
+    fn pump_events(&mut self) -> Result<(), Halt> {
+        let Some(desktop) = &mut self.desktop else { return Ok(()) };
+        let mut resized = 0;
+        let mut input = self.stage.world.resource_mut::<Input>();
+        let closed = desktop.pump(&mut input, |window, size_px| {
+            self.layouts[window] = Arc::new(self.rig.layout(window, size_px));
+            resized |= 1 << window;
+        })?;
+        if closed || self.options.escape_quits && input.pressed(Key::Escape) {
+            return Err(Halt::Asked);
+        }
+        for (place, view) in super::each_window(resized).flat_map(|window| self.rig.views_of(window)) {
+            self.stage.reshape_view(place, view.setup(self.layouts[view.window].size_px));
+        }
+        Ok(())
+    }
+
+    fn pre_cull(&mut self, plan: &Plan) -> Result<[Span; 2], Halt> {
+        puffin::profile_scope!("Pre-Cull");
+        let stopwatch = Stopwatch::start();
+        self.pump_events()?;
+        let number = self.ledger.frames_begun;
+        let time_s = self.pacer.begin(plan, number);
+        guarded("a Pre-Cull system", || {
+            puffin::profile_scope!("systems");
+            self.faults.strike(Stage::PreCull, "", number);
+            self.stage.run_systems(time_s);
+        })?;
+        self.stage.world.resource_mut::<Input>().begin_frame();
+        self.forward_assets()?;
+        let systems = stopwatch.stop();
+
+        // The last frame's cull may still be reading.
+        let mut index = loop {
+            match self.index.try_write_arc_for(LOOK_ROUND) {
+                Some(index) => break index,
+                None => drop(self.wait(Duration::ZERO)?),
+            }
+        };
+        let stopwatch = Stopwatch::start();
+        self.stage.commit(&mut index);
+        let transfer = &mut running(&mut self.machine)?.transfer;
+        transfer.settle_tiles(&mut index, self.options.fixed_step.then_some(&mut self.actors))?;
+        let commit = stopwatch.stop();
+        if self.options.fixed_step {
+            transfer.wait_for_uploads(&mut self.actors)?;
+        }
+        Ok([systems, commit])
+    }
+
+    fn hand_over(&mut self, plan: Plan, spans: [Span; 2]) -> Result<(), Halt> {
+        let Machine { crew, transfer } = running(&mut self.machine)?;
+        let frame = self.ledger.frames_begun;
+        self.outgoing.extend((0..self.layouts.len()).filter_map(|window| crew.take(window)));
+        let windows: u64 = self.outgoing.iter().map(|packet| 1 << packet.window).sum();
+        let partners = windows & crew.members();
+        for packet in &mut self.outgoing {
+            (packet.frame, packet.plan, packet.partners) = (frame, plan, partners);
+            packet.capture = frame.is_multiple_of(self.options.capture_every);
+            packet.layout = self.layouts[packet.window].clone();
+            packet.index = Some(self.index.read_arc());
+            packet.record = Default::default();
+            for (&view, list) in self.ledger.view_places(packet.window).iter().zip(&mut packet.lists) {
+                self.stage.stamp(view, list);
+            }
+        }
+        self.ledger.begin(plan, spans, windows, partners);
+        guarded("cull or draw, on the host thread,", || crew.dispatch(&mut self.outgoing))??;
+        if self.profiler.is_on() {
+            transfer.tick();
+        }
+        Ok(())
+    }
+
+    pub fn stats(&self) -> Stats {
+        let names = self.stage.world.resource::<FrameLog>().view_names();
+        self.tally.stats(&self.renderer, names, self.pacer.period_s(), self.pacer.source)
+    }
+
+    /// Waits for every frame in flight to be drawn.
+    pub fn flush(&mut self) -> Result<(), Halt> {
+        while !running(&mut self.machine)?.crew.is_idle() {
+            self.wait(LOOK_ROUND)?;
+        }
+        Ok(())
+    }
+
+    /// Ends the actors in order and closes the outputs. `hurry` bounds the wait for frames in flight.
+    pub fn close(&mut self, mut hurry: bool) -> Result<(), Error> {
+        if self.machine.is_none() {
+            return Ok(());
+        }
+        hurry = hurry || self.flush().is_err();
+        let interrupt = self.actors.interrupt.take();
+        let deadline_s = now_s() + HURRIED_END_S;
+        while self.machine.as_ref().is_some_and(|machine| !machine.crew.is_idle())
+            && now_s() < deadline_s
+            && self.collect(LOOK_ROUND).is_ok()
+        {}
+        self.close_records(u64::MAX, true);
+        self.machine = None;
+        self.actors.join(now_s() + HURRIED_END_S, |name| !name.starts_with("readback"));
+        // The last pictures are still being written.
+        let readback_s = if hurry { HURRIED_END_S } else { self.rig.timing.watchdog_s };
+        self.actors.join(now_s() + readback_s, |_| true);
+        self.desktop = None;
+        let stats = self.options.stats.as_deref().map_or(Ok(()), |path| {
+            WholeFile::create(path)?.finish(|file| writeln!(file, "{}", self.stats().to_json()))
+        });
+        let profile = self.profiler.finish();
+        drop(interrupt);
+        self.actors.fault().and(stats.and(profile).map_err(Error::new))
+    }
+}

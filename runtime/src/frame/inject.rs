@@ -1,0 +1,99 @@
+//! Deliberate stalls and panics, from `EYEPOINT_INJECT`, for rehearsing faults.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use eyepoint_profiling::now_s;
+
+use crate::toml_file::{choose, suggest};
+use crate::{Error, Rig};
+
+const VARIABLE: &str = "EYEPOINT_INJECT";
+const FORM: &str = "write STAGE[:NAME]=ACTION[@FRAME[..FRAME]], as in draw:left=25ms, cull=0..30ms, pre-cull=busy30ms@100 or upload=panic";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    PreCull,
+    Cull,
+    Draw,
+    Swap,
+    Upload,
+}
+
+#[derive(Clone, Debug)]
+enum Action {
+    Panic,
+    Delay { ms: RangeInclusive<u64>, busy: bool },
+}
+
+#[derive(Clone, Debug)]
+struct Fault {
+    stage: Stage,
+    /// A view for cull, and a window for draw and swap.
+    name: Option<String>,
+    frames: RangeInclusive<u64>,
+    action: Action,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Faults(Vec<Fault>);
+
+impl Faults {
+    pub fn from_environment(rig: &Rig) -> Result<Self, Error> {
+        let text = std::env::var(VARIABLE).unwrap_or_default();
+        let parse = |item: &str| parse(item.trim(), rig).map_err(|why| Error::new(format!("{VARIABLE}: `{item}`: {why}")));
+        let faults = text.split(',').filter(|item| !item.trim().is_empty()).map(parse).collect::<Result<Vec<_>, _>>()?;
+        if !faults.is_empty() {
+            log::warn!("{VARIABLE} is set, so this run has deliberate faults: {text}");
+        }
+        Ok(Self(faults))
+    }
+
+    pub fn strike(&self, stage: Stage, name: &str, frame: u64) {
+        let applies = |fault: &&Fault| {
+            fault.stage == stage && fault.frames.contains(&frame) && fault.name.as_ref().is_none_or(|only| only == name)
+        };
+        for fault in self.0.iter().filter(applies) {
+            let Action::Delay { ms, busy } = &fault.action else { panic!("injected by {VARIABLE}") };
+            let delay = Duration::from_millis(fastrand::Rng::with_seed(frame).u64(ms.clone()));
+            let end_s = now_s() + delay.as_secs_f64();
+            if *busy {
+                while now_s() < end_s {}
+            } else {
+                std::thread::sleep(delay);
+            }
+        }
+    }
+}
+
+fn range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+    let (first, last) = text.split_once("..").unwrap_or((text, text));
+    let range = first.parse().map_err(|_| FORM)?..=last.parse().map_err(|_| FORM)?;
+    if range.is_empty() { Err(FORM) } else { Ok(range) }
+}
+
+fn parse(item: &str, rig: &Rig) -> Result<Fault, String> {
+    use Stage::*;
+    let (place, rest) = item.rsplit_once('=').ok_or(FORM)?;
+    let (stage, name) = place.split_once(':').map_or((place, None), |(stage, name)| (stage, Some(name)));
+    let stage = choose(stage, "STAGE", &[("pre-cull", PreCull), ("cull", Cull), ("draw", Draw), ("swap", Swap), ("upload", Upload)])?;
+    let known: Vec<&str> = match stage {
+        Cull => rig.views.iter().map(|view| view.name.as_str()).collect(),
+        Draw | Swap => rig.windows.iter().map(|window| window.name.as_str()).collect(),
+        PreCull | Upload if name.is_some() => return Err("that stage takes no NAME".into()),
+        PreCull | Upload => Vec::new(),
+    };
+    if let Some(name) = name.filter(|name| !known.contains(name)) {
+        return Err(format!("the rig has no `{name}`; {}", suggest(name, known.into_iter())));
+    }
+    let (action, frames) = match rest.split_once('@') {
+        Some((action, frames)) => (action, range(frames)?),
+        None => (rest, 0..=u64::MAX),
+    };
+    let action = match action.strip_suffix("ms") {
+        Some(delay) => Action::Delay { ms: range(delay.trim_start_matches("busy"))?, busy: delay.starts_with("busy") },
+        None if action == "panic" => Action::Panic,
+        None => return Err(FORM.into()),
+    };
+    Ok(Fault { stage, name: name.map(str::to_owned), frames, action })
+}

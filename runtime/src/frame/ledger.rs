@@ -1,0 +1,128 @@
+//! Gathers the parts of each frame's record as they come back, and closes records in order.
+
+use std::collections::VecDeque;
+
+use super::log::blank_record;
+use super::pacer::Pacer;
+use super::stages::Packet;
+use crate::platform::Presented;
+use crate::timing::Plan;
+use crate::{FrameRecord, Rig, Span};
+
+/// How long a record waits for an unlocked window or for feedback, once the locked ones are done.
+const STRAGGLER_WAIT_S: f64 = 0.25;
+
+/// A frame that is on its way.
+pub(super) struct OpenFrame {
+    pub record: FrameRecord,
+    pub plan: Plan,
+    /// The windows that were locked when it began, and stayed so.
+    pub partners: u64,
+    /// The windows that still have its packets.
+    out: u64,
+    /// The windows whose feedback is still to come.
+    unreported: u64,
+    /// When the last partner was shown, as the display system reports.
+    pub reported_s: Option<f64>,
+    /// When its partners were seen to be done.
+    done_s: Option<f64>,
+}
+
+pub(super) struct Ledger {
+    open: VecDeque<OpenFrame>,
+    spare: Vec<FrameRecord>,
+    /// By window: its views' places among all views.
+    view_places: Vec<Vec<usize>>,
+    expects_feedback: bool,
+    pub frames_begun: u64,
+}
+
+impl Ledger {
+    pub fn new(rig: &Rig, expects_feedback: bool) -> Self {
+        let places = |window| rig.views_of(window).map(|(place, _)| place).collect();
+        let mut ledger = Self {
+            open: VecDeque::with_capacity(8),
+            spare: Vec::new(),
+            view_places: (0..rig.windows.len()).map(places).collect(),
+            expects_feedback,
+            frames_begun: 0,
+        };
+        ledger.spare = (0..8).map(|_| ledger.blank()).collect();
+        ledger
+    }
+
+    fn blank(&self) -> FrameRecord {
+        blank_record(self.view_places.iter().map(Vec::len).sum(), self.view_places.len())
+    }
+
+    pub fn view_places(&self, window: usize) -> &[usize] {
+        &self.view_places[window]
+    }
+
+    /// No display list of an earlier frame is still to be drawn by a window that keeps up.
+    pub fn oldest_open(&self) -> u64 {
+        self.open.front().map_or(self.frames_begun, |frame| frame.record.number)
+    }
+
+    pub fn begin(&mut self, plan: Plan, [systems, commit]: [Span; 2], windows: u64, partners: u64) {
+        let mut record = self.spare.pop().unwrap_or_else(|| self.blank());
+        record.views.fill(Default::default());
+        record.windows.fill(Default::default());
+        (record.number, record.wake_s, record.retrace_s) = (self.frames_begun, plan.wake_s, plan.retrace_s);
+        (record.systems, record.commit) = (systems, commit);
+        self.frames_begun += 1;
+        let unreported = if self.expects_feedback { partners } else { 0 };
+        self.open.push_back(OpenFrame { record, plan, partners, out: windows, unreported, reported_s: None, done_s: None });
+    }
+
+    fn find(open: &mut VecDeque<OpenFrame>, number: u64) -> Option<&mut OpenFrame> {
+        let place = number.checked_sub(open.front()?.record.number)?;
+        open.get_mut(place as usize)
+    }
+
+    pub fn note_packet(&mut self, packet: &Packet) {
+        let Some(frame) = Self::find(&mut self.open, packet.frame) else { return };
+        frame.out &= !(1 << packet.window);
+        if packet.record.drawn {
+            frame.record.windows[packet.window] = packet.record;
+            frame.record.windows[packet.window].locked = frame.partners >> packet.window & 1 != 0;
+            for (&place, view) in self.view_places[packet.window].iter().zip(&packet.views) {
+                frame.record.views[place] = *view;
+            }
+        }
+    }
+
+    pub fn note_presented(&mut self, presented: &Presented) {
+        let Some(frame) = Self::find(&mut self.open, presented.frame) else { return };
+        if frame.unreported >> presented.window & 1 != 0 {
+            frame.unreported &= !(1 << presented.window);
+            frame.reported_s = frame.reported_s.into_iter().chain(presented.time_s).reduce(f64::max);
+        }
+    }
+
+    /// Tells the pacer what has been learnt, and passes each finished record to `close`, which
+    /// gives back one to fill again. With `hurry`, stragglers are not waited for.
+    pub fn settle(&mut self, members: u64, pacer: &mut Pacer, now_s: f64, hurry: bool, mut close: impl FnMut(FrameRecord) -> FrameRecord) {
+        for frame in self.open.iter_mut().filter(|frame| frame.done_s.is_none()) {
+            frame.partners &= members | !frame.out;
+            frame.unreported &= frame.partners;
+            if frame.out & frame.partners != 0 {
+                break;
+            }
+            frame.done_s = Some(now_s);
+            pacer.learn_costs(frame);
+        }
+        let is_complete = |frame: &mut OpenFrame| {
+            let is_whole = frame.out | frame.unreported == 0;
+            frame.done_s.is_some_and(|done_s| is_whole || hurry || now_s - done_s > STRAGGLER_WAIT_S)
+        };
+        while let Some(mut frame) = self.open.pop_front_if(is_complete) {
+            // A frame that no window drew was never shown; the next one counts it as missed.
+            let record = match pacer.conclude(&mut frame, self.frames_begun) {
+                true => close(frame.record),
+                false => frame.record,
+            };
+            self.spare.push(record);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The software frame lock: no locked window swaps a frame until all have finished drawing it.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::each_window;
+
+/// A driver compiles the last of its shaders in the first frames, at a different pace in each window.
+const STARTING_FRAMES: u64 = 2;
+const STARTING_DEADLINE: Duration = Duration::from_secs(2);
+
+struct State {
+    /// The windows that are in the lock now.
+    members: u64,
+    /// By window: how many frames lie up to and including the last one that it has drawn.
+    drawn: Vec<u64>,
+    /// By window: since when it has been in a swap.
+    swapping: Vec<Option<Instant>>,
+}
+
+pub(super) struct FrameLock {
+    state: Mutex<State>,
+    changed: Condvar,
+    deadline: Duration,
+}
+
+impl FrameLock {
+    pub fn new(members: u64, windows: usize, deadline: Duration) -> Self {
+        let state = State { members, drawn: vec![0; windows], swapping: vec![None; windows] };
+        Self { state: Mutex::new(state), changed: Condvar::new(), deadline }
+    }
+
+    pub fn deadline(&self) -> Duration {
+        self.deadline
+    }
+
+    /// Runs `swap` once all `partners` have drawn `frame`. Those that have not by the deadline
+    /// leave the lock.
+    pub fn swap_together<T>(&self, window: usize, frame: u64, partners: u64, swap: impl FnOnce() -> T) -> T {
+        let patience = if frame < STARTING_FRAMES { self.deadline.max(STARTING_DEADLINE) } else { self.deadline };
+        let deadline = Instant::now() + patience;
+        let mut state = self.state.lock();
+        state.drawn[window] = frame + 1;
+        let mut has_waited = false;
+        loop {
+            let locked = partners & state.members;
+            let missing: u64 = each_window(locked).filter(|&other| state.drawn[other] <= frame).map(|other| 1 << other).sum();
+            if locked >> window & 1 == 0 {
+                break;
+            } else if missing == 0 || Instant::now() >= deadline {
+                state.members &= !missing;
+                if missing != 0 || !has_waited {
+                    self.changed.notify_all();
+                }
+                break;
+            }
+            self.changed.wait_until(&mut state, deadline);
+            has_waited = true;
+        }
+        state.swapping[window] = Some(Instant::now());
+        drop(state);
+        let outcome = swap();
+        self.state.lock().swapping[window] = None;
+        outcome
+    }
+
+    /// The windows in the lock, after putting out any that have been in a swap past the deadline.
+    /// No partner can do that for a window that has none, or when all are hidden.
+    pub fn members(&self) -> u64 {
+        let mut state = self.state.lock();
+        let is_stuck = |&window: &usize| state.swapping[window].is_some_and(|since| since.elapsed() > self.deadline);
+        let stuck: u64 = each_window(state.members).filter(is_stuck).map(|window| 1 << window).sum();
+        if stuck != 0 {
+            state.members &= !stuck;
+            self.changed.notify_all();
+        }
+        state.members
+    }
+
+    pub fn rejoin(&self, window: usize) {
+        self.state.lock().members |= 1 << window;
+    }
+
+    /// Lets every window go, at the end of a run.
+    pub fn dissolve(&self) {
+        self.state.lock().members = 0;
+        self.changed.notify_all();
+    }
+}

@@ -1,0 +1,54 @@
+use std::collections::VecDeque;
+
+use bevy_ecs::prelude::*;
+
+use crate::FrameRecord;
+
+/// The records of the last frames shown, in bounded memory.
+///
+/// A frame's record arrives once it has been shown, which is a few Pre-Culls after its own. The
+/// rig's `[recorder] seconds` says how far back the log reaches.
+#[derive(Resource, Debug)]
+pub struct FrameLog {
+    records: VecDeque<FrameRecord>,
+    /// Allocated beforehand, so that logging a frame allocates nothing.
+    blanks: Vec<FrameRecord>,
+    pub(crate) view_names: Vec<String>,
+    pub(crate) window_names: Vec<String>,
+}
+
+impl FrameLog {
+    pub(super) fn new(capacity: usize, view_names: Vec<String>, window_names: Vec<String>) -> Self {
+        let blanks = (0..capacity).map(|_| blank_record(view_names.len(), window_names.len())).collect();
+        Self { records: VecDeque::with_capacity(capacity), blanks, view_names, window_names }
+    }
+
+    /// Oldest first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &FrameRecord> + Clone {
+        self.records.iter()
+    }
+
+    /// The names of a record's `views`.
+    pub fn view_names(&self) -> &[String] {
+        &self.view_names
+    }
+
+    /// The names of a record's `windows`.
+    pub fn window_names(&self) -> &[String] {
+        &self.window_names
+    }
+
+    /// Takes a record, and gives back an old one to be filled again.
+    pub(super) fn exchange(&mut self, record: FrameRecord) -> FrameRecord {
+        let old = self.blanks.pop().or_else(|| self.records.pop_front()).unwrap_or_default();
+        self.records.push_back(record);
+        old
+    }
+}
+
+pub(super) fn blank_record(views: usize, windows: usize) -> FrameRecord {
+    let mut record = FrameRecord::default();
+    record.views.resize(views, Default::default());
+    record.windows.resize(windows, Default::default());
+    record
+}

@@ -1,0 +1,22 @@
+//! The running machine: the host's frame, the actors, and the records of what they did.
+
+mod actors;
+mod crew;
+mod host;
+mod inject;
+mod ledger;
+mod lock;
+mod log;
+mod pacer;
+mod stages;
+mod start;
+mod transfer;
+
+pub(crate) use actors::Halt;
+pub(crate) use host::Host;
+pub use log::FrameLog;
+
+/// The members of a set of windows, which has one bit for each.
+fn each_window(set: u64) -> impl Iterator<Item = usize> + Clone {
+    (0..(u64::BITS - set.leading_zeros()) as usize).filter(move |window| set >> window & 1 != 0)
+}

@@ -1,0 +1,173 @@
+//! Connects the pure scheduler to real retraces and to what frames really took.
+
+use eyepoint_profiling::now_s;
+
+use super::ledger::OpenFrame;
+use crate::platform::{Opened, Presented};
+use crate::timing::{Outcome, Plan, RetraceClock, Scheduler, Tick};
+use crate::{FrameRecord, Rig, TimingSource, WindowRecord};
+
+const DEFAULT_RATE_HZ: f64 = 60.0;
+
+struct Head {
+    clock: RetraceClock,
+    ticks: Option<flume::Receiver<Tick>>,
+}
+
+pub(super) struct Pacer {
+    scheduler: Scheduler,
+    /// By window.
+    heads: Vec<Head>,
+    sync: usize,
+    /// By view: its window.
+    view_windows: Vec<usize>,
+    /// The time step, in a run that ignores retrace.
+    fixed_step_s: Option<f64>,
+    /// False where a swap is only a copy, however long it takes.
+    swaps_can_block: bool,
+    first_display_s: Option<f64>,
+    last_shown_s: Option<f64>,
+    /// The source at the latest frame; by the end of a run, ticks have stopped.
+    pub source: TimingSource,
+}
+
+/// The first start and the last end.
+fn extent(spans: impl Iterator<Item = (f64, f64)>) -> Option<(f64, f64)> {
+    spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+/// The windows that a frame is judged by: the locked ones or, if none drew it, any that did.
+fn pacing(record: &FrameRecord) -> impl Iterator<Item = &WindowRecord> + Clone {
+    let any_locked = record.windows.iter().any(|window| window.locked);
+    record.windows.iter().filter(move |window| window.drawn && window.locked == any_locked)
+}
+
+impl Pacer {
+    pub fn new(rig: &Rig, windows: &mut [Opened], fixed_step: bool, headless: bool, is_software: bool) -> Self {
+        let own_rate_hz = rig.timing.rate_hz.unwrap_or(DEFAULT_RATE_HZ);
+        let is_x11 = windows.iter().any(|window| window.ticks.is_some());
+        let start_s = now_s();
+        let head = |window: &mut Opened| {
+            let rate_hz = if headless { own_rate_hz } else { window.rate_hz.unwrap_or(DEFAULT_RATE_HZ) };
+            Head { clock: RetraceClock::new(1.0 / rate_hz, start_s), ticks: window.ticks.take() }
+        };
+        Self {
+            scheduler: Scheduler::new(&rig.timing),
+            heads: windows.iter_mut().map(head).collect(),
+            sync: rig.timing.sync,
+            view_windows: rig.views.iter().map(|view| view.window).collect(),
+            fixed_step_s: fixed_step.then_some(1.0 / own_rate_hz),
+            swaps_can_block: !(headless || is_x11 && is_software),
+            first_display_s: None,
+            last_shown_s: None,
+            source: TimingSource::FreeRunning,
+        }
+    }
+
+    fn clock(&self) -> &RetraceClock {
+        &self.heads[self.sync].clock
+    }
+
+    pub fn period_s(&self) -> f64 {
+        self.fixed_step_s.unwrap_or(self.clock().period_s())
+    }
+
+    /// Whether retraces are reported here, but too few have come yet.
+    pub fn is_finding_the_beat(&self) -> bool {
+        let has_ticks = self.fixed_step_s.is_none() && self.heads[self.sync].ticks.is_some();
+        has_ticks && self.clock().source(now_s()) == TimingSource::FreeRunning
+    }
+
+    pub fn listen(&mut self) {
+        for Head { clock, ticks } in &mut self.heads {
+            ticks.iter().flat_map(flume::Receiver::try_iter).for_each(|tick| clock.tick(tick));
+        }
+    }
+
+    pub fn note_presented(&mut self, presented: &Presented) {
+        if let Some(time_s) = presented.time_s {
+            self.heads[presented.window].clock.tick(Tick { time_s, count: presented.count, source: TimingSource::Reported });
+        }
+    }
+
+    pub fn plan(&self, now_s: f64) -> Plan {
+        match self.fixed_step_s {
+            Some(_) => Plan::at_once(now_s),
+            None => self.scheduler.plan(self.clock(), now_s),
+        }
+    }
+
+    /// Commits to a plan, and returns the frame's simulation time.
+    pub fn begin(&mut self, plan: &Plan, number: u64) -> f64 {
+        if let Some(step_s) = self.fixed_step_s {
+            return number as f64 * step_s;
+        }
+        self.scheduler.begin(plan);
+        self.source = self.clock().source(plan.wake_s);
+        plan.display_s - *self.first_display_s.get_or_insert(plan.display_s)
+    }
+
+    fn swap_blocked(&self, window: &WindowRecord) -> bool {
+        self.swaps_can_block && window.swap.duration_s() - window.swap.cpu_s > self.period_s() / 4.0
+    }
+
+    /// Call once the locked windows have drawn a frame.
+    pub fn learn_costs(&mut self, OpenFrame { record, plan, .. }: &OpenFrame) {
+        let windows = record.windows.iter().filter(|window| window.locked);
+        let views = record.views.iter().zip(&self.view_windows).filter(|(_, window)| record.windows[**window].locked);
+        let (Some(cull), Some(draw), Some(swap), None) = (
+            extent(views.map(|(view, _)| (view.cull.start_s, view.cull.end_s))),
+            extent(windows.clone().map(|window| (window.dispatch.start_s, window.gpu_done_s))),
+            extent(windows.clone().map(|window| (window.swap.start_s, window.swap.end_s))),
+            self.fixed_step_s,
+        ) else {
+            return;
+        };
+        // A late wake-up is a cost, but a long wait is for the frame before, whose cost is known.
+        let lateness_s = |start_s: f64, due_s: f64| (start_s - due_s).clamp(0.0, self.period_s() / 8.0);
+        let slowest_s = windows.clone().map(|window| window.gpu_done_s - window.dispatch.start_s).fold(0.0, f64::max);
+        let swap_s = match windows.clone().any(|window| self.swap_blocked(window)) {
+            true => windows.map(|window| window.swap.cpu_s).fold(0.0, f64::max),
+            false => swap.1 - draw.1,
+        };
+        self.scheduler.observe(Outcome {
+            pre_cull_s: record.systems.end_s - plan.wake_s + record.commit.duration_s(),
+            cull_s: lateness_s(cull.0, plan.cull_s.max(record.commit.end_s)) + cull.1 - cull.0,
+            draw_s: lateness_s(draw.0, plan.dispatch_s.max(cull.1)) + slowest_s.max(draw.1 - draw.0.max(cull.1)) + swap_s,
+        });
+    }
+
+    /// Works out when a frame was shown. False if it never was.
+    pub fn conclude(&mut self, frame: &mut OpenFrame, frames_begun: u64) -> bool {
+        let record = &mut frame.record;
+        let Some(swapped_s) = pacing(record).map(|window| window.swap.end_s).reduce(f64::max) else { return false };
+        (record.period_s, record.shown_s, record.missed) = (self.period_s(), swapped_s, 0);
+        record.shown_is_reported = frame.reported_s.is_some();
+        if self.fixed_step_s.is_some() {
+            return true;
+        }
+        let blocked = pacing(record).any(|window| self.swap_blocked(window));
+        let sync = record.windows[self.sync];
+        if self.swap_blocked(&sync) && self.source != TimingSource::Reported && frame.reported_s.is_none() {
+            self.heads[self.sync].clock.tick(Tick { time_s: sync.swap.end_s, count: None, source: TimingSource::Estimated });
+        }
+        let clock = &self.heads[self.sync].clock;
+        let period_s = clock.period_s();
+        // A swap that blocked returned on a retrace, give or take jitter, and is shown on the next.
+        let inferred_s = clock.retrace_after(swapped_s + if blocked { period_s / 4.0 } else { 0.0 });
+        record.shown_s = frame.reported_s.unwrap_or(inferred_s);
+        let (aimed_s, previous_s) = (frame.plan.display_s, self.last_shown_s.replace(record.shown_s));
+        if let Some(previous_s) = previous_s {
+            let frames = (record.shown_s - previous_s) / self.scheduler.frame_period_s(clock);
+            record.missed = (frames - 1.0 - 0.5 * period_s / self.scheduler.frame_period_s(clock)).ceil().max(0.0) as u32;
+        }
+        if record.shown_s > aimed_s + period_s / 2.0 && (blocked || record.shown_is_reported) {
+            let had_clear_way = previous_s.is_some_and(|previous_s| previous_s < aimed_s - period_s / 2.0);
+            if record.shown_is_reported && had_clear_way && swapped_s < aimed_s {
+                self.scheduler.missed_the_latch(clock, record.number, aimed_s - swapped_s);
+            }
+            self.scheduler.keep_clear_of(clock, record.shown_s, frames_begun - 1 - record.number);
+        }
+        true
+    }
+}

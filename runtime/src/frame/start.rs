@@ -1,0 +1,161 @@
+//! Opens the windows and starts the actors.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use eyepoint_profiling::Profiler;
+use eyepoint_render::Capabilities;
+use eyepoint_scenegraph::{Culler, PreCullStage, Simd, asset_store};
+use eyepoint_streaming::{CaptureActor, CaptureRequest, Residency, WholeFile};
+
+use super::actors::{Actors, Halt};
+use super::crew::Crew;
+use super::host::{Host, Machine};
+use super::inject::Faults;
+use super::ledger::Ledger;
+use super::log::FrameLog;
+use super::pacer::Pacer;
+use super::stages::{CullStage, DrawSetup};
+use super::transfer::Transfer;
+use crate::platform::{self, Displays, Placement, Seat};
+use crate::{Error, Exit, Input, Options, Rig, Threads};
+
+const DEFAULT_SAMPLES: u32 = 4;
+const DEFAULT_ANISOTROPY: f32 = 8.0;
+/// The frame log is sized for at least this rate, since the true one is not yet known.
+const LOGGED_RATE_HZ: f64 = 60.0;
+
+/// One share group's transfer actors.
+struct Gpu {
+    residency: Residency,
+    capabilities: Capabilities,
+    captures: Option<flume::Sender<CaptureRequest>>,
+}
+
+impl Host {
+    pub fn start(mut rig: Rig, options: Options) -> Result<Self, Halt> {
+        rig.timing.threads = options.threads.unwrap_or(rig.timing.threads);
+        rig.timing.phase = options.phase.unwrap_or(rig.timing.phase);
+        rig.timing.threads.check_cpus(&rig.windows)?;
+        let faults = Faults::from_environment(&rig)?;
+        if let Some(folder) = &options.capture {
+            let refused = |cause| Error::new(format!("{}: cannot make the capture folder: {cause}", folder.display()));
+            std::fs::create_dir_all(folder).map_err(refused)?;
+        }
+        if let Some(path) = &options.stats {
+            // Tried now, so that a long run does not end with nowhere to put its figures.
+            WholeFile::create(path).map_err(Error::new)?;
+        }
+        let mut displays = platform::open(&rig, options.headless)?;
+        let profiler = Profiler::start(options.profile.as_deref(), options.serve_profile.as_deref()).map_err(Error::new)?;
+
+        let mut actors = Actors::new(rig.timing.watchdog_s);
+        let (assets, changes) = asset_store();
+        let mut transfer = Transfer::start(changes, &mut actors)?;
+        transfer.loads_are_essential = options.headless;
+        let start_gpu = |group| start_gpu(group, &rig, &options, &displays, &faults, &mut transfer, &mut actors);
+        let gpus = (0..displays.group_count()).map(start_gpu).collect::<Result<Vec<_>, _>>()?;
+        let capabilities = &gpus[0].capabilities;
+        log::info!("drawing with {} ({})", capabilities.renderer, capabilities.version);
+        if spares_the_cpu(capabilities, options.fixed_step) && rig.graphics.samples.is_none() {
+            log::info!("that is a software renderer, so MSAA and anisotropy are off unless the rig's [graphics] sets them");
+        }
+
+        let pacer = Pacer::new(&rig, &mut displays.windows, options.fixed_step, options.headless, capabilities.is_software);
+        let sizes: Vec<_> = displays.windows.iter().map(|window| window.size_px).collect();
+        let stages = make_stages(&rig, &options, std::mem::take(&mut displays.windows), &gpus, &faults)?;
+        let crew = Crew::start(&rig, stages, !(options.fixed_step && options.headless), &mut actors)?;
+
+        let mut stage = PreCullStage::new(assets, rig.views.iter().map(|view| view.setup(sizes[view.window])).collect());
+        let window_names: Vec<_> = rig.windows.iter().map(|window| window.name.clone()).collect();
+        let view_names = rig.views.iter().map(|view| view.name.clone()).collect();
+        let logged = (rig.recorder.seconds * LOGGED_RATE_HZ.max(1.0 / pacer.period_s())) as usize;
+        stage.world.insert_resource(FrameLog::new(logged, view_names, window_names.clone()));
+        stage.world.insert_resource(Input { window_names, ..Input::default() });
+        stage.world.init_resource::<Exit>();
+        let desktop = displays.desktop.take();
+        Ok(Self {
+            stage,
+            index: Arc::default(),
+            layouts: sizes.iter().enumerate().map(|(window, &size_px)| Arc::new(rig.layout(window, size_px))).collect(),
+            ledger: Ledger::new(&rig, desktop.as_ref().is_some_and(|desktop| desktop.reports_frames())),
+            tally: Default::default(),
+            renderer: capabilities.renderer.clone(),
+            outgoing: Vec::with_capacity(rig.windows.len()),
+            machine: Some(Machine { crew, transfer }),
+            pacer,
+            actors,
+            desktop,
+            profiler,
+            faults,
+            rig,
+            options,
+        })
+    }
+}
+
+/// MSAA and anisotropy would halve a software renderer's rate, which matters only in real time.
+fn spares_the_cpu(capabilities: &Capabilities, fixed_step: bool) -> bool {
+    capabilities.is_software && !fixed_step
+}
+
+fn start_gpu(
+    group: usize,
+    rig: &Rig,
+    options: &Options,
+    displays: &Displays,
+    faults: &Faults,
+    transfer: &mut Transfer,
+    actors: &mut Actors,
+) -> Result<Gpu, Halt> {
+    let name = |kind: &str| if displays.group_count() > 1 { format!("{kind} {group}") } else { kind.to_owned() };
+    let (chosen, fixed_step) = (rig.graphics.anisotropy, options.fixed_step);
+    let anisotropy = move |gpu: &Capabilities| chosen.unwrap_or(if spares_the_cpu(gpu, fixed_step) { 1.0 } else { DEFAULT_ANISOTROPY });
+    let (residency, capabilities) = transfer.add_gpu(name("upload"), displays.seat(group)?, anisotropy, faults.clone(), actors)?;
+    let start = |folder| start_readback(name("readback"), displays.seat(group)?, folder, rig.windows.len(), actors);
+    Ok(Gpu { residency, capabilities, captures: options.capture.as_deref().map(start).transpose()? })
+}
+
+fn start_readback(name: String, seat: Seat, folder: &Path, windows: usize, actors: &mut Actors) -> Result<flume::Sender<CaptureRequest>, Error> {
+    let ((captures, requests), folder) = (flume::bounded(2 * windows), folder.to_owned());
+    actors.spawn(name, Placement::default(), move |pulse| {
+        let (_context, device) = seat.enter()?;
+        let mut actor = CaptureActor::new(device, folder)?;
+        requests.iter().try_for_each(|request| pulse.busy(|| actor.handle(request)))
+    })?;
+    Ok(captures)
+}
+
+fn make_stages(
+    rig: &Rig,
+    options: &Options,
+    windows: Vec<platform::Opened>,
+    gpus: &[Gpu],
+    faults: &Faults,
+) -> Result<Vec<(CullStage, DrawSetup)>, Error> {
+    // Each window's cull has a thread already, so workers help only where there are cores to spare.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let pool = (rig.timing.threads != Threads::Serial && cores > windows.len())
+        .then(|| rayon::ThreadPoolBuilder::new().num_threads(cores).thread_name(|at| format!("cull worker {at}")).build())
+        .transpose()
+        .map_err(|cause| Error::new(format!("cannot start the cull workers: {cause}")))?
+        .map(Arc::new);
+    let stages = |(window, opened): (usize, platform::Opened)| {
+        let gpu = &gpus[opened.group];
+        let default_samples = if spares_the_cpu(&gpu.capabilities, options.fixed_step) { 1 } else { DEFAULT_SAMPLES };
+        let culler = |(_, view): (usize, &crate::rig::ViewRig)| (view.name.clone(), Culler::new(Simd::best(), pool.clone()));
+        let draw = DrawSetup {
+            name: rig.windows[window].name.as_str().into(),
+            seat: opened.seat,
+            samples: rig.graphics.samples.unwrap_or(default_samples),
+            // One thread that waited in each swap would lose a frame for every window.
+            vsync: rig.timing.threads != Threads::Serial || window + 1 == rig.windows.len(),
+            joins_swap_group: rig.windows[window].locked && rig.timing.threads != Threads::Serial,
+            residency: gpu.residency.clone(),
+            captures: gpu.captures.clone(),
+            faults: faults.clone(),
+        };
+        (CullStage { cullers: rig.views_of(window).map(culler).collect(), faults: faults.clone() }, draw)
+    };
+    Ok(windows.into_iter().enumerate().map(stages).collect())
+}

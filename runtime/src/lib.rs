@@ -1,0 +1,79 @@
+//! An actor-based scene-graph runtime for simulator visuals.
+//!
+//! A [`Rig`] describes the screens. An [`App`] owns a bevy_ecs world, runs your systems in
+//! [`PreCull`] once a frame, and culls and draws every view in step with the display's retrace.
+//!
+//! ```no_run
+//! use eyepoint::prelude::*;
+//!
+//! fn main() -> Result<(), eyepoint::Error> {
+//!     let mut app = App::new(Rig::load("rig.toml")?)?;
+//!     let model = app.load_model("c172.glb"); // returns at once; streams in
+//!     app.spawn((Pose::xyz(0.0, 300.0, 0.0), Eye));
+//!     app.spawn((Pose::xyz(20.0, 300.0, -60.0), model));
+//!     app.add_systems(PreCull, fly);
+//!     app.run()
+//! }
+//!
+//! fn fly(frame: Res<Frame>, mut aircraft: Query<&mut Pose, Without<ChildOf>>) {
+//!     for mut pose in &mut aircraft {
+//!         let step = pose.forward() * 60.0 * frame.delta_s;
+//!         pose.position += step;
+//!     }
+//! }
+//! ```
+//!
+//! Units are metres and seconds, and angles whose names end in `_deg` are degrees. Local axes are
+//! +X right, +Y up and −Z forward; the world's are +X east, +Y up and −Z north.
+
+mod app;
+mod check;
+#[doc(hidden)]
+pub mod cli;
+mod error;
+mod flight;
+mod frame;
+mod input;
+mod options;
+mod platform;
+mod rig;
+mod scene;
+mod signals;
+mod timing;
+mod toml_file;
+
+pub use bevy_ecs as ecs;
+pub use eyepoint_profiling::{
+    FrameRecord, Percentiles, Span, Stats, TimingSource, ViewRecord, ViewStats, WindowRecord,
+};
+pub use eyepoint_scenegraph::{
+    AlphaMode, Animation, AssetError, Assets, Attitude, Axis, Billboard, Bounds, Canvas, Color, Environment, Eye,
+    Frame, Head, Hidden, Layers, LodRange, Material, MaterialData, Mesh, MeshData, Model, ModelNodes, Overlay, Pose,
+    PreCull, Sky, Sun, Switch, Texture, TextureData, TextureMap, Topology, View, Views, WorldPoses, Wrap,
+};
+pub use glam as math;
+
+pub use app::{App, Exit};
+pub use check::{FileCheck, check};
+pub use error::Error;
+pub use frame::FrameLog;
+pub use input::{Input, Key, MouseButton};
+pub use options::Options;
+pub use platform::{Monitor, monitors};
+pub use rig::{Phase, Rig, Threads};
+pub use scene::Scene;
+
+/// What most programs use.
+pub mod prelude {
+    // The ECS's derive macros refer to their crate by this name.
+    #[doc(hidden)]
+    pub use bevy_ecs;
+    pub use bevy_ecs::prelude::*;
+    pub use glam::{DQuat, DVec3, Vec2, Vec3};
+
+    pub use crate::{
+        AlphaMode, Animation, App, Assets, Attitude, Billboard, Color, Environment, Exit, Eye, Frame, Head, Hidden,
+        Input, Key, Layers, LodRange, Material, MaterialData, Mesh, MeshData, Model, ModelNodes, MouseButton, Options,
+        Overlay, Pose, PreCull, Rig, Scene, Sky, Sun, Switch, TextureData, Views, WorldPoses,
+    };
+}

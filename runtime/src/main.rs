@@ -1,0 +1,5 @@
+//! The `eyepoint` command.
+
+fn main() {
+    eyepoint::cli::main();
+}

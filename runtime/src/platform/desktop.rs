@@ -1,0 +1,207 @@
+//! Opens a rig's windows, on a desktop or headless.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+
+use glam::{IVec2, UVec2};
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle};
+use winit::dpi::{PhysicalPosition, PhysicalSize};
+use winit::event::WindowEvent;
+use winit::event_loop::ActiveEventLoop;
+use winit::platform::x11::WindowAttributesExtX11;
+use winit::window::{Fullscreen, Window, WindowAttributes};
+
+use super::gl::{Seat, ShareGroup};
+use super::wayland::{Feedback, Presented};
+use super::{events, monitor, x11};
+use crate::rig::{Api, WindowRig};
+use crate::timing::Tick;
+use crate::{Error, Input, Monitor, Rig};
+
+/// Enough retraces to bridge a very slow frame.
+const TICK_BACKLOG: usize = 64;
+
+/// A window, ready for its draw actor.
+pub(crate) struct Opened {
+    pub seat: Seat,
+    /// Its place among the share groups.
+    pub group: usize,
+    pub size_px: UVec2,
+    /// What its monitor claims.
+    pub rate_hz: Option<f64>,
+    /// Its monitor's retraces, on X11.
+    pub ticks: Option<flume::Receiver<Tick>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Displays {
+    pub windows: Vec<Opened>,
+    pub desktop: Option<Desktop>,
+    groups: Vec<ShareGroup>,
+    /// By GPU or X screen.
+    group_places: BTreeMap<u8, usize>,
+}
+
+impl Displays {
+    pub fn group_count(&self) -> usize {
+        self.groups.len()
+    }
+
+    /// A context for a transfer actor.
+    pub fn seat(&self, group: usize) -> Result<Seat, Error> {
+        self.groups[group].seat().map_err(|cause| Error::new(format!("cannot make a shared GL context: {cause}")))
+    }
+
+    fn group(&mut self, key: u8, open: impl FnOnce() -> Result<ShareGroup, String>) -> Result<usize, String> {
+        Ok(match self.group_places.entry(key) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => {
+                self.groups.push(open()?);
+                *unknown.insert(self.groups.len() - 1)
+            }
+        })
+    }
+
+    fn add_headless(&mut self, rig: &WindowRig, api: Option<Api>) -> Result<(), String> {
+        let group = self.group(rig.gpu, || ShareGroup::headless(rig.gpu, api))?;
+        self.windows.push(Opened { seat: self.groups[group].seat()?, group, size_px: rig.size_px, rate_hz: None, ticks: None });
+        Ok(())
+    }
+
+    fn add_window(&mut self, display: &ActiveEventLoop, desktop: &mut Desktop, rig: &WindowRig, api: Option<Api>) -> Result<(), String> {
+        let mut handle = display.display_handle().map_err(|cause| cause.to_string())?.as_raw();
+        let (monitors, monitor_handles): (Vec<_>, Vec<_>) = monitor::chosen(display, rig)?.into_iter().unzip();
+        let mut attributes = attributes(rig, &monitors);
+        if let [only] = &monitor_handles[..] {
+            attributes = attributes.with_fullscreen(Some(Fullscreen::Borderless(Some(only.clone()))));
+        }
+        let (server, screen) = match &mut handle {
+            RawDisplayHandle::Xlib(xlib) => {
+                let server = x11::Server::connect()?;
+                let screen;
+                (attributes, screen) = place_on_x11(&server, rig, attributes, xlib.screen as u8)?;
+                xlib.screen = screen.into();
+                (Some(server), screen)
+            }
+            _ if monitors.len() > 1 => return Err("Wayland cannot span monitors with one window; give each its own".into()),
+            _ if rig.x_screen.is_some() || rig.x_parent.is_some() => return Err("`screen` and `parent` need X11; unset WAYLAND_DISPLAY".into()),
+            _ => (None, 0),
+        };
+        let group = self.group(screen, || ShareGroup::windowed(handle, api))?;
+        if let Some(visual) = self.groups[group].x11_visual().filter(|_| server.is_some()) {
+            attributes = attributes.with_x11_visual(visual);
+        }
+        let window = Arc::new(display.create_window(attributes).map_err(|cause| format!("cannot open it: {cause}"))?);
+        window.set_cursor_visible(monitors.is_empty());
+        let ticks = server.map(|server| watch_on_x11(server, &window, rig, &monitors)).transpose()?;
+        let raw = window.window_handle().map_err(|cause| cause.to_string())?.as_raw();
+        let requester = desktop.feedback.as_ref().and_then(|feedback| feedback.requester(desktop.windows.len(), raw));
+        let size_px = size_of(window.inner_size());
+        let shown_on = monitor_handles.into_iter().next().or_else(|| window.current_monitor()).or_else(|| display.available_monitors().next());
+        let seat = self.groups[group].window_seat(window.clone(), size_px, requester)?;
+        self.windows.push(Opened { seat, group, size_px, rate_hz: shown_on.as_ref().and_then(monitor::rate_hz), ticks });
+        desktop.windows.push(window);
+        Ok(())
+    }
+}
+
+pub(crate) fn open(rig: &Rig, headless: bool) -> Result<Displays, Error> {
+    let mut displays = Displays::default();
+    let api = rig.graphics.api;
+    let blame = |window: &WindowRig, why: String| Error::new(format!("{}: window `{}`: {why}", window.place, window.name));
+    if headless {
+        rig.windows.iter().try_for_each(|window| displays.add_headless(window, api).map_err(|why| blame(window, why)))?;
+        return Ok(displays);
+    }
+    events::with_display(|display| {
+        // A missing monitor is reported before any window flashes up.
+        for window in &rig.windows {
+            monitor::chosen(display, window).map_err(|why| blame(window, why))?;
+        }
+        let feedback = display.display_handle().ok().and_then(|handle| Feedback::connect(handle.as_raw()));
+        let mut desktop = Desktop { windows: Vec::new(), feedback };
+        for window in &rig.windows {
+            displays.add_window(display, &mut desktop, window, api).map_err(|why| blame(window, why))?;
+        }
+        displays.desktop = Some(desktop);
+        Ok(displays)
+    })?
+}
+
+fn size_of(size: PhysicalSize<u32>) -> UVec2 {
+    UVec2::new(size.width, size.height).max(UVec2::ONE)
+}
+
+fn attributes(rig: &WindowRig, monitors: &[Monitor]) -> WindowAttributes {
+    let covered = monitors.iter().map(|monitor| (monitor.position_px, monitor.position_px + monitor.size_px.as_ivec2()));
+    // Size and place are given even for full screen, which needs a window manager to take effect.
+    let (position, size) = match covered.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
+        Some((start, end)) => (Some(start), (end - start).as_uvec2()),
+        None => (rig.position_px, rig.size_px),
+    };
+    let mut attributes = Window::default_attributes()
+        .with_title(format!("Eyepoint: {}", rig.name))
+        .with_name("eyepoint", &rig.name)
+        .with_decorations(monitors.is_empty())
+        .with_inner_size(PhysicalSize::new(size.x, size.y));
+    attributes.position = position.map(|IVec2 { x, y }| PhysicalPosition::new(x, y).into());
+    attributes
+}
+
+fn place_on_x11(server: &x11::Server, rig: &WindowRig, mut attributes: WindowAttributes, default_screen: u8) -> Result<(WindowAttributes, u8), String> {
+    let mut screen = rig.x_screen.unwrap_or(default_screen);
+    if let Some(parent) = rig.x_parent {
+        let size;
+        (size, screen) = server.locate(parent).ok_or_else(|| format!("there is no X window {parent:#x}; `xwininfo` gives a window's id"))?;
+        attributes = attributes.with_embed_parent_window(parent).with_inner_size(PhysicalSize::new(size.x, size.y));
+    }
+    match server.screen_count() {
+        count if usize::from(screen) < count => Ok((attributes.with_x11_screen(screen.into()), screen)),
+        count => Err(format!("there is no X screen {screen}: the {count} here are numbered from 0")),
+    }
+}
+
+fn watch_on_x11(server: x11::Server, window: &Window, rig: &WindowRig, monitors: &[Monitor]) -> Result<flume::Receiver<Tick>, String> {
+    let (id, parent) = (u64::from(window.id()) as u32, rig.x_parent);
+    if monitors.len() > 1 {
+        server.span(id, monitors).map_err(|cause| format!("cannot span the monitors: {cause}"))?;
+    }
+    let (sender, ticks) = flume::bounded(TICK_BACKLOG);
+    let watch = move || server.watch(id, parent, &sender).unwrap_or_else(|cause| log::debug!("retrace times have stopped: {cause}"));
+    std::thread::Builder::new().name(format!("retrace {}", rig.name)).spawn(watch).map_err(|cause| cause.to_string())?;
+    Ok(ticks)
+}
+
+/// The host's hold on the open windows.
+pub(crate) struct Desktop {
+    windows: Vec<Arc<Window>>,
+    feedback: Option<Feedback>,
+}
+
+impl Desktop {
+    /// Takes in the waiting events. Returns whether a window was closed.
+    pub fn pump(&mut self, input: &mut Input, mut resized: impl FnMut(usize, UVec2)) -> Result<bool, Error> {
+        let mut closed = false;
+        let handle = |id, event| {
+            let Some(window) = self.windows.iter().position(|window| window.id() == id) else { return };
+            match event {
+                WindowEvent::CloseRequested | WindowEvent::Destroyed => closed = true,
+                WindowEvent::Resized(size) => resized(window, size_of(size)),
+                other => events::note_input(input, window, &other),
+            }
+        };
+        events::pump(handle, |_| {})?;
+        Ok(closed)
+    }
+
+    /// Whether the display system says when each frame was shown.
+    pub fn reports_frames(&self) -> bool {
+        self.feedback.is_some()
+    }
+
+    /// What it has said, up to the last `pump` or swap.
+    pub fn presented(&mut self) -> impl Iterator<Item = Presented> {
+        self.feedback.iter_mut().flat_map(Feedback::drain)
+    }
+}

@@ -1,0 +1,118 @@
+//! The process's one event loop, which the host pumps just before Pre-Cull.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::time::Duration;
+
+use glam::Vec2;
+use winit::application::ApplicationHandler;
+use winit::error::EventLoopError;
+use winit::event::{MouseScrollDelta, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::keyboard::{KeyCode, PhysicalKey};
+use winit::platform::pump_events::EventLoopExtPumpEvents;
+use winit::platform::x11::EventLoopBuilderExtX11;
+use winit::window::WindowId;
+
+use crate::input::with_keys;
+use crate::{Error, Input, Key, MouseButton};
+
+const WHEEL_NOTCH_PX: f32 = 40.0;
+
+thread_local! {
+    /// Never dropped: winit cannot make another, and a draw actor stuck in a swap still uses its
+    /// connection.
+    static EVENT_LOOP: RefCell<Option<ManuallyDrop<EventLoop<()>>>> = const { RefCell::new(None) };
+}
+
+struct Handler<Events, Idle>(Events, Option<Idle>);
+
+impl<Events: FnMut(WindowId, WindowEvent), Idle: FnOnce(&ActiveEventLoop)> ApplicationHandler for Handler<Events, Idle> {
+    fn resumed(&mut self, _: &ActiveEventLoop) {}
+
+    fn window_event(&mut self, _: &ActiveEventLoop, window: WindowId, event: WindowEvent) {
+        self.0(window, event);
+    }
+
+    fn about_to_wait(&mut self, display: &ActiveEventLoop) {
+        if let Some(idle) = self.1.take() {
+            idle(display);
+        }
+    }
+}
+
+/// Delivers the waiting events, then calls `idle`. It does not block.
+pub(super) fn pump(events: impl FnMut(WindowId, WindowEvent), idle: impl FnOnce(&ActiveEventLoop)) -> Result<(), Error> {
+    EVENT_LOOP.with_borrow_mut(|slot| {
+        let event_loop = match slot {
+            Some(event_loop) => event_loop,
+            None => slot.insert(ManuallyDrop::new(EventLoop::builder().with_any_thread(true).build().map_err(no_display)?)),
+        };
+        match event_loop.pump_app_events(Some(Duration::ZERO), &mut Handler(events, Some(idle))) {
+            winit::platform::pump_events::PumpStatus::Continue => Ok(()),
+            _ => Err(Error::new("the connection to the display server was lost")),
+        }
+    })
+}
+
+pub(super) fn with_display<T>(work: impl FnOnce(&ActiveEventLoop) -> T) -> Result<T, Error> {
+    let mut outcome = None;
+    pump(|_, _| {}, |display| outcome = Some(work(display)))?;
+    outcome.ok_or_else(|| Error::new("the display server did not answer"))
+}
+
+fn no_display(error: EventLoopError) -> Error {
+    Error::new(match error {
+        EventLoopError::RecreationAttempt => "cannot open the display again: use one thread for all windows".to_owned(),
+        // winit puts its own source line before the cause.
+        other => format!(
+            "cannot open a display: {}; set DISPLAY or WAYLAND_DISPLAY, or run with --headless",
+            other.to_string().rsplit(": ").next().unwrap_or_default().trim_end_matches('.')
+        ),
+    })
+}
+
+macro_rules! translate_keys {
+    ($($key:ident = $code:ident,)*) => {
+        fn key_of(code: KeyCode) -> Option<Key> {
+            match code {
+                $(KeyCode::$code => Some(Key::$key),)*
+                _ => None,
+            }
+        }
+    };
+}
+with_keys!(translate_keys);
+
+pub(super) fn note_input(input: &mut Input, window: usize, event: &WindowEvent) {
+    match *event {
+        WindowEvent::KeyboardInput { ref event, is_synthetic: false, .. } => {
+            if let PhysicalKey::Code(code) = event.physical_key
+                && let Some(key) = key_of(code)
+            {
+                input.keys.set(key as u32, event.state.is_pressed());
+            }
+        }
+        // The releases will go to another window.
+        WindowEvent::Focused(false) => input.keys.release_all(),
+        WindowEvent::MouseInput { state, button, .. } => {
+            let button = match button {
+                winit::event::MouseButton::Left => MouseButton::Left,
+                winit::event::MouseButton::Middle => MouseButton::Middle,
+                winit::event::MouseButton::Right => MouseButton::Right,
+                _ => return,
+            };
+            input.buttons.set(button as u32, state.is_pressed());
+        }
+        WindowEvent::CursorMoved { position, .. } => {
+            let place = Vec2::new(position.x as f32, position.y as f32);
+            if let Some((_, before)) = input.cursor.replace((window, place)).filter(|before| before.0 == window) {
+                input.motion_px += place - before;
+            }
+        }
+        WindowEvent::CursorLeft { .. } => input.cursor = input.cursor.filter(|cursor| cursor.0 != window),
+        WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => input.wheel += notches,
+        WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(step), .. } => input.wheel += step.y as f32 / WHEEL_NOTCH_PX,
+        _ => {}
+    }
+}

@@ -1,0 +1,147 @@
+//! A rig file as it is typed.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer};
+use serde_untagged::UntaggedEnumVisitor;
+use toml::Spanned;
+
+use super::MonitorChoice;
+use crate::toml_file::Given;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct RigKeys {
+    version: i64,
+    pub timing: TimingKeys,
+    pub transfer: TransferKeys,
+    pub graphics: GraphicsKeys,
+    pub recorder: RecorderKeys,
+    pub window: IndexMap<Spanned<String>, WindowKeys>,
+    pub view: IndexMap<Spanned<String>, ViewKeys>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct TimingKeys {
+    pub threads: Given<String>,
+    pub phase: Given<String>,
+    pub rate_hz: Given<f64>,
+    pub sync: Given<String>,
+    pub lead_ms: Given<f64>,
+    pub lock_deadline_ms: Given<f64>,
+    pub watchdog_s: Given<f64>,
+    pub min_lod_scale: Given<f64>,
+    pub cpu: Given<Cpus>,
+    pub realtime: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct TransferKeys {
+    pub upload: Given<String>,
+    pub readback: Given<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct GraphicsKeys {
+    pub api: Given<String>,
+    pub msaa: Given<i64>,
+    pub anisotropy: Given<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct RecorderKeys {
+    pub seconds: Given<f64>,
+    pub folder: Option<String>,
+    pub on_miss: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct WindowKeys {
+    pub size: Given<Vec<i64>>,
+    pub position: Given<Vec<i16>>,
+    pub monitor: Given<MonitorChoice>,
+    pub monitors: Given<Vec<MonitorChoice>>,
+    pub screen: Given<u8>,
+    pub parent: Given<u32>,
+    pub gpu: Option<u8>,
+    pub cpu: Given<Cpus>,
+    pub lock: Given<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ViewKeys {
+    pub window: Given<String>,
+    pub viewport: Given<Vec<f64>>,
+    pub heading_deg: Given<f64>,
+    pub pitch_deg: Given<f64>,
+    pub roll_deg: Given<f64>,
+    pub fov_deg: Given<Fov>,
+    pub corners_m: Given<Corners>,
+    pub offset_m: Given<Vec<f64>>,
+    pub near_m: Given<f64>,
+    pub far_m: Given<f64>,
+    pub mirror: bool,
+    pub layers: Given<Vec<i64>>,
+    pub eye: Option<String>,
+    pub lod_group: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Corners {
+    pub lower_left: Spanned<Vec<f64>>,
+    pub lower_right: Spanned<Vec<f64>>,
+    pub upper_left: Spanned<Vec<f64>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Edges {
+    pub left: f64,
+    pub right: f64,
+    pub up: f64,
+    pub down: f64,
+}
+
+pub(super) enum Fov {
+    Across(f64),
+    Edges(Edges),
+}
+
+impl<'de> Deserialize<'de> for Fov {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .expecting("a horizontal angle, or { left, right, up, down }")
+            .f64(|angle| Ok(Self::Across(angle)))
+            .i64(|angle| Ok(Self::Across(angle as f64)))
+            .map(|edges| edges.deserialize().map(Self::Edges))
+            .deserialize(deserializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for MonitorChoice {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .expecting("a monitor's name or number, as `eyepoint monitors` lists them")
+            .string(|name| Ok(Self::Name(name.to_owned())))
+            .u16(|number| Ok(Self::Number(number.into())))
+            .deserialize(deserializer)
+    }
+}
+
+pub(super) struct Cpus(pub Vec<u16>);
+
+impl<'de> Deserialize<'de> for Cpus {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .expecting("a CPU's number, or a list of them")
+            .u16(|cpu| Ok(Self(vec![cpu])))
+            .seq(|cpus| cpus.deserialize().map(Self))
+            .deserialize(deserializer)
+    }
+}

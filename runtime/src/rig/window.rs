@@ -1,0 +1,87 @@
+//! A `[window.NAME]` table.
+
+use glam::{IVec2, UVec2};
+use toml::Spanned;
+
+use super::schema::WindowKeys;
+use crate::Error;
+use crate::toml_file::TomlFile;
+
+const DEFAULT_SIZE_PX: UVec2 = UVec2::new(1280, 720);
+const MOST_SIDE_PX: i64 = 16_384;
+const MOST_CPUS: u16 = 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum MonitorChoice {
+    Name(String),
+    Number(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct WindowRig {
+    pub name: String,
+    /// Where the file defines it, for faults found when it is opened.
+    pub place: String,
+    /// With monitors or a parent, used only when headless.
+    pub size_px: UVec2,
+    pub position_px: Option<IVec2>,
+    /// The monitors that it fills; none for an ordinary window.
+    pub monitors: Vec<MonitorChoice>,
+    pub x_screen: Option<u8>,
+    /// An existing X window that it fills.
+    pub x_parent: Option<u32>,
+    /// The EGL device, when headless.
+    pub gpu: u8,
+    pub cpus: Vec<u16>,
+    pub locked: bool,
+}
+
+impl WindowRig {
+    pub(super) fn read(file: &TomlFile, name: &Spanned<String>, keys: &WindowKeys) -> Result<Self, Error> {
+        if name.get_ref().contains(['/', '\\']) {
+            return Err(file.error(name, "a window's name goes into file names; leave out `/` and `\\`"));
+        }
+        let placements = [
+            ("position", keys.position.is_some()),
+            ("monitor", keys.monitor.is_some()),
+            ("monitors", keys.monitors.is_some()),
+            ("parent", keys.parent.is_some()),
+        ];
+        let given: Vec<_> = placements.iter().filter(|key| key.1).map(|key| key.0).collect();
+        if let [first, second, ..] = given[..] {
+            return Err(file.error(name, format!("window `{name}` has both `{first}` and `{second}`; keep one")));
+        }
+        if let Some(screen) = keys.screen.as_ref().filter(|_| keys.monitor.is_some() || keys.monitors.is_some()) {
+            return Err(file.error(screen, "monitors are listed for one X screen only; with `screen`, give `size` and `position`"));
+        }
+        let monitors = match (&keys.monitor, &keys.monitors) {
+            (Some(one), _) => vec![one.get_ref().clone()],
+            (_, Some(all)) if all.get_ref().is_empty() => return Err(file.error(all, "`monitors` is empty; list at least one")),
+            (_, all) => all.clone().map(Spanned::into_inner).unwrap_or_default(),
+        };
+        let size_px = match &keys.size {
+            Some(size) => match file.array(size, "size", "[width, height]")? {
+                [width @ 1..=MOST_SIDE_PX, height @ 1..=MOST_SIDE_PX] => UVec2::new(width as u32, height as u32),
+                _ => return Err(file.error(size, format!("each side of `size` must be 1 to {MOST_SIDE_PX} pixels"))),
+            },
+            None => DEFAULT_SIZE_PX * UVec2::new(monitors.len().clamp(1, 12) as u32, 1),
+        };
+        let position = keys.position.as_ref().map(|position| file.array(position, "position", "[x, y]")).transpose()?;
+        let cpus = keys.cpu.as_ref().map(|cpus| match &cpus.get_ref().0[..] {
+            list @ ([_] | [_, _]) if list.iter().all(|&cpu| cpu < MOST_CPUS) => Ok(list.to_vec()),
+            _ => Err(file.error(cpus, format!("give one CPU for a paired thread, or two for cull and draw, each below {MOST_CPUS}"))),
+        });
+        Ok(Self {
+            name: name.get_ref().clone(),
+            place: file.place(name.span()),
+            size_px,
+            position_px: position.map(|[x, y]| IVec2::new(x.into(), y.into())),
+            monitors,
+            x_screen: keys.screen.clone().map(Spanned::into_inner),
+            x_parent: keys.parent.clone().map(Spanned::into_inner),
+            gpu: keys.gpu.unwrap_or(0),
+            cpus: cpus.transpose()?.unwrap_or_default(),
+            locked: keys.lock.as_ref().is_none_or(|lock| *lock.get_ref()),
+        })
+    }
+}

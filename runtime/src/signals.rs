@@ -1,0 +1,41 @@
+//! Turns Ctrl-C and `kill` into an orderly end, while an app is in `run`.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+/// While it is set, these signals kill the process as usual. The first one sets it, so that a
+/// second Ctrl-C always works.
+static ENDING: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let ending = Arc::new(AtomicBool::new(true));
+    for signal in [SIGINT, SIGTERM] {
+        let handlers = flag::register_conditional_default(signal, ending.clone())
+            .and_then(|_| flag::register(signal, ending.clone()));
+        if let Err(cause) = handlers {
+            log::warn!("signal {signal} will end the run without closing its outputs: {cause}");
+        }
+    }
+    ending
+});
+
+/// Catches the signals for as long as it lives.
+pub(crate) struct Interrupt(());
+
+impl Interrupt {
+    pub fn catch() -> Self {
+        ENDING.store(false, Ordering::SeqCst);
+        Self(())
+    }
+
+    pub fn came(&self) -> bool {
+        ENDING.load(Ordering::Relaxed)
+    }
+}
+
+impl Drop for Interrupt {
+    fn drop(&mut self) {
+        ENDING.store(true, Ordering::SeqCst);
+    }
+}

@@ -1,0 +1,101 @@
+use std::sync::Arc;
+
+use glam::{Affine2, UVec2};
+
+use super::{AssetId, Lease};
+use crate::Color;
+
+/// A handle to a texture.
+#[derive(Clone, Debug)]
+pub struct Texture(Arc<Lease>);
+
+impl Texture {
+    pub(super) fn new(lease: Lease) -> Self {
+        Self(Arc::new(lease))
+    }
+
+    pub(super) fn id(&self) -> AssetId {
+        self.0.id
+    }
+}
+
+/// The pixels of a texture.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TextureData {
+    /// Width and height.
+    pub size_px: UVec2,
+    /// Red, green, blue and alpha bytes, in rows from the top.
+    pub rgba: Vec<u8>,
+    /// True for colours. False for data, such as normals and roughness.
+    pub is_srgb: bool,
+}
+
+impl TextureData {
+    /// The longest side allowed.
+    pub const MAX_SIDE_PX: u32 = 16_384;
+
+    /// A colour image.
+    pub fn srgb(width_px: u32, height_px: u32, rgba: Vec<u8>) -> Self {
+        Self { size_px: UVec2::new(width_px, height_px), rgba, is_srgb: true }
+    }
+
+    /// An image whose bytes are data and not colours.
+    pub fn linear(width_px: u32, height_px: u32, rgba: Vec<u8>) -> Self {
+        Self { is_srgb: false, ..Self::srgb(width_px, height_px, rgba) }
+    }
+
+    /// A colour image with `paint(x, y)` at each pixel.
+    pub fn from_fn(width_px: u32, height_px: u32, mut paint: impl FnMut(u32, u32) -> Color) -> Self {
+        let pixels = (0..height_px).flat_map(|y| (0..width_px).map(move |x| (x, y)));
+        Self::srgb(width_px, height_px, pixels.flat_map(|(x, y)| paint(x, y).to_srgb()).collect())
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        let UVec2 { x: width, y: height } = self.size_px;
+        if self.size_px.min_element() == 0 || self.size_px.max_element() > Self::MAX_SIDE_PX {
+            let most = Self::MAX_SIDE_PX;
+            return Err(format!("a texture is {width}×{height}, but each side must be 1 to {most} pixels"));
+        }
+        match width as usize * height as usize * 4 {
+            bytes if bytes == self.rgba.len() => Ok(()),
+            bytes => Err(format!("a {width}×{height} texture needs {bytes} bytes, not {}", self.rgba.len())),
+        }
+    }
+}
+
+/// What a texture shows outside 0 to 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Wrap {
+    /// It tiles.
+    #[default]
+    Repeat,
+    /// It tiles, with every other tile flipped.
+    Mirror,
+    /// Its edge goes on.
+    Clamp,
+}
+
+/// A texture, and how a material lays it on a mesh.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TextureMap {
+    /// The image.
+    pub texture: Texture,
+    /// Across and down.
+    pub wrap: [Wrap; 2],
+    /// Shows square pixels when magnified.
+    pub nearest: bool,
+    /// Reads the mesh's `second_uvs`.
+    pub second_uvs: bool,
+    /// Applied to the coordinates.
+    pub transform: Affine2,
+}
+
+impl From<Texture> for TextureMap {
+    fn from(texture: Texture) -> Self {
+        let transform = Affine2::IDENTITY;
+        Self { texture, wrap: [Wrap::Repeat; 2], nearest: false, second_uvs: false, transform }
+    }
+}

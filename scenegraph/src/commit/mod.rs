@@ -1,0 +1,81 @@
+//! The commit: copies what Pre-Cull changed from the ECS world into the cull index.
+
+mod changes;
+mod walk;
+mod world_poses;
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::{SystemParam, SystemState};
+
+pub(crate) use changes::note_removal;
+pub use world_poses::WorldPoses;
+
+use crate::{Billboard, CullIndex, Hidden, Layers, LodRange, Material, Mesh, Pose, Switch};
+use changes::{Changes, Touched, for_each_changed, watch_hierarchy};
+use walk::{Nodes, Walker};
+
+/// The longest chain of parents. Anything deeper, a cycle included, is hidden with a warning.
+const MAX_DEPTH: usize = 1024;
+
+/// An object whose pose affects nothing but its own instance.
+type Alone = (With<Mesh>, Without<ChildOf>, Without<Children>, Without<LodRange>);
+type Linked = Or<(With<ChildOf>, With<Children>, With<LodRange>)>;
+
+#[derive(SystemParam)]
+struct Scene<'w, 's> {
+    touched: ResMut<'w, Touched>,
+    lone_poses: Changes<'w, 's, Pose, Alone>,
+    linked_poses: Changes<'w, 's, Pose, Linked>,
+    meshes: Changes<'w, 's, Mesh>,
+    materials: Changes<'w, 's, Material>,
+    layers: Changes<'w, 's, Layers>,
+    hidden: Changes<'w, 's, Hidden>,
+    ranges: Changes<'w, 's, LodRange>,
+    billboards: Changes<'w, 's, Billboard>,
+    switches: Changes<'w, 's, Switch>,
+    switch_children: Changes<'w, 's, Children, With<Switch>>,
+    nodes: Nodes<'w, 's>,
+}
+
+pub(crate) struct Committer {
+    scene: SystemState<Scene<'static, 'static>>,
+    walker: Walker,
+}
+
+impl Committer {
+    pub fn new(world: &mut World, default_material: Material) -> Self {
+        watch_hierarchy(world);
+        // A group's pose can be removed; a drawn entity's too, if the app insists.
+        world.register_component_hooks::<Pose>().on_remove(note_removal);
+        Self { scene: SystemState::new(world), walker: Walker::new(default_material) }
+    }
+
+    pub fn commit(&mut self, world: &mut World, index: &mut CullIndex) {
+        let mut scene = self.scene.get_mut(world).expect("`Touched` is private, so nothing removes it");
+        let walker = &mut self.walker;
+        index.begin_frame();
+        // The dead go first, since an entity spawned in this frame may have taken over a slot.
+        for entity in scene.touched.0.drain(..) {
+            if scene.nodes.contains(entity) {
+                walker.mark(entity);
+            } else {
+                walker.forget(entity, index);
+            }
+        }
+        for_each_changed(&scene.meshes, |entity, _| walker.mark(entity));
+        for_each_changed(&scene.materials, |entity, _| walker.mark(entity));
+        for_each_changed(&scene.layers, |entity, _| walker.mark(entity));
+        for_each_changed(&scene.hidden, |entity, _| walker.mark(entity));
+        for_each_changed(&scene.ranges, |entity, _| walker.mark(entity));
+        for_each_changed(&scene.billboards, |entity, _| walker.mark(entity));
+        for_each_changed(&scene.switches, |entity, _| walker.mark(entity));
+        for_each_changed(&scene.switch_children, |entity, _| walker.mark(entity));
+        for_each_changed(&scene.linked_poses, |entity, _| walker.mark(entity));
+        for_each_changed(&scene.lone_poses, |entity, pose| {
+            if !index.try_move(entity.index_u32(), &pose.to_affine()) {
+                walker.mark(entity);
+            }
+        });
+        walker.place_marked(&scene.nodes, index);
+    }
+}

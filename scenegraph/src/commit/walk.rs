@@ -1,0 +1,203 @@
+//! Places changed entities and their descendants, working out what each inherits.
+
+use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::prelude::*;
+use bevy_ecs::query::QueryData;
+use glam::DAffine3;
+use rustc_hash::FxHashSet;
+
+use super::MAX_DEPTH;
+use crate::index::{Drawable, GateId};
+use crate::{Billboard, CullIndex, Hidden, Instance, Layers, LodRange, Material, Mesh, Pose, Switch};
+
+#[derive(QueryData)]
+pub(super) struct Node {
+    entity: Entity,
+    pose: Option<&'static Pose>,
+    parent: Option<&'static ChildOf>,
+    children: Option<&'static Children>,
+    mesh: Option<&'static Mesh>,
+    material: Option<&'static Material>,
+    layers: Option<&'static Layers>,
+    range: Option<&'static LodRange>,
+    switch: Option<&'static Switch>,
+    billboard: Option<&'static Billboard>,
+    name: Option<&'static Name>,
+    hidden: Has<Hidden>,
+    disabled: Has<Disabled>,
+}
+
+pub(super) type Nodes<'w, 's> = Query<'w, 's, Node>;
+
+/// What an entity takes from its ancestors.
+#[derive(Clone, Copy)]
+struct Inherited {
+    /// `None` at a root, which saves a product.
+    world_from_parent: Option<DAffine3>,
+    shown: bool,
+    layers: Layers,
+    gate: GateId,
+    depth: usize,
+}
+
+impl Inherited {
+    const ROOT: Self =
+        Self { world_from_parent: None, shown: true, layers: Layers::only(0), gate: GateId::NONE, depth: 0 };
+
+    /// What `node` has, and hands down; its gate is left to the caller.
+    fn through(&self, node: &NodeItem) -> (Self, DAffine3) {
+        let local = node.pose.map_or(DAffine3::IDENTITY, Pose::to_affine);
+        let world_from_local = self.world_from_parent.map_or(local, |above| above * local);
+        let own = Self {
+            world_from_parent: Some(world_from_local),
+            shown: self.shown && !node.hidden && !node.disabled,
+            layers: node.layers.copied().unwrap_or(self.layers),
+            gate: self.gate,
+            depth: self.depth + 1,
+        };
+        (own, world_from_local)
+    }
+
+    fn for_child(mut self, parent: &NodeItem, child: Entity) -> Self {
+        if let (Some(switch), Some(children)) = (parent.switch, parent.children) {
+            self.shown &= switch.selected.and_then(|place| children.get(place)) == Some(&child);
+        }
+        self
+    }
+}
+
+pub(super) struct Walker {
+    default_material: Material,
+    /// By slot: changed, and not yet placed.
+    is_marked: Vec<bool>,
+    marked: Vec<Entity>,
+    ancestors: Vec<Entity>,
+    stack: Vec<(Entity, Inherited)>,
+    warned: FxHashSet<Entity>,
+}
+
+impl Walker {
+    pub fn new(default_material: Material) -> Self {
+        Self {
+            default_material,
+            is_marked: Vec::new(),
+            marked: Vec::new(),
+            ancestors: Vec::new(),
+            stack: Vec::new(),
+            warned: FxHashSet::default(),
+        }
+    }
+
+    #[inline]
+    pub fn mark(&mut self, entity: Entity) {
+        let slot = entity.index_u32() as usize;
+        if slot >= self.is_marked.len() {
+            self.is_marked.resize(slot + 1, false);
+        }
+        if !std::mem::replace(&mut self.is_marked[slot], true) {
+            self.marked.push(entity);
+        }
+    }
+
+    fn is_marked(&self, entity: Entity) -> bool {
+        self.is_marked.get(entity.index_u32() as usize) == Some(&true)
+    }
+
+    pub fn forget(&mut self, entity: Entity, index: &mut CullIndex) {
+        index.remove(entity.index_u32());
+        index.gates.remove(entity.index_u32());
+        self.warned.remove(&entity);
+    }
+
+    pub fn place_marked(&mut self, nodes: &Nodes, index: &mut CullIndex) {
+        let mut marked = std::mem::take(&mut self.marked);
+        for &entity in &marked {
+            if self.is_marked(entity)
+                && let Some(inherited) = self.inherit(entity, nodes, index)
+            {
+                self.place_tree(entity, inherited, nodes, index);
+            }
+        }
+        // No root led to what is still marked.
+        for entity in marked.drain(..) {
+            if self.is_marked(entity) {
+                self.place_tree(entity, Inherited { depth: MAX_DEPTH, ..Inherited::ROOT }, nodes, index);
+            }
+        }
+        self.marked = marked;
+    }
+
+    /// `None` if a marked ancestor will place it, or if it has no root within reach.
+    fn inherit(&mut self, entity: Entity, nodes: &Nodes, index: &CullIndex) -> Option<Inherited> {
+        self.ancestors.clear();
+        let mut top = entity;
+        while let Some(parent) = nodes.get(top).ok()?.parent.map(ChildOf::parent) {
+            if self.is_marked(parent) || self.ancestors.len() >= MAX_DEPTH {
+                return None;
+            }
+            self.ancestors.push(top);
+            top = parent;
+        }
+        let mut inherited = Inherited::ROOT;
+        while let Some(child) = self.ancestors.pop() {
+            let node = nodes.get(top).ok()?;
+            let (mut own, world_from_local) = inherited.through(&node);
+            own.shown &= Instance::new(&world_from_local, 0).is_some();
+            own.gate = index.gates.of(top.index_u32()).unwrap_or(own.gate);
+            inherited = own.for_child(&node, child);
+            top = child;
+        }
+        Some(inherited)
+    }
+
+    fn place_tree(&mut self, top: Entity, inherited: Inherited, nodes: &Nodes, index: &mut CullIndex) {
+        self.stack.push((top, inherited));
+        while let Some((entity, inherited)) = self.stack.pop() {
+            let slot = entity.index_u32();
+            if let Some(mark) = self.is_marked.get_mut(slot as usize) {
+                *mark = false;
+            }
+            let Ok(node) = nodes.get(entity) else { continue };
+            let (mut own, world_from_local) = inherited.through(&node);
+            let instance = Instance::new(&world_from_local, Instance::tag_for(slot, node.billboard.copied()));
+            if own.shown && (instance.is_none() || own.depth > MAX_DEPTH) {
+                own.shown = false;
+                self.warn_once(&node, own.depth);
+            }
+            match node.range {
+                Some(range) => own.gate = index.gates.set(slot, world_from_local.translation, range, own.gate),
+                None => index.gates.remove(slot),
+            }
+            match (node.mesh, instance) {
+                (Some(mesh), Some(instance)) if own.shown => {
+                    let material = node.material.unwrap_or(&self.default_material);
+                    index.place(instance, Drawable { mesh, material, layers: own.layers }, own.gate);
+                }
+                _ => index.remove(slot),
+            }
+            // Each entity has one parent, so a walk that meets a cycle can only come back to its top.
+            for child in node.children.into_iter().flat_map(|children| children.iter()).filter(|&c| c != top) {
+                self.stack.push((child, own.for_child(&node, child)));
+            }
+        }
+    }
+
+    fn warn_once(&mut self, node: &NodeItem, depth: usize) {
+        if !self.warned.insert(node.entity) {
+            return;
+        }
+        let name = node.name.map(|name| format!(" ({:?})", name.as_str())).unwrap_or_default();
+        if depth > MAX_DEPTH {
+            log::warn!(
+                "entity {}{name} is hidden: it is its own ancestor or has over {MAX_DEPTH}; check its `ChildOf`",
+                node.entity
+            );
+        } else {
+            log::warn!(
+                "entity {}{name} is hidden until its pose is finite and within 2e9 m of the origin: {:?}",
+                node.entity,
+                node.pose.copied().unwrap_or_default()
+            );
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The small components that say whether, where from and how an entity is seen.
+
+use bevy_ecs::prelude::*;
+use glam::DVec3;
+
+use crate::Pose;
+use crate::commit::note_removal;
+
+/// Marks the entity whose [`Pose`] is the cab's design eyepoint. Scale is ignored.
+///
+/// A view with `eye = "tower"` in the rig follows the eye whose [`Name`] is `tower`. Other views
+/// follow the first eye that no view names.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[require(Pose)]
+pub struct Eye;
+
+/// On an [`Eye`]: where the viewer's head is within the cab. The screens stay where they are.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Head {
+    /// From the design eyepoint, in the cab's axes.
+    pub offset_m: DVec3,
+}
+
+impl Head {
+    /// A head at `offset_m` from the design eyepoint.
+    pub const fn at(offset_m: DVec3) -> Self {
+        Self { offset_m }
+    }
+}
+
+/// Hides an entity and all its descendants.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[component(summary_tick, on_remove = note_removal)]
+pub struct Hidden;
+
+/// A set of the 32 layers. A view draws the entities that share a layer with it.
+///
+/// Descendants without their own inherit it. The default for an entity is layer 0, and for a view
+/// all layers.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(summary_tick, on_remove = note_removal)]
+pub struct Layers(pub(crate) u32);
+
+impl Layers {
+    /// How many layers there are.
+    pub const COUNT: u8 = 32;
+    /// Every layer.
+    pub const ALL: Self = Self(u32::MAX);
+    /// No layer.
+    pub const NONE: Self = Self(0);
+
+    /// Just `layer`.
+    ///
+    /// # Panics
+    /// If `layer` is 32 or more.
+    pub const fn only(layer: u8) -> Self {
+        Self::NONE.with(layer)
+    }
+
+    /// These layers and `layer`.
+    ///
+    /// # Panics
+    /// If `layer` is 32 or more.
+    pub const fn with(self, layer: u8) -> Self {
+        assert!(layer < Self::COUNT, "layers are numbered 0 to 31");
+        Self(self.0 | 1 << layer)
+    }
+}
+
+impl Default for Layers {
+    fn default() -> Self {
+        Self::only(0)
+    }
+}
+
+/// Shows at most one of an entity's children.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[component(summary_tick, on_remove = note_removal)]
+#[non_exhaustive]
+pub struct Switch {
+    /// The shown child's place in [`Children`]. `None`, or a place past the end, shows none.
+    pub selected: Option<usize>,
+}
+
+impl Switch {
+    /// Shows only the child at `place`.
+    pub const fn showing(place: usize) -> Self {
+        Self { selected: Some(place) }
+    }
+}
+
+/// Distance level of detail: the entity and its descendants are drawn only while the eye's radial
+/// distance from this entity's origin is at least `near_m` and less than `far_m`.
+///
+/// Siblings at one place with adjoining ranges hand over with no gap or overlap, in every view of
+/// an LOD group at once. Ranges nest. A group whose finest view resolves more than one arc-minute
+/// a pixel, such as a zoomed sensor, stretches all ranges in proportion.
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(summary_tick, on_remove = note_removal)]
+#[non_exhaustive]
+pub struct LodRange {
+    /// Drawn from here outwards.
+    pub near_m: f64,
+    /// Not drawn from here outwards. May be infinite.
+    pub far_m: f64,
+}
+
+impl LodRange {
+    /// Drawn from `near_m` up to `far_m`.
+    pub const fn new(near_m: f64, far_m: f64) -> Self {
+        Self { near_m, far_m }
+    }
+}
+
+/// Turns the entity's own mesh so that its +Z side faces the eye.
+///
+/// It faces the eye's position and not a screen, so it does not break at a seam.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(summary_tick, on_remove = note_removal)]
+#[non_exhaustive]
+pub enum Billboard {
+    /// Turns only about the entity's +Y axis: trees, poles.
+    Upright = 1,
+    /// Also tilts: smoke, clouds, glows.
+    Facing = 2,
+}

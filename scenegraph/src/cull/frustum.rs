@@ -1,0 +1,52 @@
+use glam::{DVec3, Vec4};
+
+use crate::ViewFrame;
+use crate::index::Extent;
+
+/// The planes lean out by this much, to cover f32 rounding that grows with distance.
+const SLACK: f64 = 2e-6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Overlap {
+    Outside,
+    Partial,
+    Inside,
+}
+
+/// Six inward-facing planes, relative to the apex.
+pub(super) struct Frustum {
+    pub apex: DVec3,
+    pub planes: [Vec4; 6],
+}
+
+impl Frustum {
+    pub fn new(view: &ViewFrame) -> Self {
+        let clip_from_world = view.world_from_screen.inverse();
+        let [x, y, ahead] = [0, 1, 2].map(|row| clip_from_world.row(row));
+        let middle = view.world_from_screen.z_axis.normalize();
+        let side = |normal: DVec3| (normal.normalize() + middle * 4.0 * SLACK).extend(0.0);
+        let planes = [
+            side(ahead + x),
+            side(ahead - x),
+            side(ahead + y),
+            side(ahead - y),
+            ahead.extend(-view.near_m * (1.0 - 100.0 * SLACK)),
+            (-ahead).extend(view.far_m * (1.0 + 100.0 * SLACK)),
+        ];
+        Self { apex: view.apex, planes: planes.map(|plane| plane.as_vec4()) }
+    }
+
+    pub fn overlap(&self, extent: &Extent) -> Overlap {
+        let centre = (extent.centre - self.apex).extend(1.0);
+        let mut overlap = Overlap::Inside;
+        for plane in self.planes.map(Vec4::as_dvec4) {
+            let (distance, reach) = (plane.dot(centre), plane.truncate().abs().dot(extent.half_size));
+            if distance < -reach {
+                return Overlap::Outside;
+            } else if distance < reach {
+                overlap = Overlap::Partial;
+            }
+        }
+        overlap
+    }
+}

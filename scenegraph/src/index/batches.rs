@@ -1,0 +1,98 @@
+//! Numbers each distinct drawing state, so that cull sorts small integers.
+
+use rustc_hash::FxHashMap;
+
+use crate::{AssetId, Bounds, DrawClass, Layers, Material, Mesh};
+
+/// The batch of an empty place. It is in no layer, so no view draws it.
+pub(crate) const NO_BATCH: u32 = 0;
+
+pub(crate) struct Drawable<'a> {
+    pub mesh: &'a Mesh,
+    pub material: &'a Material,
+    pub layers: Layers,
+}
+
+/// All that objects must share to be drawn by one call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct State {
+    pub material: AssetId,
+    pub mesh: AssetId,
+    pub layers: u32,
+    pub mirrored: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Batch {
+    /// Smaller keys are drawn first.
+    ///
+    /// | bits   | field           | purpose                                  |
+    /// |--------|-----------------|------------------------------------------|
+    /// | 62..64 | class           | required: opaque, decals, blended        |
+    /// | 54..62 | decal level     | required: higher paint covers lower      |
+    /// | 44..54 | shader          | speed only                               |
+    /// | 23..44 | material        | speed only: the low bits of its id       |
+    /// | 22     | mirrored        | speed only                               |
+    /// | 0..22  | mesh            | speed only: the low bits of its id       |
+    pub key: u64,
+    pub state: State,
+    pub class: DrawClass,
+    pub bounds: Bounds,
+}
+
+pub(crate) struct Batches {
+    pub table: Vec<Batch>,
+    /// By batch: how many objects use it, and the handles that keep its assets alive meanwhile.
+    users: Vec<(u32, Option<(Mesh, Material)>)>,
+    by_state: FxHashMap<State, u32>,
+    free: Vec<u32>,
+}
+
+impl Default for Batches {
+    fn default() -> Self {
+        let state = State { material: AssetId(0), mesh: AssetId(0), layers: 0, mirrored: false };
+        let none = Batch { key: 0, state, class: DrawClass::Opaque, bounds: Bounds::default() };
+        Self { table: vec![none], users: vec![(0, None)], by_state: FxHashMap::default(), free: Vec::new() }
+    }
+}
+
+impl Drawable<'_> {
+    pub fn state(&self, mirrored: bool) -> State {
+        State { material: self.material.id(), mesh: self.mesh.id(), layers: self.layers.0, mirrored }
+    }
+}
+
+impl Batches {
+    pub fn acquire(&mut self, drawable: &Drawable, state: State) -> u32 {
+        let id = *self.by_state.entry(state).or_insert_with(|| {
+            let look = drawable.material.data();
+            let key = (look.class() as u64) << 62
+                | u64::from(look.decal_level) << 54
+                | u64::from(look.features().0) << 44
+                | (state.material.0 % (1 << 21)) << 23
+                | u64::from(state.mirrored) << 22
+                | (state.mesh.0 % (1 << 22));
+            let batch = Batch { key, state, class: look.class(), bounds: drawable.mesh.bounds() };
+            let id = self.free.pop().unwrap_or_else(|| {
+                self.table.push(batch);
+                self.users.push((0, None));
+                self.table.len() as u32 - 1
+            });
+            self.table[id as usize] = batch;
+            self.users[id as usize].1 = Some((drawable.mesh.clone(), drawable.material.clone()));
+            id
+        });
+        self.users[id as usize].0 += 1;
+        id
+    }
+
+    pub fn release(&mut self, id: u32) {
+        let (users, handles) = &mut self.users[id as usize];
+        *users -= 1;
+        if *users == 0 {
+            *handles = None;
+            self.by_state.remove(&self.table[id as usize].state);
+            self.free.push(id);
+        }
+    }
+}

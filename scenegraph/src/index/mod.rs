@@ -1,0 +1,173 @@
+//! The cull index: the only copy of the scene that cull reads.
+//!
+//! An object starts among the movers. Once it has been still for a while it is built into a tile,
+//! and it returns to the movers when it next changes. Its instance record is the same in both.
+
+mod batches;
+mod gates;
+mod movers;
+mod settle;
+mod tiles;
+
+use glam::DAffine3;
+
+pub(crate) use batches::{Batch, Drawable, NO_BATCH};
+pub(crate) use gates::GateId;
+pub(crate) use movers::WorldSpheres;
+pub use tiles::{BuildJob, BuiltTiles};
+pub(crate) use tiles::{Extent, Page};
+
+use crate::{INSTANCES_PER_PAGE, Instance};
+
+/// Most things never move after they are spawned, so they settle almost at once.
+const FRAMES_TO_SETTLE_WHEN_NEW: u32 = 2;
+/// Long enough that stop-and-go traffic does not keep the builder busy.
+const FRAMES_TO_SETTLE_AFTER_MOVING: u32 = 120;
+
+/// Where a slot's object is: two flags and a place in the movers or the pages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Home(u32);
+
+impl Home {
+    const NOWHERE: Self = Self(u32::MAX);
+    const IN_PAGE: u32 = 1 << 31;
+    /// A build job holds a copy that is still true.
+    const IN_JOB: u32 = 1 << 30;
+
+    fn mover(place: usize) -> Self {
+        Self(place as u32)
+    }
+
+    fn in_page(page: usize, place: usize) -> Self {
+        Self(Self::IN_PAGE | (page * INSTANCES_PER_PAGE + place) as u32)
+    }
+
+    fn has(self, flag: u32) -> bool {
+        self != Self::NOWHERE && self.0 & flag != 0
+    }
+
+    fn place(self) -> usize {
+        (self.0 & !(Self::IN_PAGE | Self::IN_JOB)) as usize
+    }
+}
+
+/// Every drawable object's bounds, state and placement.
+#[derive(Default)]
+pub struct CullIndex {
+    pub(crate) batches: batches::Batches,
+    pub(crate) gates: gates::Gates,
+    pub(crate) movers: movers::Movers,
+    pub(crate) tiles: Vec<tiles::Tile>,
+    pages: Vec<Option<Page>>,
+    /// By slot, which is the entity's index.
+    homes: Vec<Home>,
+    frame: u32,
+    settling: settle::Settling,
+}
+
+impl CullIndex {
+    /// How many objects cull must test one by one, since no tile holds them.
+    pub fn mover_count(&self) -> usize {
+        self.movers.live()
+    }
+
+    pub(crate) fn page(&self, place: u32) -> &Page {
+        self.pages[place as usize].as_ref().expect("a page lives as long as its tile")
+    }
+
+    pub(crate) fn begin_frame(&mut self) {
+        self.frame = self.frame.wrapping_add(1);
+    }
+
+    #[inline]
+    fn home(&self, slot: u32) -> Home {
+        self.homes.get(slot as usize).copied().unwrap_or(Home::NOWHERE)
+    }
+
+    /// The short way for a mover whose transform alone has changed. False if `place` is needed.
+    #[inline]
+    pub(crate) fn try_move(&mut self, slot: u32, world_from_local: &DAffine3) -> bool {
+        // Any flag, or no home at all, puts the place beyond the arrays.
+        let place = self.home(slot).0 as usize;
+        let Some(old) = self.movers.instances.get(place) else { return false };
+        let batch = &self.batches.table[self.movers.batches[place] as usize];
+        match Instance::new(world_from_local, old.tag()) {
+            Some(instance) if instance.is_mirrored() == batch.state.mirrored => {
+                let settles_at = self.frame.wrapping_add(FRAMES_TO_SETTLE_AFTER_MOVING);
+                self.movers.write(place, instance, instance.sphere(&batch.bounds), settles_at);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    pub(crate) fn place(&mut self, instance: Instance, drawable: Drawable, gate: GateId) {
+        let slot = instance.slot() as usize;
+        let home = self.home(instance.slot());
+        let state = drawable.state(instance.is_mirrored());
+        let old = self.object_at(home);
+        let kept_batch = old.map(|old| old.1).filter(|&batch| self.batches.table[batch as usize].state == state);
+        // A page's LOD reach depends on its gates, which may have moved.
+        if kept_batch.is_some() && gate == GateId::NONE && old.is_some_and(|old| (old.0, old.2) == (&instance, gate)) {
+            return;
+        }
+        let old_batch = old.map(|old| old.1);
+        let batch = kept_batch.unwrap_or_else(|| self.batches.acquire(&drawable, state));
+        if let (Some(old_batch), None) = (old_batch, kept_batch) {
+            self.batches.release(old_batch);
+        }
+        let place = if home == Home::NOWHERE || home.has(Home::IN_PAGE) {
+            self.vacate(home);
+            self.movers.claim()
+        } else {
+            home.place()
+        };
+        let wait = if old_batch.is_some() { FRAMES_TO_SETTLE_AFTER_MOVING } else { FRAMES_TO_SETTLE_WHEN_NEW };
+        let sphere = instance.sphere(&self.batches.table[batch as usize].bounds);
+        self.movers.write(place, instance, sphere, self.frame.wrapping_add(wait));
+        self.movers.batches[place] = batch;
+        self.movers.gates[place] = gate;
+        if slot >= self.homes.len() {
+            self.homes.resize(slot + 1, Home::NOWHERE);
+        }
+        self.homes[slot] = Home::mover(place);
+    }
+
+    pub(crate) fn remove(&mut self, slot: u32) {
+        let home = self.home(slot);
+        if let Some((_, batch, _)) = self.object_at(home) {
+            self.batches.release(batch);
+            self.vacate(home);
+            self.homes[slot as usize] = Home::NOWHERE;
+        }
+    }
+
+    fn object_at(&self, home: Home) -> Option<(&Instance, u32, GateId)> {
+        let place = home.place();
+        if home == Home::NOWHERE {
+            None
+        } else if home.has(Home::IN_PAGE) {
+            let (page, place) = (self.page((place / INSTANCES_PER_PAGE) as u32), place % INSTANCES_PER_PAGE);
+            let gate = page.gates.get(place).copied().unwrap_or(GateId::NONE);
+            Some((&page.data.instances[place], page.batches[place], gate))
+        } else {
+            Some((&self.movers.instances[place], self.movers.batches[place], self.movers.gates[place]))
+        }
+    }
+
+    /// Empties a home, leaving the batch's count to the caller.
+    fn vacate(&mut self, home: Home) {
+        let place = home.place();
+        if home.has(Home::IN_PAGE) {
+            let page = self.pages[place / INSTANCES_PER_PAGE].as_mut().expect("homes name live pages");
+            page.batches[place % INSTANCES_PER_PAGE] = NO_BATCH;
+            if let Some(gate) = page.gates.get_mut(place % INSTANCES_PER_PAGE) {
+                *gate = GateId::NONE;
+            }
+            page.live -= 1;
+            self.settling.tiles_thinned = true;
+        } else if home != Home::NOWHERE {
+            self.movers.vacate(place);
+        }
+    }
+}

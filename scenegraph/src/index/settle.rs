@@ -1,0 +1,144 @@
+//! Moves objects that have come to rest into tiles, and rebuilds tiles that have thinned out.
+
+use super::tiles::{Entry, Tile};
+use super::{BuildJob, BuiltTiles, CullIndex, Extent, Home, NO_BATCH, Page};
+
+/// Fewer objects than this are culled faster where they are.
+const FEWEST_WORTH_A_JOB: usize = 256;
+/// Bounds the frame time spent on copying old tiles into a job, and on installing new ones.
+const OBJECTS_PER_FRAME: usize = 16_384;
+const FRAMES_BETWEEN_LOOKS: u32 = 4;
+
+#[derive(Default)]
+pub(super) struct Settling {
+    pub tiles_thinned: bool,
+    job_is_out: bool,
+    arrived: Vec<(Extent, Vec<Page>)>,
+    free_pages: Vec<u32>,
+}
+
+impl CullIndex {
+    /// Call after each commit. It installs a frame's share of the tiles on offer, and returns the
+    /// next job if one is due. Only one job is out at a time.
+    pub fn settle(&mut self) -> Option<BuildJob> {
+        // Each install saves a test in every later frame, so a great many movers earn a larger share.
+        self.install(OBJECTS_PER_FRAME.max(self.movers.live() / 8));
+        let is_due = self.frame.is_multiple_of(FRAMES_BETWEEN_LOOKS);
+        if !is_due || self.settling.job_is_out || !self.settling.arrived.is_empty() {
+            return None;
+        }
+        self.tidy();
+        let job = self.gather();
+        self.settling.job_is_out = job.is_some();
+        job
+    }
+
+    /// Hands back a job's result, to be installed over the next frames.
+    pub fn offer(&mut self, built: BuiltTiles) {
+        self.settling.job_is_out = false;
+        self.settling.arrived = built.0;
+    }
+
+    /// Installs everything on offer now, for runs in which a frame may take its time.
+    pub fn install_all(&mut self) {
+        self.install(usize::MAX);
+        self.tidy();
+    }
+
+    fn install(&mut self, mut budget: usize) {
+        while budget > 0
+            && let Some((extent, pages)) = self.settling.arrived.pop()
+        {
+            let built = pages.iter().map(|page| page.batches.len()).sum();
+            budget = budget.saturating_sub(built);
+            let pages = pages.into_iter().map(|page| self.install_page(page)).collect();
+            self.tiles.push(Tile { extent, pages, built });
+            self.settling.tiles_thinned = true;
+        }
+    }
+
+    fn install_page(&mut self, mut page: Page) -> u32 {
+        let page_place = self.settling.free_pages.pop().unwrap_or_else(|| {
+            self.pages.push(None);
+            self.pages.len() as u32 - 1
+        });
+        for (place, instance) in page.data.instances.iter().enumerate() {
+            let home = self.home(instance.slot());
+            if home.has(Home::IN_JOB) {
+                self.vacate(home);
+                self.homes[instance.slot() as usize] = Home::in_page(page_place as usize, place);
+                page.live += 1;
+            } else {
+                // It changed or went while the job ran.
+                page.batches[place] = NO_BATCH;
+                if let Some(gate) = page.gates.get_mut(place) {
+                    *gate = super::GateId::NONE;
+                }
+            }
+        }
+        self.pages[page_place as usize] = Some(page);
+        page_place
+    }
+
+    fn live_in(&self, tile: &Tile) -> usize {
+        tile.pages.iter().map(|&page| self.page(page).live).sum()
+    }
+
+    fn tidy(&mut self) {
+        let homes = &mut self.homes;
+        self.movers.compact(|slot, place| homes[slot as usize] = Home::mover(place));
+        if self.settling.tiles_thinned {
+            let mut tiles = std::mem::take(&mut self.tiles);
+            tiles.retain(|tile| {
+                let is_empty = self.live_in(tile) == 0;
+                for &page in tile.pages.iter().filter(|_| is_empty) {
+                    self.pages[page as usize] = None;
+                    self.settling.free_pages.push(page);
+                }
+                !is_empty
+            });
+            self.tiles = tiles;
+        }
+    }
+
+    fn gather(&mut self) -> Option<BuildJob> {
+        let frame = self.frame;
+        let is_still = |(&settles_at, &batch): (&u32, &u32)| {
+            (frame.wrapping_sub(settles_at) < u32::MAX / 2) & (batch != NO_BATCH)
+        };
+        let movers = || self.movers.settles_at.iter().zip(&self.movers.batches);
+        let still = movers().filter(|&mover| is_still(mover)).count();
+        let is_sparse = |tile: &Tile| tile.built >= 4 * FEWEST_WORTH_A_JOB && self.live_in(tile) * 2 < tile.built;
+        let is_due = still >= FEWEST_WORTH_A_JOB || (self.settling.tiles_thinned && self.tiles.iter().any(is_sparse));
+        if !is_due {
+            self.settling.tiles_thinned = false;
+            return None;
+        }
+        let mut slots = Vec::with_capacity(still);
+        let still_instances = self.movers.instances.iter().zip(movers()).filter(|&(_, mover)| is_still(mover));
+        slots.extend(still_instances.map(|(instance, _)| instance.slot()));
+        // Small tiles merge with a job of their own size, so that a trickle of arrivals makes few
+        // tiles and each object is rebuilt only a logarithmic number of times.
+        for tile in &self.tiles {
+            let live = self.live_in(tile);
+            let fits = slots.len() - still + live <= OBJECTS_PER_FRAME;
+            if fits && (is_sparse(tile) || live <= slots.len().min(OBJECTS_PER_FRAME / 2)) {
+                for page in tile.pages.iter().map(|&page| self.page(page)) {
+                    let objects = page.data.instances.iter().zip(&page.batches);
+                    slots.extend(objects.filter(|&(_, &batch)| batch != NO_BATCH).map(|(object, _)| object.slot()));
+                }
+            }
+        }
+        Some(BuildJob(slots.into_iter().map(|slot| self.lend(slot)).collect()))
+    }
+
+    fn lend(&mut self, slot: u32) -> Entry {
+        self.homes[slot as usize].0 |= Home::IN_JOB;
+        let (&instance, batch, gate) = self.object_at(self.home(slot)).expect("the slot was just found");
+        let (centre, radius) = instance.sphere(&self.batches.table[batch as usize].bounds);
+        let (gate_offset_m, gate_far_m) = self.gates.get(gate).map_or((0.0, f32::INFINITY), |gate| {
+            ((gate.origin.distance(centre) as f32).next_up(), (gate.far_m as f32).next_up())
+        });
+        Entry { instance, centre, radius, batch, gate, gate_offset_m, gate_far_m }
+    }
+}

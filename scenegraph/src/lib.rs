@@ -1,0 +1,36 @@
+//! Eyepoint's scene: components, asset data, the cull index, culling and sorting.
+//!
+//! This crate is internal; programs use `eyepoint`. It touches no GL, file or window.
+//!
+//! A frame passes through [`PreCullStage`], which runs the systems and commits what changed into
+//! the [`CullIndex`], and then through one [`Culler`] a view, which fills a [`DisplayList`].
+
+mod animation;
+mod asset;
+mod color;
+mod commit;
+mod components;
+mod cull;
+mod environment;
+mod index;
+mod list;
+mod model_nodes;
+mod overlay;
+mod pose;
+mod pre_cull;
+mod view;
+
+pub use animation::{Animation, Channel, Clip, Interpolation, Property};
+pub use asset::*;
+pub use color::Color;
+pub use commit::WorldPoses;
+pub use components::{Billboard, Eye, Head, Hidden, Layers, LodRange, Switch};
+pub use cull::{Culler, Simd};
+pub use environment::{Environment, Sky, Sun};
+pub use index::{BuildJob, BuiltTiles, CullIndex};
+pub use list::{DisplayList, INSTANCES_PER_PAGE, Instance, InstancePage, MOVER_BIT, Run};
+pub use model_nodes::ModelNodes;
+pub use overlay::{Canvas, Overlay, OverlayItem, OverlayList};
+pub use pose::{Attitude, Pose};
+pub use pre_cull::{Frame, PreCull, PreCullStage};
+pub use view::{Optics, Screen, View, ViewFrame, ViewSetup, Views};

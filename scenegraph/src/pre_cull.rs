@@ -1,0 +1,102 @@
+//! The first stage of a frame: the app's systems, between the built-in ones.
+
+use bevy_ecs::message::message_update_system;
+use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::ScheduleLabel;
+
+use crate::animation::animate;
+use crate::commit::Committer;
+use crate::model_nodes::spawn_nodes;
+use crate::view::place_views;
+use crate::{
+    Assets, CullIndex, DisplayList, Environment, MaterialData, Overlay, OverlayList, Sun, ViewSetup, Views,
+};
+
+/// The schedule that runs once a frame, before cull. What it writes is in that very frame.
+#[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PreCull;
+
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+enum BuiltIn {
+    Before,
+    After,
+}
+
+/// The frame being made. All views share it.
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Frame {
+    /// Counts from 0.
+    pub number: u64,
+    /// When this frame is predicted to be shown, counted from the first one. Pose the world for
+    /// this instant. It keeps true time when frames are missed.
+    pub time_s: f64,
+    /// Since the previous frame's `time_s`; 0 in the first frame.
+    pub delta_s: f64,
+}
+
+/// Owns the world and runs Pre-Cull on it.
+pub struct PreCullStage {
+    /// The scene.
+    pub world: World,
+    before: Schedule,
+    after: Schedule,
+    committer: Committer,
+    frames_run: u64,
+}
+
+impl PreCullStage {
+    /// An empty scene, seen through at least one view.
+    pub fn new(mut assets: Assets, views: Vec<ViewSetup>) -> Self {
+        let mut world = World::new();
+        let committer = Committer::new(&mut world, assets.add_material(MaterialData::default()));
+        world.insert_resource(assets);
+        world.insert_resource(Overlay { by_view: views.iter().map(|_| OverlayList::default()).collect() });
+        world.insert_resource(Views::new(views));
+        world.init_resource::<Frame>();
+        world.init_resource::<Sun>();
+        world.init_resource::<Environment>();
+        world.add_schedule(Schedule::new(PreCull));
+        let mut before = Schedule::new(BuiltIn::Before);
+        before.add_systems((message_update_system, spawn_nodes, animate).chain());
+        let mut after = Schedule::new(BuiltIn::After);
+        // Again, so that a model already read shows in the frame that spawns it.
+        after.add_systems((spawn_nodes, place_views).chain());
+        Self { world, before, after, committer, frames_run: 0 }
+    }
+
+    /// Runs the systems for the frame that will be shown at `time_s`.
+    pub fn run_systems(&mut self, time_s: f64) {
+        let mut frame = self.world.resource_mut::<Frame>();
+        *frame = Frame { number: self.frames_run, time_s, delta_s: time_s - frame.time_s };
+        self.frames_run += 1;
+        self.world.resource_mut::<Overlay>().by_view.iter_mut().for_each(OverlayList::clear);
+        self.before.run(&mut self.world);
+        self.world.run_schedule(PreCull);
+        self.after.run(&mut self.world);
+    }
+
+    /// Copies what changed into `index`, which must be the same one each time.
+    pub fn commit(&mut self, index: &mut CullIndex) {
+        puffin::profile_scope!("commit");
+        self.world.flush();
+        self.committer.commit(&mut self.world, index);
+        self.world.clear_trackers();
+    }
+
+    /// Replaces a view's set-up, after its window has changed size.
+    pub fn reshape_view(&mut self, view: usize, setup: ViewSetup) {
+        let old = &mut self.world.resource_mut::<Views>().into_inner().0[view].setup;
+        *old = ViewSetup { layers: old.layers, ..setup };
+    }
+
+    /// Gives `list` all of this frame that cull does not: frustum, light and overlay.
+    pub fn stamp(&mut self, view: usize, list: &mut DisplayList) {
+        list.view = self.world.resource::<Views>().0[view].frame;
+        list.sun = *self.world.resource();
+        list.environment = *self.world.resource();
+        let overlay = &self.world.resource::<Overlay>().by_view[view];
+        list.overlay.items.clone_from(&overlay.items);
+        list.overlay.text.clone_from(&overlay.text);
+    }
+}

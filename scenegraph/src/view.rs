@@ -1,0 +1,271 @@
+//! From a screen in the cab and an eye in the world to one frame's frustum.
+
+use bevy_ecs::prelude::*;
+use glam::{DMat3, DQuat, DVec2, DVec3, UVec2};
+
+use crate::{Eye, Head, Layers, WorldPoses};
+
+/// What the unaided eye resolves. Finer views are magnifiers, and stretch LOD ranges.
+const EYE_ACUITY_RAD: f64 = std::f64::consts::PI / (180.0 * 60.0);
+/// A head that reaches the glass is held this far from it.
+const CLOSEST_TO_GLASS_M: f64 = 0.001;
+
+/// A flat picture: its centre, and the steps from there to the middle of its right and top edges.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "described on the type")]
+pub struct Screen {
+    pub centre: DVec3,
+    pub half_right: DVec3,
+    pub half_up: DVec3,
+}
+
+impl Screen {
+    /// The screen through three of its corners.
+    pub fn from_corners(lower_left: DVec3, lower_right: DVec3, upper_left: DVec3) -> Self {
+        Self {
+            centre: (lower_right + upper_left) / 2.0,
+            half_right: (lower_right - lower_left) / 2.0,
+            half_up: (upper_left - lower_left) / 2.0,
+        }
+    }
+
+    /// The screen 1 m ahead whose edges lie at these tangents, each positive away from the axis.
+    pub fn from_tangents(left: f64, right: f64, down: f64, up: f64) -> Self {
+        let corner = |x: f64, y: f64| DVec3::new(x, y, -1.0);
+        Self::from_corners(corner(-left, -down), corner(right, -down), corner(-left, up))
+    }
+
+    /// Turned about the origin.
+    pub fn turned(self, rotation: DQuat) -> Self {
+        Self {
+            centre: rotation * self.centre,
+            half_right: rotation * self.half_right,
+            half_up: rotation * self.half_up,
+        }
+    }
+
+    /// The unit normal on the viewer's side.
+    pub fn normal(&self) -> DVec3 {
+        self.half_right.cross(self.half_up).normalize()
+    }
+
+    /// Takes (x, y, 1), with x and y from −1 to 1, to the ray from `apex` of unit depth.
+    fn rays_from(&self, apex: DVec3) -> DMat3 {
+        let normal = self.normal();
+        let distance_m = (apex - self.centre).dot(normal);
+        let held_m = distance_m.max(CLOSEST_TO_GLASS_M);
+        let to_centre = self.centre - apex - normal * (held_m - distance_m);
+        DMat3::from_cols(self.half_right, self.half_up, to_centre) / held_m
+    }
+}
+
+/// How a view's frustum answers head movement.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Optics {
+    /// Fixed angles, as in a collimated display: the screen moves with the head.
+    Angles(Screen),
+    /// Glass fixed to the cab: the frustum changes as the head moves.
+    Glass(Screen),
+}
+
+/// A view as the rig describes it.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the fields are the rig's keys")]
+pub struct ViewSetup {
+    pub name: String,
+    pub size_px: UVec2,
+    pub optics: Optics,
+    pub offset_m: DVec3,
+    pub near_m: f64,
+    pub far_m: f64,
+    pub mirror: bool,
+    pub layers: Layers,
+    pub eye: Option<String>,
+    pub lod_group: Option<String>,
+}
+
+/// One of the rig's views.
+#[derive(Debug)]
+pub struct View {
+    pub(crate) setup: ViewSetup,
+    pub(crate) place: usize,
+    pub(crate) frame: ViewFrame,
+    aim: DQuat,
+    warned: bool,
+}
+
+impl View {
+    /// Its name in the rig.
+    pub fn name(&self) -> &str {
+        &self.setup.name
+    }
+
+    /// Its viewport's present size.
+    pub fn size_px(&self) -> UVec2 {
+        self.setup.size_px
+    }
+
+    /// The angles that it spans across and up, through its middle.
+    pub fn fov_deg(&self) -> DVec2 {
+        let DMat3 { x_axis, y_axis, z_axis } = self.frame.world_from_screen;
+        DVec2::from([x_axis, y_axis].map(|half| (z_axis - half).angle_between(z_axis + half).to_degrees()))
+    }
+
+    /// Turns the view from its direction in the rig, about its eyepoint and in the cab's axes,
+    /// until the next call. [`Attitude::rotation`](crate::Attitude::rotation) makes the rotation.
+    pub fn aim(&mut self, rotation: DQuat) {
+        self.aim = rotation.normalize();
+    }
+
+    /// The layers that it draws, from this frame on.
+    pub fn set_layers(&mut self, layers: Layers) {
+        self.setup.layers = layers;
+    }
+
+    fn seen_from(&self, position: DVec3, world_from_cab: DQuat, head_m: DVec3) -> ViewFrame {
+        let setup = &self.setup;
+        let apex_m = head_m + setup.offset_m;
+        let mut cab_from_screen = match setup.optics {
+            Optics::Angles(screen) => screen.rays_from(DVec3::ZERO),
+            Optics::Glass(screen) => screen.rays_from(apex_m),
+        };
+        if setup.mirror {
+            cab_from_screen.x_axis *= -1.0;
+        }
+        ViewFrame {
+            apex: position + world_from_cab * apex_m,
+            world_from_screen: DMat3::from_quat(world_from_cab * self.aim) * cab_from_screen,
+            near_m: setup.near_m,
+            far_m: setup.far_m,
+            layers: setup.layers,
+            lod_origin: position + world_from_cab * head_m,
+            lod_scale: 1.0,
+        }
+    }
+
+    /// The angle that the central pixel spans.
+    fn pixel_angle_rad(&self) -> f64 {
+        let rays = self.frame.world_from_screen;
+        let step = rays.x_axis * 2.0 / f64::from(self.setup.size_px.x.max(1));
+        rays.z_axis.cross(step).length() / rays.z_axis.length_squared()
+    }
+}
+
+/// The rig's views, in the rig's order.
+#[derive(Resource, Debug)]
+pub struct Views(pub(crate) Vec<View>);
+
+impl Views {
+    pub(crate) fn new(setups: Vec<ViewSetup>) -> Self {
+        let view = |(place, setup)| {
+            let mut view =
+                View { setup, place, frame: ViewFrame::default(), aim: DQuat::IDENTITY, warned: false };
+            view.frame = view.seen_from(DVec3::ZERO, DQuat::IDENTITY, DVec3::ZERO);
+            view
+        };
+        Self(setups.into_iter().enumerate().map(view).collect())
+    }
+
+    /// The view of that name.
+    pub fn get(&self, name: &str) -> Option<&View> {
+        self.0.iter().find(|view| view.name() == name)
+    }
+
+    /// The view of that name, to aim it.
+    pub fn get_mut(&mut self, name: &str) -> Option<&mut View> {
+        self.0.iter_mut().find(|view| view.name() == name)
+    }
+
+    /// All views.
+    pub fn iter(&self) -> impl Iterator<Item = &View> {
+        self.0.iter()
+    }
+
+    /// All views, to aim them.
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut View> {
+        self.0.iter_mut()
+    }
+
+    /// The view that the rig points most nearly straight ahead: the place for a head-up display.
+    pub fn front(&self) -> &View {
+        let aheadness = |view: &View| {
+            let (Optics::Angles(screen) | Optics::Glass(screen)) = view.setup.optics;
+            -screen.centre.normalize().z - f64::from(u8::from(view.setup.eye.is_some())) * 2.0
+        };
+        let first = &self.0[0];
+        self.iter().fold(first, |best, view| if aheadness(view) > aheadness(best) { view } else { best })
+    }
+}
+
+/// One view in one frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ViewFrame {
+    /// The frustum's apex in the world.
+    pub apex: DVec3,
+    /// Takes (x, y, 1), with x and y from −1 to 1, to the world ray of unit depth through that
+    /// point of the picture. Its inverse takes a point relative to the apex to clip x, y and w.
+    pub world_from_screen: DMat3,
+    /// The depth of the near plane.
+    pub near_m: f64,
+    /// The depth of the far plane.
+    pub far_m: f64,
+    /// The layers drawn.
+    pub layers: Layers,
+    /// Where LOD ranges, blend order and billboards are measured from; alike within an LOD group.
+    pub lod_origin: DVec3,
+    /// Stretches LOD ranges; alike within an LOD group.
+    pub lod_scale: f64,
+}
+
+impl ViewFrame {
+    /// Whether the picture is flipped, which reverses the winding of triangles.
+    pub fn is_mirrored(&self) -> bool {
+        self.world_from_screen.determinant() > 0.0
+    }
+}
+
+type EyeQuery<'w, 's> = Query<'w, 's, (Entity, Option<&'static Name>, Option<&'static Head>), With<Eye>>;
+
+/// Gives every view its frustum for this frame. A view whose eye is unusable keeps its last one.
+pub(crate) fn place_views(mut views: ResMut<Views>, eyes: EyeQuery, poses: WorldPoses) {
+    let is_named = |name: Option<&Name>, wanted: &Option<String>| {
+        name.is_some_and(|name| Some(name.as_str()) == wanted.as_deref())
+    };
+    let main_eye = eyes.iter().min_by_key(|(entity, name, _)| {
+        (views.iter().any(|view| is_named(*name, &view.setup.eye)), entity.index_u32())
+    });
+    for view in &mut views.0 {
+        let eye = match &view.setup.eye {
+            None => main_eye,
+            wanted => eyes.iter().find(|(_, name, _)| is_named(*name, wanted)),
+        };
+        let placed = eye.and_then(|(entity, _, head)| {
+            let pose = poses.get(entity)?;
+            Some(view.seen_from(pose.position, pose.rotation, head.map_or(DVec3::ZERO, |head| head.offset_m)))
+        });
+        match placed.filter(|frame| frame.apex.is_finite() && frame.world_from_screen.is_finite()) {
+            Some(frame) => view.frame = frame,
+            None if std::mem::replace(&mut view.warned, true) => {}
+            None => match (eye, &view.setup.eye) {
+                (Some(_), _) => log::warn!(
+                    "view {:?} stays where it was: its eye's pose, head or aim is not finite",
+                    view.name()
+                ),
+                (None, Some(name)) => log::warn!(
+                    "view {:?} has no eye to follow: spawn an `Eye` with the `Name` {name:?}",
+                    view.name()
+                ),
+                (None, None) => log::warn!("view {:?} has no eye to follow: spawn an `Eye`", view.name()),
+            },
+        }
+    }
+    for place in 0..views.0.len() {
+        let setup = &views.0[place].setup;
+        let finest_rad = views
+            .iter()
+            .filter(|other| other.setup.eye == setup.eye && other.setup.lod_group == setup.lod_group)
+            .map(View::pixel_angle_rad)
+            .fold(f64::INFINITY, f64::min);
+        views.0[place].frame.lod_scale = (EYE_ACUITY_RAD / finest_rad).max(1.0);
+    }
+}

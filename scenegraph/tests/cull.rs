@@ -1,0 +1,264 @@
+//! Cull against brute force, on seeded random scenes that keep changing.
+
+use std::collections::BTreeSet;
+
+use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::*;
+use fastrand::Rng;
+use glam::{DAffine3, DQuat, DVec3, UVec2, Vec3};
+
+const NEAR_M: f64 = 0.5;
+const FAR_M: f64 = 900.0;
+/// Left, right, down and up.
+const TANGENTS: [f64; 4] = [0.4, 1.3, 0.5, 0.2];
+
+struct Rig {
+    stage: PreCullStage,
+    index: CullIndex,
+    changes: flume::Receiver<AssetChange>,
+    job: Option<BuildJob>,
+    eye: Entity,
+}
+
+impl Rig {
+    fn new() -> Self {
+        let [left, right, down, up] = TANGENTS;
+        let view = ViewSetup {
+            name: "main".into(),
+            size_px: UVec2::new(320, 180),
+            optics: Optics::Angles(Screen::from_tangents(left, right, down, up)),
+            offset_m: DVec3::ZERO,
+            near_m: NEAR_M,
+            far_m: FAR_M,
+            mirror: false,
+            layers: Layers::only(0).with(2),
+            eye: None,
+            lod_group: None,
+        };
+        let (assets, changes) = asset_store();
+        let mut stage = PreCullStage::new(assets, vec![view]);
+        let eye = stage.world.spawn(Eye).id();
+        Self { stage, index: CullIndex::default(), changes, job: None, eye }
+    }
+
+    fn cube(&mut self, offset: Vec3) -> Mesh {
+        let data = MeshData::cuboid(Vec3::new(2.0, 6.0, 1.0)).translated(offset);
+        self.stage.world.resource_mut::<Assets>().add_mesh(data).unwrap()
+    }
+
+    fn material(&mut self, data: MaterialData) -> Material {
+        self.stage.world.resource_mut::<Assets>().add_material(data)
+    }
+
+    /// One frame. A job's result comes back only when `job_ends`, so that changes overtake it.
+    fn frame(&mut self, job_ends: bool) -> DisplayList {
+        self.stage.run_systems(0.0);
+        self.stage.commit(&mut self.index);
+        if let Some(job) = self.job.take_if(|_| job_ends) {
+            self.index.offer(job.run());
+        }
+        self.job = self.job.take().or(self.index.settle());
+        self.cull(&mut Culler::new(Simd::best(), None))
+    }
+
+    fn cull(&mut self, culler: &mut Culler) -> DisplayList {
+        let mut list = DisplayList::default();
+        self.stage.stamp(0, &mut list);
+        culler.cull(&self.index, &mut list);
+        list
+    }
+}
+
+fn slots(list: &DisplayList) -> Vec<u32> {
+    list.references().iter().map(|&reference| list.instance(reference).slot()).collect()
+}
+
+fn world_from_local(world: &World, entity: Entity) -> DAffine3 {
+    let pose = world.get::<Pose>(entity).unwrap();
+    let local = DAffine3::from_scale_rotation_translation(pose.scale, pose.rotation, pose.position);
+    world.get::<ChildOf>(entity).map_or(local, |link| world_from_local(world, link.parent()) * local)
+}
+
+fn lineage(world: &World, entity: Entity) -> impl Iterator<Item = Entity> {
+    std::iter::successors(Some(entity), |&entity| world.get::<ChildOf>(entity).map(ChildOf::parent))
+}
+
+/// Whether the rules of hiding, switches, ranges and layers let it be drawn.
+fn is_allowed(world: &World, entity: Entity, eye: DVec3) -> bool {
+    let passes = |node: Entity| {
+        let range_m = world_from_local(world, node).translation.distance(eye);
+        let is_chosen = world.get::<ChildOf>(node).map(ChildOf::parent).is_none_or(|parent| {
+            let place = world.get::<Children>(parent).unwrap().iter().position(|child| child == node);
+            world.get::<Switch>(parent).is_none_or(|switch| switch.selected == place)
+        });
+        is_chosen
+            && range_m.is_finite()
+            && world.get::<Hidden>(node).is_none()
+            && world.get::<Disabled>(node).is_none()
+            && world.get::<LodRange>(node).is_none_or(|lod| lod.near_m <= range_m && range_m < lod.far_m)
+    };
+    let layers = lineage(world, entity).find_map(|node| world.get::<Layers>(node));
+    lineage(world, entity).all(passes) && layers != Some(&Layers::only(1))
+}
+
+/// The objects with a corner in the frustum, and those that are allowed and anywhere near it.
+fn brute_force(world: &World, objects: &[Entity], eye: Entity) -> (BTreeSet<u32>, BTreeSet<u32>) {
+    let eye = world.get::<Pose>(eye).unwrap();
+    let (mut must, mut may) = (BTreeSet::new(), BTreeSet::new());
+    for &entity in objects {
+        let Some(mesh) = world.get::<Mesh>(entity).filter(|_| is_allowed(world, entity, eye.position)) else {
+            continue;
+        };
+        let (bounds, transform) = (mesh.bounds(), world_from_local(world, entity));
+        let corners = (0..8).map(|corner| {
+            let side = Vec3::from_array([1, 2, 4].map(|bit| if corner & bit == 0 { -1.0 } else { 1.0 }));
+            let local = (bounds.centre + bounds.half_size * side).as_dvec3();
+            eye.rotation.inverse() * (transform.transform_point3(local) - eye.position)
+        });
+        let is_within = |p: DVec3, margin: f64| {
+            let sides = [-p.x, p.x, -p.y, p.y].into_iter().zip(TANGENTS);
+            (NEAR_M - margin..FAR_M + margin).contains(&-p.z)
+                && sides.into_iter().all(|(side, tangent)| side <= -p.z * tangent + margin)
+        };
+        let stretch = [DVec3::X, DVec3::Y, DVec3::Z].map(|axis| (transform.matrix3 * axis).length()).iter().sum::<f64>();
+        if corners.clone().any(|corner| is_within(corner, 0.0)) {
+            must.insert(entity.index_u32());
+        }
+        if corners.clone().any(|corner| is_within(corner, stretch * 15.0)) {
+            may.insert(entity.index_u32());
+        }
+    }
+    (must, may)
+}
+
+fn random_pose(random: &mut Rng, centre: DVec3, spread_m: f64) -> Pose {
+    let mut vector = || DVec3::new(random.f64(), random.f64(), random.f64()) * 2.0 - 1.0;
+    let mut pose = Pose::at(centre + vector() * spread_m).with_rotation(DQuat::from_scaled_axis(vector() * 3.0));
+    pose.scale = vector() * 3.0;
+    pose
+}
+
+fn change_something(world: &mut World, objects: &mut Vec<Entity>, looks: &[(Mesh, Material)], origin: DVec3, random: &mut Rng) {
+    let [entity, other] = [(); 2].map(|()| objects[random.usize(..objects.len())]);
+    let is_root = world.get::<ChildOf>(entity).is_none();
+    let pose = if is_root { random_pose(random, origin, 700.0) } else { random_pose(random, DVec3::ZERO, 30.0) };
+    let look = looks[random.usize(..looks.len())].clone();
+    let can_adopt = lineage(world, other).all(|ancestor| ancestor != entity);
+    let mut node = world.entity_mut(entity);
+    match random.u32(..18) {
+        0..4 => *node.get_mut::<Pose>().unwrap() = pose,
+        4 => drop(node.insert(look)),
+        5 => drop(node.insert(Hidden)),
+        6 => drop(node.remove::<(Hidden, LodRange, Switch, Layers, Disabled)>()),
+        7 => drop(node.insert(LodRange::new(random.f64() * 300.0, 300.0 + random.f64() * 400.0))),
+        8 => drop(node.insert(Layers::only(random.u8(..3)))),
+        9 | 10 if can_adopt => drop(node.insert((random_pose(random, DVec3::ZERO, 30.0), ChildOf(other)))),
+        11 => drop(node.remove::<ChildOf>().insert(random_pose(random, origin, 700.0))),
+        12 => drop(node.insert(Switch::showing(random.usize(..2)))),
+        13 => {
+            node.despawn();
+            objects.retain(|&object| world.get_entity(object).is_ok());
+        }
+        14 => node.get_mut::<Pose>().unwrap().position.x = f64::NAN,
+        15 => drop(if random.bool() { node.remove::<Mesh>() } else { node.insert(Disabled) }),
+        _ => objects.push(world.spawn((random_pose(random, origin, 700.0), look)).id()),
+    }
+}
+
+#[test]
+fn cull_keeps_all_that_brute_force_keeps_and_every_path_agrees() {
+    for (seed, origin) in [DVec3::ZERO, DVec3::new(4.0e6, -3.0e6, 4.0e6), DVec3::X * 1.0e9].into_iter().enumerate() {
+        let random = &mut Rng::with_seed(seed as u64);
+        let mut rig = Rig::new();
+        let meshes = [rig.cube(Vec3::ZERO), rig.cube(Vec3::new(4.0, 9.0, 0.0))];
+        let plain = MaterialData::default();
+        let materials = [plain.clone().with_alpha_mode(AlphaMode::Blend), plain.clone().with_decal_level(1), plain]
+            .map(|data| rig.material(data));
+        let looks: Vec<_> = (0..6).map(|i| (meshes[i % 2].clone(), materials[i % 3].clone())).collect();
+        let spawn = |i: usize| rig.stage.world.spawn((random_pose(random, origin, 700.0), looks[i % 6].clone())).id();
+        let mut objects: Vec<_> = (0..4000).map(spawn).collect();
+        let (mut kept, mut paged) = (0, 0);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        let mut reused = Culler::new(Simd::best(), Some(pool.into())).with_tiny_chunks();
+        for frame in 0..170 {
+            let world = &mut rig.stage.world;
+            // Changes stay within a few hundred objects at first, so that deep trees form.
+            for _ in 0..random.usize(..60) {
+                let mut tail = objects.split_off(if frame < 60 { objects.len() - 200 } else { 0 });
+                change_something(world, &mut tail, &looks, origin, random);
+                objects.extend(tail);
+            }
+            *world.get_mut::<Pose>(rig.eye).unwrap() = random_pose(random, origin, 600.0);
+            let list = rig.frame(random.u8(..3) == 0);
+            let drawn = slots(&list);
+            let drawn_set: BTreeSet<_> = drawn.iter().copied().collect();
+            let (must, may) = brute_force(&rig.stage.world, &objects, rig.eye);
+            assert_eq!(drawn.len(), drawn_set.len(), "seed {seed}, frame {frame}: drawn twice");
+            assert_eq!(must.difference(&drawn_set).next(), None, "seed {seed}, frame {frame}: lost");
+            assert_eq!(drawn_set.difference(&may).next(), None, "seed {seed}, frame {frame}: not culled");
+            assert_eq!(list.runs.iter().map(|run| run.count as usize).sum::<usize>(), drawn.len());
+            assert!(list.runs.is_sorted_by_key(|run| run.class));
+            let others = Simd::available().map(|simd| rig.cull(&mut Culler::new(simd, None))).collect::<Vec<_>>();
+            for other in others.iter().chain([&rig.cull(&mut reused)]) {
+                assert_eq!((slots(other), &other.runs), (drawn.clone(), &list.runs));
+            }
+            kept += must.len();
+            paged += drawn.len().saturating_sub(list.movers().len());
+        }
+        assert!(kept > 10_000 && paged > 5_000, "the scene must exercise both stores: {kept}, {paged}");
+    }
+}
+
+#[test]
+fn blended_objects_go_far_to_near_across_materials() {
+    let mut rig = Rig::new();
+    let mesh = rig.cube(Vec3::ZERO);
+    let glass = [(); 2].map(|()| rig.material(MaterialData::default().with_alpha_mode(AlphaMode::Blend)));
+    let spawn = |(i, range_m): (usize, f64)| {
+        rig.stage.world.spawn((Pose::xyz(0.0, 0.0, -range_m), mesh.clone(), glass[i % 2].clone())).id().index_u32()
+    };
+    let [a, b, c, d] = [(0, 20.0), (1, 50.0), (2, 90.0), (3, 20.0)].map(spawn);
+    let list = rig.frame(true);
+    assert_eq!(slots(&list), [c, b, a.min(d), a.max(d)]);
+}
+
+#[test]
+fn a_cycle_of_parents_is_hidden_until_it_is_broken() {
+    let mut rig = Rig::new();
+    let mesh = rig.cube(Vec3::ZERO);
+    let [a, b, c] = [(); 3].map(|()| rig.stage.world.spawn((Pose::xyz(0.0, 0.0, -20.0), mesh.clone())).id());
+    assert_eq!(rig.frame(true).references().len(), 3);
+    for (child, parent) in [(a, b), (b, c), (c, a)] {
+        rig.stage.world.entity_mut(child).insert(ChildOf(parent));
+    }
+    assert_eq!(rig.frame(true).references().len(), 0);
+    rig.stage.world.entity_mut(b).remove::<ChildOf>();
+    assert_eq!(rig.frame(true).references().len(), 3);
+}
+
+#[test]
+fn objects_settle_into_tiles_whether_they_come_at_once_or_in_a_trickle() {
+    let mut rig = Rig::new();
+    let (mesh, random) = (rig.cube(Vec3::ZERO), &mut Rng::with_seed(7));
+    for count in [vec![20_000], vec![100; 200], vec![0; 12]].concat() {
+        for _ in 0..count {
+            rig.stage.world.spawn((random_pose(random, DVec3::ZERO, 5000.0), mesh.clone()));
+        }
+        rig.frame(true);
+    }
+    assert!(rig.index.mover_count() < 256, "{} are still tested one by one", rig.index.mover_count());
+}
+
+#[test]
+fn an_asset_is_released_only_when_nothing_draws_it() {
+    let mut rig = Rig::new();
+    let mesh = rig.cube(Vec3::ZERO);
+    let entity = rig.stage.world.spawn((Pose::xyz(0.0, 0.0, -20.0), mesh)).id();
+    let id = rig.frame(true).runs[0].mesh;
+    let released = |rig: &Rig| rig.changes.drain().any(|change| matches!(change, AssetChange::Release(it) if it == id));
+    rig.stage.world.despawn(entity);
+    assert!(!released(&rig));
+    rig.frame(true);
+    assert!(released(&rig));
+}

@@ -1,0 +1,48 @@
+use eyepoint_scenegraph::{Channel, Clip, Interpolation, Property};
+use gltf::json::animation;
+use gltf::json::validation::Checked;
+
+use super::accessor::Accessor;
+use super::document::Document;
+use super::{Fault, each, pick, valid};
+
+pub(super) fn read(document: &Document, place_of_node: &[Option<usize>]) -> Result<Vec<Clip>, Fault> {
+    each(&document.root.animations, "animation", |json| {
+        let channels = each(&json.channels, "channel", |it| channel(document, json, it, place_of_node))?;
+        let channels: Vec<_> = channels.into_iter().flatten().collect();
+        let ends_s = channels.iter().filter_map(|channel| channel.times_s.last().copied());
+        Ok(Clip { name: json.name.clone(), duration_s: ends_s.fold(0.0, f32::max).into(), channels })
+    })
+}
+
+/// `None` for a channel that moves nothing in the scene.
+fn channel(
+    document: &Document,
+    animation: &animation::Animation,
+    json: &animation::Channel,
+    place_of_node: &[Option<usize>],
+) -> Result<Option<Channel>, Fault> {
+    let Some(node) = *pick(place_of_node, json.target.node.value(), "node")? else { return Ok(None) };
+    let (property, width) = match json.target.path {
+        Checked::Valid(animation::Property::Translation) => (Property::Position, 3),
+        Checked::Valid(animation::Property::Rotation) => (Property::Rotation, 4),
+        Checked::Valid(animation::Property::Scale) => (Property::Scale, 3),
+        _ => return Ok(None),
+    };
+    let sampler = pick(&animation.samplers, json.sampler.value(), "sampler")?;
+    let (interpolation, per_key) = match valid(&sampler.interpolation, "interpolation")? {
+        animation::Interpolation::Step => (Interpolation::Step, 1),
+        animation::Interpolation::Linear => (Interpolation::Linear, 1),
+        animation::Interpolation::CubicSpline => (Interpolation::Cubic, 3),
+    };
+    let times = Accessor::open(document, sampler.input.value(), &[1])?.vectors(document)?;
+    let times_s: Vec<f32> = times.iter().map(|time| time.x).collect();
+    let values = Accessor::open(document, sampler.output.value(), &[width])?.vectors(document)?;
+    if times_s.is_empty() || !times_s.is_sorted() || !times_s.iter().all(|time_s| time_s.is_finite()) {
+        return Err("its key times are missing, not finite or out of order".into());
+    }
+    if values.len() != times_s.len() * per_key {
+        return Err(format!("its {} keys need {} values, not {}", times_s.len(), times_s.len() * per_key, values.len()));
+    }
+    Ok(Some(Channel { node, property, interpolation, times_s, values }))
+}

@@ -1,0 +1,146 @@
+//! The container: the JSON, the buffers, the files beside it, and the limits on them all.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use gltf::json::{Index, Root, buffer};
+
+use super::{Fault, each, pick};
+
+/// Bytes read plus bytes decoded. Counting both stops a small file from expanding without bound.
+const MOST_BYTES: u64 = 4 << 30;
+const MOST_JSON_BYTES: usize = 512 << 20;
+
+const SUPPORTED: [&str; 5] = [
+    "EXT_mesh_gpu_instancing",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_unlit",
+    "KHR_mesh_quantization",
+    "KHR_texture_transform",
+];
+
+/// Read first, since a file that needs an extension may lack parts that plain glTF requires.
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Preamble {
+    asset: gltf::json::Asset,
+    #[serde(default)]
+    extensions_required: Vec<String>,
+}
+
+pub(super) struct Document {
+    pub root: Root,
+    buffers: Vec<Vec<u8>>,
+    folder: PathBuf,
+    bytes_left: Cell<u64>,
+}
+
+impl Document {
+    pub fn open(path: &Path) -> Result<Self, Fault> {
+        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        let mut document = Self { root: Root::default(), buffers: Vec::new(), folder, bytes_left: MOST_BYTES.into() };
+        let bytes = document.read_file(path).map_err(|cause| format!("cannot read it: {cause}"))?;
+        let mut binary = None;
+        if bytes.starts_with(b"glTF") {
+            let glb = split_glb(&bytes)?;
+            document.root = parse(&glb.json)?;
+            binary = glb.bin.map(std::borrow::Cow::into_owned);
+        } else {
+            document.root = parse(&bytes)?;
+        }
+        drop(bytes);
+        document.buffers = each(&document.root.buffers, "buffer", |buffer| {
+            let data = match &buffer.uri {
+                Some(uri) => document.read_uri(uri)?,
+                None => binary.take().ok_or("it has no `uri`, and there is no GLB binary chunk for it")?,
+            };
+            match buffer.byte_length.0 {
+                wanted if wanted <= data.len() as u64 => Ok(data),
+                wanted => Err(format!("it is cut off: {} of {wanted} bytes; copy or export it again", data.len())),
+            }
+        })?;
+        Ok(document)
+    }
+
+    /// Accounts for memory before it is taken.
+    pub fn spend(&self, count: u64, bytes_each: usize) -> Result<(), Fault> {
+        let left = self.bytes_left.get().checked_sub(count.saturating_mul(bytes_each as u64));
+        let too_big = || format!("the model needs over {} GiB to read, which is the limit; split it", MOST_BYTES >> 30);
+        left.map(|left| self.bytes_left.set(left)).ok_or_else(too_big)
+    }
+
+    fn read_file(&self, path: &Path) -> Result<Vec<u8>, Fault> {
+        let found = std::fs::metadata(path).map_err(|cause| cause.to_string())?;
+        // A pipe or a device could keep us waiting for ever.
+        if !found.is_file() {
+            return Err("it is not a plain file".into());
+        }
+        self.spend(found.len(), 1)?;
+        std::fs::read(path).map_err(|cause| cause.to_string())
+    }
+
+    pub fn read_uri(&self, uri: &str) -> Result<Vec<u8>, Fault> {
+        if let Ok(data) = data_url::DataUrl::process(uri) {
+            let (bytes, _) = data.decode_to_vec().map_err(|cause| format!("its data URI is damaged: {cause}"))?;
+            return Ok(bytes);
+        }
+        if uri.contains("://") {
+            return Err(format!("{uri:?} is a URL, and only files are read; save it beside the model"));
+        }
+        // Exporters on Windows write backslashes.
+        let relative = percent_encoding::percent_decode_str(uri).decode_utf8_lossy().replace('\\', "/");
+        let path = self.folder.join(relative);
+        self.read_file(&path)
+            .map_err(|cause| format!("cannot read {}: {cause}; put it there, or correct its `uri`", path.display()))
+    }
+
+    /// A buffer view's bytes and stride.
+    pub fn view(&self, index: Index<buffer::View>) -> Result<(&[u8], Option<usize>), Fault> {
+        let view = pick(&self.root.buffer_views, index.value(), "buffer view")?;
+        let buffer = pick(&self.buffers, view.buffer.value(), "buffer")?;
+        let start = view.byte_offset.map_or(0, |offset| offset.0 as usize);
+        let bytes = buffer.get(start..).and_then(|rest| rest.get(..view.byte_length.0 as usize));
+        let bytes = bytes.ok_or_else(|| format!("buffer view {index} runs past the end of buffer {}", view.buffer))?;
+        Ok((bytes, view.byte_stride.map(|stride| stride.0)))
+    }
+}
+
+fn split_glb(bytes: &[u8]) -> Result<gltf::Glb<'_>, Fault> {
+    const HEADER_BYTES: usize = 12;
+    let length = bytes.get(8..).and_then(<[u8]>::first_chunk).map(|word| u32::from_le_bytes(*word) as usize);
+    match length {
+        Some(length) if length < HEADER_BYTES => Err("its GLB header is damaged; export it again".into()),
+        Some(length) if length <= bytes.len() => gltf::Glb::from_slice(&bytes[..length])
+            .map_err(|cause| format!("it is not a sound GLB of version 2: {cause}; export it again")),
+        _ => Err(format!(
+            "it is cut off: {} of {} bytes; copy or export it again",
+            bytes.len(),
+            length.unwrap_or(HEADER_BYTES)
+        )),
+    }
+}
+
+fn parse(json: &[u8]) -> Result<Root, Fault> {
+    if json.len() > MOST_JSON_BYTES {
+        return Err(format!("its JSON is over the limit of {} MiB; export it as GLB", MOST_JSON_BYTES >> 20));
+    }
+    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+    let not_gltf = |cause: serde_json::Error| match cause.is_eof() {
+        true => format!("it is cut off: {cause}; copy or export it again"),
+        false => format!("it is not valid glTF: {cause}"),
+    };
+    let preamble: Preamble = serde_json::from_slice(json).map_err(not_gltf)?;
+    if preamble.asset.version.split('.').next() != Some("2") {
+        return Err(format!("it is glTF {}; export it as glTF 2.0", preamble.asset.version));
+    }
+    let mut lacking = preamble.extensions_required;
+    lacking.retain(|name| !SUPPORTED.contains(&name.as_str()));
+    if !lacking.is_empty() {
+        return Err(unsupported(&lacking.join(" and ")));
+    }
+    serde_json::from_slice(json).map_err(not_gltf)
+}
+
+pub(super) fn unsupported(feature: &str) -> Fault {
+    format!("it requires {feature}, which Eyepoint does not support; export it without")
+}

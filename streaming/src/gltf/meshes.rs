@@ -1,0 +1,116 @@
+use eyepoint_scenegraph::{Assets, Color, Material, Mesh, MeshData, Topology};
+use glam::{Vec4, Vec4Swizzles};
+use gltf::json::mesh::{Mode, Semantic};
+use gltf::json::validation::Checked;
+
+use super::accessor::Accessor;
+use super::document::{Document, unsupported};
+use super::materials::Materials;
+use super::{Fault, each, valid};
+
+/// A vertex with every attribute, in memory and packed for the GPU.
+const VERTEX_BYTES: usize = 120;
+
+pub(super) struct Primitive {
+    pub drawable: (Mesh, Material),
+    pub triangles: u64,
+}
+
+pub(super) fn read(document: &Document, materials: &Materials, assets: &mut Assets) -> Result<Vec<Vec<Primitive>>, Fault> {
+    each(&document.root.meshes, "mesh", |mesh| {
+        each(&mesh.primitives, "primitive", |primitive| {
+            let data = geometry(document, primitive)?;
+            let triangles = if data.topology == Topology::Triangles { data.indices.len() as u64 / 3 } else { 0 };
+            let material = materials.get(primitive.material.map(|index| index.value()))?;
+            Ok(Primitive { drawable: (assets.add_mesh(data).map_err(|fault| fault.to_string())?, material), triangles })
+        })
+    })
+}
+
+fn geometry(document: &Document, primitive: &gltf::json::mesh::Primitive) -> Result<MeshData, Fault> {
+    if primitive.targets.as_ref().is_some_and(|targets| !targets.is_empty()) {
+        return Err(unsupported("morph targets"));
+    }
+    let open = |semantic: Semantic, widths: &[usize]| {
+        let index = primitive.attributes.get(&Checked::Valid(semantic));
+        index.map(|index| Accessor::open(document, index.value(), widths)).transpose()
+    };
+    // glTF asks that a primitive without positions be skipped.
+    let Some(vertex_count) = open(Semantic::Positions, &[3])?.map(|positions| positions.count) else {
+        return Ok(MeshData::default());
+    };
+    let listed = primitive.indices.map(|index| Accessor::open(document, index.value(), &[1])).transpose()?;
+    let index_count = listed.as_ref().map_or(vertex_count, |listed| listed.count);
+    // A strip makes three indices of each.
+    document.spend(index_count as u64, 4 * size_of::<u32>())?;
+    let order: Vec<u32> = (0..index_count).map(|at| listed.as_ref().map_or(at as u32, |listed| listed.integer(at))).collect();
+    if let Some(index) = order.iter().find(|&&index| index as usize >= vertex_count) {
+        return Err(format!("index {index} is out of range: it has {vertex_count} vertices; export it again"));
+    }
+    let (topology, mut indices) = assemble(valid(&primitive.mode, "mode")?, order);
+
+    // Primitives may share one large set of vertices, and each then takes only those that it uses.
+    let used: Vec<u32> = if vertex_count > indices.len() {
+        let mut used = indices.clone();
+        used.sort_unstable();
+        used.dedup();
+        indices.iter_mut().for_each(|index| *index = used.partition_point(|other| other < index) as u32);
+        used
+    } else {
+        (0..vertex_count as u32).collect()
+    };
+    // Flat shading gives each corner its own vertex.
+    let is_flat = open(Semantic::Normals, &[3])?.is_none();
+    document.spend(if is_flat { indices.len() } else { used.len() } as u64, VERTEX_BYTES)?;
+
+    let column = |semantic: Semantic, widths: &[usize]| match open(semantic.clone(), widths)? {
+        Some(values) if values.count < vertex_count => {
+            Err(format!("it has {vertex_count} positions but {} of {}", values.count, semantic.to_string()))
+        }
+        Some(values) => Ok(used.iter().map(|&vertex| values.vector(vertex as usize)).collect()),
+        None => Ok(Vec::new()),
+    };
+    fn convert<T>(values: Vec<Vec4>, each: impl Fn(Vec4) -> T) -> Vec<T> {
+        values.into_iter().map(each).collect()
+    }
+    let mut mesh = MeshData::new(topology, convert(column(Semantic::Positions, &[3])?, Vec4::xyz), indices);
+    mesh.normals = convert(column(Semantic::Normals, &[3])?, Vec4::xyz);
+    mesh.tangents = column(Semantic::Tangents, &[4])?;
+    mesh.uvs = convert(column(Semantic::TexCoords(0), &[2])?, Vec4::xy);
+    mesh.second_uvs = convert(column(Semantic::TexCoords(1), &[2])?, Vec4::xy);
+    mesh.colors = convert(column(Semantic::Colors(0), &[3, 4])?, |c| Color::linear(c.x, c.y, c.z).with_alpha(c.w));
+    Ok(mesh)
+}
+
+/// Spells strips, fans and loops out as lists. A last, incomplete primitive is dropped, as in GL.
+fn assemble(mode: Mode, mut order: Vec<u32>) -> (Topology, Vec<u32>) {
+    match mode {
+        Mode::Points => (Topology::Points, order),
+        Mode::Lines => (Topology::Lines, order.as_chunks::<2>().0.concat()),
+        Mode::Triangles => (Topology::Triangles, order.as_chunks::<3>().0.concat()),
+        Mode::LineLoop | Mode::LineStrip => {
+            order.extend(order.first().copied().filter(|_| mode == Mode::LineLoop));
+            (Topology::Lines, order.windows(2).flatten().copied().collect())
+        }
+        Mode::TriangleStrip => {
+            let triangle = |(at, w): (usize, &[u32])| [w[0], w[1 + at % 2], w[2 - at % 2]];
+            (Topology::Triangles, order.windows(3).enumerate().flat_map(triangle).collect())
+        }
+        Mode::TriangleFan => (Topology::Triangles, order.windows(3).flat_map(|w| [w[1], w[2], order[0]]).collect()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modes_follow_the_specification() {
+        let of = |mode| assemble(mode, vec![5, 6, 7, 8]).1;
+        assert_eq!(of(Mode::TriangleStrip), [5, 6, 7, 6, 8, 7]);
+        assert_eq!(of(Mode::TriangleFan), [6, 7, 5, 7, 8, 5]);
+        assert_eq!(of(Mode::LineLoop), [5, 6, 6, 7, 7, 8, 8, 5]);
+        assert_eq!(of(Mode::LineStrip), [5, 6, 6, 7, 7, 8]);
+        assert_eq!(of(Mode::Triangles), [5, 6, 7]);
+    }
+}

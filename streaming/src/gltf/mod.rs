@@ -1,0 +1,81 @@
+//! Reads glTF 2.0 and GLB.
+//!
+//! The `gltf` crate parses the JSON. Its validation and its readers can panic on a malformed file,
+//! so every index and range is checked here, where the message can also name the place.
+
+mod accessor;
+mod animations;
+mod document;
+mod materials;
+mod meshes;
+mod nodes;
+
+use std::path::Path;
+
+use eyepoint_scenegraph::{Assets, ModelData};
+
+use document::Document;
+
+/// A fault, worded with its place in the file.
+type Fault = String;
+
+/// What a model file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct ModelFacts {
+    /// Counting each mesh once.
+    pub triangles_stored: u64,
+    /// In the default scene, counting each use of a mesh.
+    pub triangles_drawn: u64,
+    /// In the file.
+    pub nodes: usize,
+    /// In the file.
+    pub materials: usize,
+    /// In the file.
+    pub images: usize,
+    /// In the file.
+    pub animations: usize,
+}
+
+/// Decodes a model, adding its meshes, textures and materials to `assets`. An error names the file.
+pub fn read_model(path: &Path, assets: &mut Assets) -> Result<(ModelData, ModelFacts), String> {
+    puffin::profile_scope!("decode model", path.to_string_lossy());
+    decode(path, assets).map_err(|fault| format!("{}: {fault}", path.display()))
+}
+
+fn decode(path: &Path, assets: &mut Assets) -> Result<(ModelData, ModelFacts), Fault> {
+    let document = Document::open(path)?;
+    let materials = materials::read(&document, assets)?;
+    let meshes = meshes::read(&document, &materials, assets)?;
+    let tree = nodes::read(&document, &meshes)?;
+    let clips = animations::read(&document, &tree.place_of_node)?;
+    let root = &document.root;
+    let facts = ModelFacts {
+        triangles_stored: meshes.iter().flatten().map(|primitive| primitive.triangles).sum(),
+        triangles_drawn: tree.triangles,
+        nodes: root.nodes.len(),
+        materials: root.materials.len(),
+        images: root.images.len(),
+        animations: root.animations.len(),
+    };
+    Ok((ModelData::new(tree.nodes, clips), facts))
+}
+
+/// `items[index]`, or a fault that says how many there are.
+fn pick<'a, T>(items: &'a [T], index: usize, kind: &str) -> Result<&'a T, Fault> {
+    let count = items.len();
+    items.get(index).ok_or_else(|| format!("{kind} index {index} is out of range: the file has {count}"))
+}
+
+/// The value of an enumeration, if the file gave one that glTF defines.
+fn valid<T: Copy>(value: &gltf::json::validation::Checked<T>, name: &str) -> Result<T, Fault> {
+    match value {
+        gltf::json::validation::Checked::Valid(value) => Ok(*value),
+        gltf::json::validation::Checked::Invalid => Err(format!("its `{name}` is not one that glTF defines")),
+    }
+}
+
+/// Reads each item, and puts `kind` and its number before any fault.
+fn each<T, U>(items: &[T], kind: &str, mut read: impl FnMut(&T) -> Result<U, Fault>) -> Result<Vec<U>, Fault> {
+    let read = |(index, item)| read(item).map_err(|fault| format!("{kind} {index}: {fault}"));
+    items.iter().enumerate().map(read).collect()
+}
