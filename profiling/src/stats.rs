@@ -33,7 +33,7 @@ pub struct ViewStats {
 #[non_exhaustive]
 pub struct Stats {
     version: u32,
-    /// The GL renderer.
+    /// The GL renderer, its version and the kind of depth buffer.
     pub renderer: String,
     /// Frames shown.
     pub frames: u64,
@@ -98,6 +98,7 @@ const STAGES: [&str; 5] = ["pre_cull", "cull", "dispatch", "gpu", "swap"];
 pub struct Tally {
     frames: u64,
     missed: u64,
+    reported: u64,
     latency: Spread,
     lead: Spread,
     wake_error: Spread,
@@ -110,6 +111,7 @@ impl Tally {
     pub fn add(&mut self, frame: &FrameRecord) {
         self.frames += 1;
         self.missed += u64::from(frame.missed);
+        self.reported += u64::from(frame.shown_is_reported);
         self.latency.add(frame.latency_s());
         self.lead.add(frame.retrace_s - frame.systems.start_s);
         self.wake_error.add(frame.systems.start_s - frame.wake_s);
@@ -140,7 +142,7 @@ impl Tally {
             missed: self.missed,
             period_ms: (period_s * 1e7).round() / 1e4,
             timing_source,
-            shown: "inferred",
+            shown: if self.reported * 2 > self.frames { "reported" } else { "inferred" },
             latency_ms: self.latency.percentiles(),
             lead_ms: self.lead.percentiles(),
             wake_error_ms: self.wake_error.percentiles(),

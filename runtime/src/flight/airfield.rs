@@ -93,10 +93,10 @@ fn tyre_marks() -> MeshData {
         let mut bell = || random.f32() + random.f32() - 1.0;
         let (x, z) = (bell().signum() * 3.5 + bell() * 3.0, HALF_LENGTH_M - 330.0 + bell() * 230.0);
         let mut mark = patch(x, z, 0.3 + random.f32() * 0.3, 30.0 + random.f32() * 60.0);
-        mark.colors = [0.4, 0.4, 0.0, 0.0].map(|alpha| Color::WHITE.with_alpha(alpha)).to_vec();
+        mark.colors = [0.0, 0.25, 0.0, 0.0].map(|alpha| Color::WHITE.with_alpha(alpha)).to_vec();
         mark
     };
-    let marks = joined((0..90).map(mark));
+    let marks = joined((0..160).map(mark));
     joined(at_both_ends(marks.clone(), marks))
 }
 

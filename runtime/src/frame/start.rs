@@ -56,7 +56,9 @@ impl Host {
         let start_gpu = |group| start_gpu(group, &rig, &options, &displays, &faults, &mut transfer, &mut actors);
         let gpus = (0..displays.group_count()).map(start_gpu).collect::<Result<Vec<_>, _>>()?;
         let capabilities = &gpus[0].capabilities;
-        log::info!("drawing with {} ({})", capabilities.renderer, capabilities.version);
+        let depth = if capabilities.supports_clip_control { "reversed" } else { "logarithmic" };
+        let renderer = format!("{}; {}; {depth} depth", capabilities.renderer, capabilities.version);
+        log::info!("drawing with {renderer}");
         if spares_the_cpu(capabilities, options.fixed_step) && rig.graphics.samples.is_none() {
             log::info!("that is a software renderer, so MSAA and anisotropy are off unless the rig's [graphics] sets them");
         }
@@ -80,7 +82,7 @@ impl Host {
             layouts: sizes.iter().enumerate().map(|(window, &size_px)| Arc::new(rig.layout(window, size_px))).collect(),
             ledger: Ledger::new(&rig, desktop.as_ref().is_some_and(|desktop| desktop.reports_frames())),
             tally: Default::default(),
-            renderer: capabilities.renderer.clone(),
+            renderer,
             outgoing: Vec::with_capacity(rig.windows.len()),
             machine: Some(Machine { crew, transfer }),
             pacer,
@@ -94,7 +96,7 @@ impl Host {
     }
 }
 
-/// MSAA and anisotropy would halve a software renderer's rate, which matters only in real time.
+/// MSAA would halve a software renderer's rate, which matters only in real time.
 fn spares_the_cpu(capabilities: &Capabilities, fixed_step: bool) -> bool {
     capabilities.is_software && !fixed_step
 }
@@ -109,8 +111,9 @@ fn start_gpu(
     actors: &mut Actors,
 ) -> Result<Gpu, Halt> {
     let name = |kind: &str| if displays.group_count() > 1 { format!("{kind} {group}") } else { kind.to_owned() };
-    let (chosen, fixed_step) = (rig.graphics.anisotropy, options.fixed_step);
-    let anisotropy = move |gpu: &Capabilities| chosen.unwrap_or(if spares_the_cpu(gpu, fixed_step) { 1.0 } else { DEFAULT_ANISOTROPY });
+    let chosen = rig.graphics.anisotropy;
+    // llvmpipe's anisotropic filter takes tens of seconds over a runway seen from the cockpit.
+    let anisotropy = move |gpu: &Capabilities| chosen.unwrap_or(if gpu.is_software { 1.0 } else { DEFAULT_ANISOTROPY });
     let (residency, capabilities) = transfer.add_gpu(name("upload"), displays.seat(group)?, anisotropy, faults.clone(), actors)?;
     let start = |folder| start_readback(name("readback"), displays.seat(group)?, folder, rig.windows.len(), actors);
     Ok(Gpu { residency, capabilities, captures: options.capture.as_deref().map(start).transpose()? })

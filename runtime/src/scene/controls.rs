@@ -23,14 +23,14 @@ struct Roaming;
 
 pub(super) fn show_alone(app: &mut App, model: Entity) {
     let mut sun = Sun::default();
-    (sun.azimuth_deg, sun.elevation_deg) = (25.0, 40.0);
-    app.insert_resource(sun).insert_resource(Environment::plain(Color::srgb(112, 124, 140)));
+    (sun.azimuth_deg, sun.elevation_deg) = (20.0, 50.0);
+    app.insert_resource(sun).insert_resource(Environment::plain(Color::srgb(58, 66, 80)));
     add_orbit(app, vec![model], true);
 }
 
 pub(super) fn add_orbit(app: &mut App, subjects: Vec<Entity>, resizes: bool) {
     // Facing south, and so towards the front of a model that faces north.
-    let attitude = Attitude::deg(165.0, -15.0, 0.0);
+    let attitude = Attitude::deg(155.0, -20.0, 0.0);
     app.spawn((Eye, Orbit { subjects, resizes, framing: None, attitude }));
     app.add_systems(PreCull, (frame_subjects, orbit).chain());
 }

@@ -1,0 +1,65 @@
+//! In steady state, the frame path allocates nothing of ours.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::backtrace::Backtrace;
+use std::cell::Cell;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use eyepoint::prelude::*;
+
+static WATCHING: AtomicBool = AtomicBool::new(false);
+static SEEN: Mutex<Vec<Backtrace>> = Mutex::new(Vec::new());
+thread_local!(static NOTING: Cell<bool> = const { Cell::new(false) });
+
+struct Watchful;
+
+// SAFETY: every request goes to the system allocator unchanged.
+unsafe impl GlobalAlloc for Watchful {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if WATCHING.load(Ordering::Relaxed) && !NOTING.replace(true) {
+            let trace = Backtrace::force_capture();
+            SEEN.lock().unwrap().push(trace);
+            NOTING.set(false);
+        }
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Watchful = Watchful;
+
+#[derive(Component)]
+struct Spinning;
+
+#[test]
+fn steady_frames_allocate_nothing_but_the_channels_own_wait_records() {
+    let rig = Rig::parse("version = 1\nwindow.a.size = [32, 32]\nwindow.b.size = [32, 32]").unwrap();
+    let mut app = App::with_options(rig, Options::offline()).unwrap();
+    let cube = app.assets().add_mesh(MeshData::cuboid(Vec3::ONE)).unwrap();
+    let glass = app.assets().add_material(MaterialData::default().with_alpha_mode(AlphaMode::Blend));
+    for number in 0..600 {
+        let place = Pose::xyz(f64::from(number % 20), 0.0, -50.0 - f64::from(number));
+        app.spawn((place, cube.clone()));
+        app.spawn((place, Spinning, children![(cube.clone(), glass.clone(), LodRange::new(0.0, 400.0))]));
+    }
+    app.spawn(Eye);
+    app.add_systems(PreCull, |frame: Res<Frame>, mut poses: Query<&mut Pose, With<Spinning>>, views: Res<Views>, mut overlay: ResMut<Overlay>| {
+        poses.iter_mut().for_each(|mut pose| pose.rotation = DQuat::from_rotation_y(frame.time_s));
+        overlay.on(views.front()).text(Vec2::ZERO, 9.0, Color::WHITE, format_args!("{:04}", frame.number));
+    });
+    (0..40).for_each(|_| assert!(app.step().unwrap()));
+    WATCHING.store(true, Ordering::Relaxed);
+    (0..40).for_each(|_| assert!(app.step().unwrap()));
+    drop(std::hint::black_box(Box::new(0)));
+    WATCHING.store(false, Ordering::Relaxed);
+
+    let traces: Vec<_> = SEEN.lock().unwrap().iter().map(Backtrace::to_string).filter(|trace| !trace.contains("flume")).collect();
+    assert_eq!(traces.len(), 1, "only the box above should be seen, but first came:\n{}", traces[0]);
+}

@@ -1,0 +1,15 @@
+//! Tests with real display servers and the real clock. They take turns, so that none is disturbed.
+
+mod desktop;
+mod profile;
+mod servers;
+#[path = "../support/mod.rs"]
+mod support;
+mod timing;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}

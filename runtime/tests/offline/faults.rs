@@ -1,0 +1,74 @@
+//! Panics, stalls and bad values end in a named error or one warning.
+
+use std::sync::Mutex;
+
+use eyepoint::prelude::*;
+
+use crate::support::*;
+
+#[test]
+fn a_panic_or_a_stall_ends_the_run_with_the_actor_named() {
+    let desk = Desk::new().with_light_scene();
+    desk.write("rig.toml", "version = 1\ntiming.watchdog_s = 3\nwindow.left.size = [32, 32]\nwindow.right.size = [32, 32]");
+    let cases = [
+        ("draw:right=panic@3", "actor `draw right` panicked"),
+        ("cull:left=panic@3", "actor `cull left` panicked"),
+        ("upload=panic", "actor `upload` panicked"),
+        ("pre-cull=panic@3", "a Pre-Cull system panicked"),
+        ("draw:left=1000000ms@3", "actor `draw left` has stalled"),
+    ];
+    for ((fault, message), frames) in cases.into_iter().zip(["--frames 1000", ""].into_iter().cycle()) {
+        let mut command = desk.command(&format!("run light.toml --rig rig.toml --headless {frames} --stats stats.json --profile run.puffin"));
+        Process::start(command.env("EYEPOINT_INJECT", fault)).end().failed_with(&[message]);
+        assert!(desk.json("stats.json")["frames"].as_u64().unwrap() <= 3);
+        read_profile(&desk.path("run.puffin"));
+    }
+}
+
+#[test]
+fn a_nan_pose_hides_its_entity_with_one_warning() {
+    struct Warnings(Mutex<Vec<String>>);
+    impl log::Log for Warnings {
+        fn enabled(&self, _: &log::Metadata) -> bool {
+            true
+        }
+        fn log(&self, record: &log::Record) {
+            self.0.lock().unwrap().push(record.args().to_string());
+        }
+        fn flush(&self) {}
+    }
+    static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
+    // A process has one logger, so the test runs again by itself in a process of its own.
+    if std::env::var_os("EYEPOINT_TEST_ALONE").is_none() {
+        let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = alone.arg("a_nan_pose_hides").env("EYEPOINT_TEST_ALONE", "1").output().unwrap();
+        return assert_mentions(&String::from_utf8_lossy(&output.stdout), &["ok. 1 passed"]);
+    }
+    log::set_logger(&WARNINGS).unwrap();
+    log::set_max_level(log::LevelFilter::Warn);
+    let mut studio = Studio::new("window.main.size = [32, 32]");
+    studio.app.spawn(Eye);
+    studio.add(MeshData::card(9.0, 9.0), flat(GREEN), Pose::xyz(0.0, 0.0, -9.0));
+    let entity = studio.add(MeshData::card(1.0, 1.0), flat(RED), Name::new("wingman"));
+    studio.app.add_systems(PreCull, move |frame: Res<Frame>, mut poses: Query<&mut Pose>| {
+        poses.get_mut(entity).unwrap().position.z = if (1..5).contains(&frame.number) { f64::NAN } else { -5.0 };
+    });
+    studio.step(6);
+    assert_eq!([0, 1, 4, 5].map(|frame| middle(&studio.picture(frame))), [RED, GREEN, GREEN, RED]);
+    let warnings = WARNINGS.0.lock().unwrap();
+    assert_eq!(warnings.len(), 1, "{warnings:?}");
+    assert_mentions(&warnings[0], &["wingman", "NaN"]);
+}
+
+#[test]
+fn a_system_can_end_the_run() {
+    let mut studio = Studio::new("window.main.size = [8, 8]");
+    studio.app.spawn(Eye);
+    studio.app.add_systems(PreCull, |frame: Res<Frame>, mut exit: ResMut<Exit>| {
+        if frame.number == 2 {
+            exit.request();
+        }
+    });
+    assert_eq!([(); 4].map(|()| studio.app.step().unwrap()), [true, true, false, false]);
+    assert_eq!(studio.app.stats().frames, 3);
+}
