@@ -27,17 +27,39 @@ pub fn sleep_until(time_s: f64) {
 pub struct Stopwatch {
     start_s: f64,
     cpu_s: f64,
+    usage: libc::rusage,
 }
 
 impl Stopwatch {
     /// Starts now.
     pub fn start() -> Self {
-        Self { start_s: now_s(), cpu_s: read_s(ClockId::ThreadCPUTime) }
+        // SAFETY: all zeros is a valid `rusage`, and the call writes only that one.
+        let usage = unsafe {
+            let mut usage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+            usage
+        };
+        // `getrusage` has times too, but only as of the kernel's last tick.
+        Self { start_s: now_s(), cpu_s: read_s(ClockId::ThreadCPUTime), usage }
+    }
+
+    /// The span so far; the next one starts now.
+    pub fn lap(&mut self) -> Span {
+        let before = std::mem::replace(self, Self::start());
+        let more = |count: fn(&libc::rusage) -> libc::c_long| (count(&self.usage) - count(&before.usage)) as u32;
+        Span {
+            start_s: before.start_s,
+            end_s: self.start_s,
+            cpu_s: self.cpu_s - before.cpu_s,
+            preemptions: more(|usage| usage.ru_nivcsw),
+            waits: more(|usage| usage.ru_nvcsw),
+            minor_faults: more(|usage| usage.ru_minflt),
+            major_faults: more(|usage| usage.ru_majflt),
+        }
     }
 
     /// Ends now.
-    pub fn stop(self) -> Span {
-        let cpu_s = read_s(ClockId::ThreadCPUTime) - self.cpu_s;
-        Span { start_s: self.start_s, end_s: now_s(), cpu_s }
+    pub fn stop(mut self) -> Span {
+        self.lap()
     }
 }

@@ -1,13 +1,21 @@
-//! Eyepoint's frame records, statistics and puffin sinks.
+//! Eyepoint's frame records, statistics, puffin sinks and reports.
 //!
 //! This crate is internal; programs use `eyepoint`. It knows nothing of GL or the ECS.
 
+mod blame;
 mod clock;
+mod lanes;
 mod record;
+mod recording;
+mod report;
 mod sinks;
 mod stats;
 
+pub use blame::{Blame, Cause, Judge, Stage, Usual};
 pub use clock::{Stopwatch, now_s, sleep_until};
-pub use record::{FrameRecord, Span, TimingSource, ViewRecord, WindowRecord};
+pub use lanes::{Bar, for_each_bar, lane_names};
+pub use record::{FrameRecord, Setup, Span, TimingSource, ViewRecord, WindowRecord};
+pub use recording::{read_recording, write_recording};
+pub use report::html_report;
 pub use sinks::Profiler;
-pub use stats::{Percentiles, Stats, Tally, ViewStats};
+pub use stats::{Percentiles, Stats, Tally, ViewStats, WindowStats};

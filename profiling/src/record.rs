@@ -1,6 +1,12 @@
 //! What happened in one frame, and when.
+//!
+//! Recordings store these fields in this order. A change needs a new version in `recording.rs`.
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+use crate::Blame;
 
 /// Where retrace times come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +32,14 @@ pub struct Span {
     pub end_s: f64,
     /// How much of that its thread spent on a CPU.
     pub cpu_s: f64,
+    /// How often another thread took its CPU away.
+    pub preemptions: u32,
+    /// How often it gave its CPU up, to sleep or to wait for a lock, a driver or a disk.
+    pub waits: u32,
+    /// Page faults served from memory.
+    pub minor_faults: u32,
+    /// Page faults that read from disk.
+    pub major_faults: u32,
 }
 
 impl Span {
@@ -53,10 +67,12 @@ pub struct ViewRecord {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WindowRecord {
-    /// False if the window sat this frame out, being hidden. The rest is then zero.
+    /// False if the window sat this frame out, being hidden or unlocked. Its times are then zero.
     pub drawn: bool,
     /// Whether it drew this frame as a member of the frame lock.
     pub locked: bool,
+    /// Whether the others gave up waiting for it in this frame.
+    pub left_lock: bool,
     /// Issuing the GL commands.
     pub dispatch: Span,
     /// When the GPU had finished them.
@@ -71,12 +87,22 @@ pub struct WindowRecord {
 pub struct FrameRecord {
     /// The frame's number.
     pub number: u64,
+    /// The wall-clock time of `wake_s`, in seconds since 1970, for matching with other logs.
+    pub unix_time_s: f64,
     /// The time between retraces.
     pub period_s: f64,
+    /// Where retrace times came from.
+    pub timing_source: TimingSource,
     /// When the host was due to wake.
     pub wake_s: f64,
-    /// The retrace on which dispatch was due to start.
+    /// The retrace that the wake-up was timed against.
     pub retrace_s: f64,
+    /// Cull was not to start before this.
+    pub cull_due_s: f64,
+    /// Dispatch was not to start before this.
+    pub dispatch_due_s: f64,
+    /// No window was to swap before this, or it would have been shown early.
+    pub swap_due_s: f64,
     /// The first part of Pre-Cull: input and the systems.
     pub systems: Span,
     /// The second part of Pre-Cull: copying what changed into the cull index.
@@ -92,6 +118,14 @@ pub struct FrameRecord {
     pub shown_is_reported: bool,
     /// How many frames were due since the last one was shown, but did not come.
     pub missed: u32,
+    /// Why, if any were missed.
+    pub blame: Option<Blame>,
+    /// Bytes that the upload actors took to the GPU since the last record.
+    pub upload_bytes: u64,
+    /// Shaders that they compiled since the last record.
+    pub shader_compiles: u32,
+    /// What the load manager multiplied LOD ranges by.
+    pub lod_scale: f64,
 }
 
 impl FrameRecord {
@@ -104,4 +138,21 @@ impl FrameRecord {
     pub fn latency_s(&self) -> f64 {
         self.shown_s - self.wake_s
     }
+}
+
+/// What a run's records refer to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// The GL renderer.
+    pub renderer: String,
+    /// The rig's `threads`.
+    pub threads: String,
+    /// The rig's `phase`.
+    pub phase: String,
+    /// `hardware`, `software` or `none`.
+    pub frame_lock: String,
+    /// The views' names.
+    pub views: Vec<Arc<str>>,
+    /// The windows' names.
+    pub windows: Vec<Arc<str>>,
 }

@@ -9,6 +9,9 @@ use std::time::Duration;
 
 use puffin::{FrameData, FrameSinkId, GlobalProfiler};
 
+use crate::recording::{MAGIC, Packer};
+use crate::{FrameRecord, Setup};
+
 /// A minute of frames at 60 Hz: how far the disk may fall behind before frames are left out.
 const BACKLOG_FRAMES: usize = 3600;
 const SERVER_CLOSING_TIME: Duration = Duration::from_millis(100);
@@ -18,6 +21,7 @@ const SERVER_CLOSING_TIME: Duration = Duration::from_millis(100);
 pub struct Profiler {
     file: Option<(FrameSinkId, JoinHandle<Result<(), String>>)>,
     server: Option<puffin_http::Server>,
+    packer: Option<Packer>,
 }
 
 impl Profiler {
@@ -36,6 +40,7 @@ impl Profiler {
             puffin::set_scopes_on(true);
             // Scopes that an earlier run in this process declared are not declared again.
             GlobalProfiler::lock().emit_scope_snapshot();
+            profiler.packer = Some(Packer::new(&mut GlobalProfiler::lock()));
         }
         Ok(profiler)
     }
@@ -45,17 +50,26 @@ impl Profiler {
         self.file.is_some() || self.server.is_some()
     }
 
+    /// Puts a frame's record in the next puffin frame.
+    pub fn add_record(&mut self, setup: &Setup, record: &FrameRecord) {
+        if let Some(packer) = &mut self.packer {
+            packer.add(setup, record, puffin::now_ns());
+        }
+    }
+
     /// Sends the scopes that have ended as one puffin frame.
-    pub fn end_frame(&self) {
-        if self.is_on() {
-            GlobalProfiler::lock().new_frame();
+    pub fn end_frame(&mut self) {
+        if let Some(packer) = &mut self.packer {
+            let mut global = GlobalProfiler::lock();
+            packer.hand_to(&mut global);
+            global.new_frame();
         }
     }
 
     /// Sends the last scopes and closes the file.
     pub fn finish(&mut self) -> Result<(), String> {
-        if self.is_on() {
-            self.end_frame();
+        self.end_frame();
+        if self.packer.take().is_some() {
             puffin::set_scopes_on(false);
         }
         if let Some(server) = self.server.take() {
@@ -83,11 +97,11 @@ fn record_to(path: PathBuf) -> Result<(FrameSinkId, JoinHandle<Result<(), String
     let failure = move |path: &Path, cause: &dyn std::fmt::Display| {
         format!("{}: cannot write the profile: {cause}; check that its folder exists and has room", path.display())
     };
-    let start = File::create(&path).and_then(|mut file| file.write_all(b"PUF0").map(|()| file));
+    let start = File::create(&path).and_then(|mut file| file.write_all(MAGIC).map(|()| file));
     let mut file = start.map_err(|cause| failure(&path, &cause))?;
     let (frames, backlog) = flume::bounded::<Arc<FrameData>>(BACKLOG_FRAMES);
     let write_all = move || {
-        let (mut bytes, mut whole_length) = (Vec::new(), 4);
+        let (mut bytes, mut whole_length) = (Vec::new(), MAGIC.len() as u64);
         for frame in backlog {
             bytes.clear();
             frame.write_into(None, &mut bytes).map_err(|cause| failure(&path, &cause))?;

@@ -1,10 +1,12 @@
 //! A run's summary, kept in bounded memory.
 
+use std::sync::Arc;
+
 use hdrhistogram::Histogram;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::{FrameRecord, TimingSource};
+use crate::{Blame, FrameRecord, Setup, TimingSource};
 
 /// The median and the 99th percentile, in milliseconds and to three digits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -28,6 +30,22 @@ pub struct ViewStats {
     pub state_changes: u32,
 }
 
+/// A window's monitor, against that of the window that paces the frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct WindowStats {
+    /// Where its retrace times come from. If it is free-running, the rest is only nominal.
+    pub timing_source: TimingSource,
+    /// Its retraces a second.
+    pub rate_hz: f64,
+    /// How long after the pacing window's retrace its own comes, within half a period either way.
+    pub phase_ms: f64,
+    /// How fast that grows.
+    pub drift_ms_per_s: f64,
+    /// Whether its rate is measurably another, so that it is not genlocked.
+    pub drifting: bool,
+}
+
 /// A run's summary: what `--stats` writes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -35,6 +53,9 @@ pub struct Stats {
     version: u32,
     /// The GL renderer, its version and the kind of depth buffer.
     pub renderer: String,
+    threads: String,
+    phase: String,
+    frame_lock: String,
     /// Frames shown.
     pub frames: u64,
     /// Frames that were due but did not come, so that an old picture was shown again.
@@ -51,7 +72,18 @@ pub struct Stats {
     /// How late the host woke.
     pub wake_error_ms: Percentiles,
     stages: IndexMap<&'static str, Percentiles>,
-    views: IndexMap<String, ViewStats>,
+    views: IndexMap<Arc<str>, ViewStats>,
+    windows: IndexMap<Arc<str>, WindowStats>,
+    late: Vec<Late>,
+}
+
+/// The late frames that one stage and place were blamed for, for one cause.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+struct Late {
+    stage: String,
+    place: Option<Arc<str>>,
+    cause: String,
+    frames: u64,
 }
 
 impl Stats {
@@ -63,6 +95,11 @@ impl Stats {
     /// The counts of the view of that name.
     pub fn view(&self, name: &str) -> Option<ViewStats> {
         self.views.get(name).copied()
+    }
+
+    /// The monitor of the window of that name.
+    pub fn window(&self, name: &str) -> Option<WindowStats> {
+        self.windows.get(name).copied()
     }
 
     /// As indented JSON.
@@ -104,6 +141,7 @@ pub struct Tally {
     wake_error: Spread,
     stages: [Spread; STAGES.len()],
     views: Vec<ViewStats>,
+    late: Vec<(Blame, u64)>,
 }
 
 impl Tally {
@@ -124,20 +162,33 @@ impl Tally {
             slowest(|window| window.swap.duration_s()),
         ];
         self.stages.iter_mut().zip(stages_s).for_each(|(spread, seconds)| spread.add(seconds));
-        self.views.clear();
-        self.views.extend(frame.views.iter().map(|view| ViewStats {
-            visible: view.visible,
-            draw_calls: view.draw_calls,
-            state_changes: view.state_changes,
-        }));
+        self.views.resize(frame.views.len(), ViewStats::default());
+        for (last, view) in self.views.iter_mut().zip(&frame.views).filter(|(_, view)| view.cull.end_s > 0.0) {
+            *last = ViewStats { visible: view.visible, draw_calls: view.draw_calls, state_changes: view.state_changes };
+        }
+        if let Some(blame) = &frame.blame {
+            let is_same = |other: &Blame| (other.stage, &other.place, other.cause) == (blame.stage, &blame.place, blame.cause);
+            match self.late.iter_mut().find(|(other, _)| is_same(other)) {
+                Some((_, frames)) => *frames += 1,
+                None => self.late.push((blame.clone(), 1)),
+            }
+        }
     }
 
     /// The summary so far.
-    pub fn stats(&self, renderer: &str, view_names: &[String], period_s: f64, timing_source: TimingSource) -> Stats {
-        let view = |(place, name): (usize, &String)| (name.clone(), self.views.get(place).copied().unwrap_or_default());
+    pub fn stats(&self, setup: &Setup, period_s: f64, timing_source: TimingSource, windows: Vec<WindowStats>) -> Stats {
+        let view = |(place, name): (usize, &Arc<str>)| (name.clone(), self.views.get(place).copied().unwrap_or_default());
+        let late = |(blame, frames): &(Blame, u64)| {
+            Late { stage: blame.stage.to_string(), place: blame.place.clone(), cause: blame.cause.to_string(), frames: *frames }
+        };
+        let mut late: Vec<_> = self.late.iter().map(late).collect();
+        late.sort_by_key(|late| std::cmp::Reverse(late.frames));
         Stats {
             version: 1,
-            renderer: renderer.to_owned(),
+            renderer: setup.renderer.clone(),
+            threads: setup.threads.clone(),
+            phase: setup.phase.clone(),
+            frame_lock: setup.frame_lock.clone(),
             frames: self.frames,
             missed: self.missed,
             period_ms: (period_s * 1e7).round() / 1e4,
@@ -147,7 +198,9 @@ impl Tally {
             lead_ms: self.lead.percentiles(),
             wake_error_ms: self.wake_error.percentiles(),
             stages: STAGES.into_iter().zip(self.stages.iter().map(Spread::percentiles)).collect(),
-            views: view_names.iter().enumerate().map(view).collect(),
+            views: setup.views.iter().enumerate().map(view).collect(),
+            windows: setup.windows.iter().cloned().zip(windows).collect(),
+            late,
         }
     }
 }
@@ -162,7 +215,7 @@ mod tests {
         for ms in 1..=200 {
             tally.add(&FrameRecord { shown_s: f64::from(ms) / 1e3, missed: ms % 2, ..FrameRecord::default() });
         }
-        let stats = tally.stats("", &[], 0.0, TimingSource::FreeRunning);
+        let stats = tally.stats(&Setup::default(), 0.0, TimingSource::FreeRunning, Vec::new());
         assert_eq!((stats.frames, stats.missed), (200, 100));
         assert!((stats.latency_ms.p50 - 100.0).abs() < 0.1 && (stats.latency_ms.p99 - 198.0).abs() < 0.2);
     }

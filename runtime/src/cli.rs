@@ -33,6 +33,17 @@ enum Command {
         #[arg(long)]
         rig: bool,
     },
+    /// Make an HTML page of a recording's phases, latency and late frames
+    Report {
+        #[arg(value_name = "FILE.puffin")]
+        recording: PathBuf,
+        /// A second recording, to compare it with
+        #[arg(value_name = "OTHER.puffin")]
+        other: Option<PathBuf>,
+        /// The page [default: the recording's name, ending in .html]
+        #[arg(short, long, value_name = "FILE.html")]
+        output: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]
@@ -136,6 +147,12 @@ fn execute(command: Command) -> Result<bool, Error> {
                 }
             }
             Ok(checks.iter().all(|check| check.error().is_none()))
+        }
+        Command::Report { recording, other, output } => {
+            let page = output.unwrap_or_else(|| recording.with_extension("html"));
+            crate::report(&recording, other.as_deref(), &page)?;
+            log::info!("wrote {}", page.display());
+            Ok(true)
         }
         Command::Monitors { rig: true } => print(&Rig::starter_text(&crate::monitors()?)).map(|()| true),
         Command::Monitors { rig: false } => {

@@ -88,7 +88,7 @@ pub struct Input {
     pub(crate) cursor: Option<(usize, Vec2)>,
     pub(crate) motion_px: Vec2,
     pub(crate) wheel: f32,
-    pub(crate) window_names: Vec<String>,
+    pub(crate) window_names: Vec<std::sync::Arc<str>>,
 }
 
 impl Input {
@@ -124,7 +124,7 @@ impl Input {
 
     /// The window under the pointer, and the pointer's place in pixels from its top left corner.
     pub fn cursor(&self) -> Option<(&str, Vec2)> {
-        self.cursor.map(|(window, place)| (self.window_names[window].as_str(), place))
+        self.cursor.map(|(window, place)| (&*self.window_names[window], place))
     }
 
     /// How far the pointer moved since the last frame, right and down.

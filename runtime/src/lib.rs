@@ -36,15 +36,17 @@ mod frame;
 mod input;
 mod options;
 mod platform;
+mod report;
 mod rig;
 mod scene;
 mod signals;
+mod tasks;
 mod timing;
 mod toml_file;
 
 pub use bevy_ecs as ecs;
 pub use eyepoint_profiling::{
-    FrameRecord, Percentiles, Span, Stats, TimingSource, ViewRecord, ViewStats, WindowRecord,
+    Blame, Cause, FrameRecord, Percentiles, Span, Stage, Stats, TimingSource, ViewRecord, ViewStats, WindowRecord, WindowStats,
 };
 pub use eyepoint_scenegraph::{
     AlphaMode, Animation, AssetError, Assets, Attitude, Axis, Billboard, Bounds, Canvas, Color, Environment, Eye,
@@ -60,8 +62,10 @@ pub use frame::FrameLog;
 pub use input::{Input, Key, MouseButton};
 pub use options::Options;
 pub use platform::{Monitor, monitors};
+pub use report::report;
 pub use rig::{Phase, Rig, Threads};
 pub use scene::Scene;
+pub use tasks::{Task, Tasks};
 
 /// What most programs use.
 pub mod prelude {
@@ -74,6 +78,6 @@ pub mod prelude {
     pub use crate::{
         AlphaMode, Animation, App, Assets, Attitude, Billboard, Color, Environment, Exit, Eye, Frame, Head, Hidden,
         Input, Key, Layers, LodRange, Material, MaterialData, Mesh, MeshData, Model, ModelNodes, MouseButton, Options,
-        Overlay, Pose, PreCull, Rig, Scene, Sky, Sun, Switch, TextureData, Views, WorldPoses,
+        Overlay, Pose, PreCull, Rig, Scene, Sky, Sun, Switch, Task, Tasks, TextureData, Views, WorldPoses,
     };
 }

@@ -1,9 +1,9 @@
-//! Turns Ctrl-C and `kill` into an orderly end, while an app is in `run`.
+//! Turns Ctrl-C and `kill` into an orderly end, and SIGUSR1 into a saved recording, while an app is in `run`.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
 use signal_hook::flag;
 
 /// While it is set, these signals kill the process as usual. The first one sets it, so that a
@@ -20,13 +20,26 @@ static ENDING: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     ending
 });
 
+static RECORDING_WANTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let wanted = Arc::<AtomicBool>::default();
+    if let Err(cause) = flag::register(SIGUSR1, wanted.clone()) {
+        log::warn!("SIGUSR1 will not save a recording: {cause}");
+    }
+    wanted
+});
+
 /// Catches the signals for as long as it lives.
 pub(crate) struct Interrupt(());
 
 impl Interrupt {
     pub fn catch() -> Self {
         ENDING.store(false, Ordering::SeqCst);
+        RECORDING_WANTED.store(false, Ordering::SeqCst);
         Self(())
+    }
+
+    pub fn asks_for_recording(&self) -> bool {
+        RECORDING_WANTED.swap(false, Ordering::Relaxed)
     }
 
     pub fn came(&self) -> bool {

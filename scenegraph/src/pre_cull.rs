@@ -39,6 +39,8 @@ pub struct Frame {
 pub struct PreCullStage {
     /// The scene.
     pub world: World,
+    /// Multiplies every LOD range, in all views alike.
+    pub lod_scale: f64,
     before: Schedule,
     after: Schedule,
     committer: Committer,
@@ -62,7 +64,7 @@ impl PreCullStage {
         let mut after = Schedule::new(BuiltIn::After);
         // Again, so that a model already read shows in the frame that spawns it.
         after.add_systems((spawn_nodes, place_views).chain());
-        Self { world, before, after, committer, frames_run: 0 }
+        Self { world, lod_scale: 1.0, before, after, committer, frames_run: 0 }
     }
 
     /// Runs the systems for the frame that will be shown at `time_s`.
@@ -93,6 +95,7 @@ impl PreCullStage {
     /// Gives `list` all of this frame that cull does not: frustum, light and overlay.
     pub fn stamp(&mut self, view: usize, list: &mut DisplayList) {
         list.view = self.world.resource::<Views>().0[view].frame;
+        list.view.lod_scale *= self.lod_scale;
         list.sun = *self.world.resource();
         list.environment = *self.world.resource();
         let overlay = &self.world.resource::<Overlay>().by_view[view];

@@ -1,6 +1,7 @@
 //! The upload actor: one a GPU. It fills the residency table that the draw actors read.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -31,17 +32,28 @@ pub enum UploadRequest {
 
 /// The latest published table. The lock is held only to copy or swap the pointer.
 #[derive(Clone)]
-pub struct Residency(Arc<Mutex<Arc<Resident>>>);
+pub struct Residency(Arc<Shared>);
+
+struct Shared {
+    table: Mutex<Arc<Resident>>,
+    bytes_sent: AtomicU64,
+    shaders_compiled: AtomicU64,
+}
 
 impl Residency {
     /// Hold it until the GPU has finished with what it names.
     pub fn latest(&self) -> Arc<Resident> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.table.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// The bytes uploaded and the shaders compiled so far.
+    pub fn totals(&self) -> [u64; 2] {
+        [&self.0.bytes_sent, &self.0.shaders_compiled].map(|total| total.load(Ordering::Relaxed))
     }
 
     fn replace(&self, table: Resident) -> Arc<Resident> {
         let table = Arc::new(table);
-        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), table)
+        std::mem::replace(&mut self.0.table.lock().unwrap_or_else(PoisonError::into_inner), table)
     }
 }
 
@@ -57,7 +69,8 @@ impl UploadActor {
     /// Publishes a first table, with the built-in shaders.
     pub fn new(device: Device, anisotropy: f32) -> Result<Self, RenderError> {
         let mut uploader = Uploader::new(device, anisotropy)?;
-        let residency = Residency(Arc::new(Mutex::new(Arc::new(uploader.publish()?))));
+        let table = Mutex::new(Arc::new(uploader.publish()?));
+        let residency = Residency(Arc::new(Shared { table, bytes_sent: 0.into(), shaders_compiled: 0.into() }));
         Ok(Self { uploader, residency, graveyard: VecDeque::new() })
     }
 
@@ -89,6 +102,8 @@ impl UploadActor {
                 UploadRequest::Barrier(reply) => barrier = Some(reply),
                 UploadRequest::Tick => {}
             }
+            self.residency.0.bytes_sent.store(self.uploader.bytes_sent(), Ordering::Relaxed);
+            self.residency.0.shaders_compiled.store(self.uploader.shaders_compiled(), Ordering::Relaxed);
             if barrier.is_some() || start.elapsed() > BATCH_TIME {
                 break;
             }

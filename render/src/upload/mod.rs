@@ -68,6 +68,11 @@ impl Uploader {
         self.device.capabilities.max_texture_px
     }
 
+    /// How many bytes have gone through the pixel buffers.
+    pub fn bytes_sent(&self) -> u64 {
+        self.staging.bytes_sent
+    }
+
     /// How many materials' shaders have been compiled.
     pub fn shaders_compiled(&self) -> u64 {
         self.materials.shaders_compiled

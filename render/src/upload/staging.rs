@@ -14,12 +14,13 @@ pub(super) struct Staging {
     ring: Vec<(glow::Buffer, Option<Fence>)>,
     current: usize,
     used: usize,
+    pub bytes_sent: u64,
 }
 
 impl Staging {
     pub fn new(device: &Device) -> Result<Self, RenderError> {
         let buffer = |_| Ok((new_buffer(device, glow::PIXEL_UNPACK_BUFFER, STAGING_BYTES, glow::STREAM_DRAW)?, None));
-        Ok(Self { ring: (0..RING).map(buffer).collect::<Result<_, RenderError>>()?, current: 0, used: 0 })
+        Ok(Self { ring: (0..RING).map(buffer).collect::<Result<_, RenderError>>()?, current: 0, used: 0, bytes_sent: 0 })
     }
 
     /// Puts at most [`STAGING_BYTES`] in a pixel buffer, and has `copy` read them from the bound
@@ -48,6 +49,7 @@ impl Staging {
             copy(self.used);
             gl.bind_buffer(glow::PIXEL_UNPACK_BUFFER, None);
         }
+        self.bytes_sent += bytes.len() as u64;
         self.used = (self.used + bytes.len()).next_multiple_of(64);
         Ok(())
     }

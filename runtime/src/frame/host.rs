@@ -3,24 +3,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use eyepoint_profiling::{Profiler, Stopwatch, Tally, now_s};
+use bevy_ecs::schedule::Schedules;
+use eyepoint_profiling::{Stopwatch, now_s};
 use eyepoint_render::WindowSetup;
 use eyepoint_scenegraph::{CullIndex, PreCullStage};
 use eyepoint_streaming::WholeFile;
-use parking_lot::RwLock;
+use parking_lot::{ArcRwLockWriteGuard, RawRwLock, RwLock};
 
 use super::actors::{Actors, Halt, LOOK_ROUND, guarded};
+use super::books::Books;
 use super::crew::Crew;
 use super::inject::{Faults, Stage};
-use super::ledger::Ledger;
+use super::ledger::{Ledger, PreCulled};
 use super::log::FrameLog;
 use super::pacer::Pacer;
+use super::recorder::Recorder;
 use super::stages::Packet;
+use super::system_clock::SystemClock;
 use super::transfer::Transfer;
 use crate::platform::{Desktop, Placement};
 use crate::signals::Interrupt;
 use crate::timing::Plan;
-use crate::{Error, Exit, Input, Key, Options, Rig, Span, Stats};
+use crate::{Error, Exit, Input, Key, Options, PreCull, Rig, Stats};
 
 /// Long enough for eight retraces at 24 Hz.
 const FINDING_THE_BEAT_S: f64 = 0.4;
@@ -31,6 +35,7 @@ const HURRIED_END_S: f64 = 0.3;
 pub(super) struct Machine {
     pub crew: Crew,
     pub transfer: Transfer,
+    pub recorder: Recorder,
 }
 
 pub(crate) struct Host {
@@ -45,10 +50,9 @@ pub(crate) struct Host {
     pub(super) desktop: Option<Desktop>,
     pub(super) pacer: Pacer,
     pub(super) ledger: Ledger,
-    pub(super) tally: Tally,
-    pub(super) profiler: Profiler,
+    pub(super) books: Books,
+    pub(super) system_clock: SystemClock,
     pub(super) faults: Faults,
-    pub(super) renderer: String,
     #[expect(clippy::vec_box, reason = "packets travel boxed, and must not be reallocated")]
     pub(super) outgoing: Vec<Box<Packet>>,
 }
@@ -82,9 +86,11 @@ impl Host {
             self.wait_for_loads()?;
         }
         let plan = self.wait_for_turn()?;
-        self.profiler.end_frame();
-        let spans = self.pre_cull(&plan)?;
-        self.hand_over(plan, spans)
+        self.books.profiler.end_frame();
+        let pre_culled = self.pre_cull(&plan)?;
+        self.hand_over(plan, pre_culled)?;
+        running(&mut self.machine)?.recorder.save_if_due(self.stage.world.resource(), now_s());
+        Ok(())
     }
 
     /// Makes the first picture whole, and on the beat.
@@ -158,8 +164,9 @@ impl Host {
 
     fn close_records(&mut self, members: u64, hurry: bool) {
         let mut log = self.stage.world.resource_mut::<FrameLog>();
-        self.ledger.settle(members, &mut self.pacer, now_s(), hurry, |record| {
-            self.tally.add(&record);
+        self.ledger.settle(members, &mut self.pacer, now_s(), hurry, |frame| {
+            let record = self.books.enter(frame);
+            self.machine.iter_mut().for_each(|machine| machine.recorder.note(&record));
             log.exchange(record)
         });
     }
@@ -181,10 +188,14 @@ impl Host {
         Ok(())
     }
 
-    fn pre_cull(&mut self, plan: &Plan) -> Result<[Span; 2], Halt> {
+    fn pre_cull(&mut self, plan: &Plan) -> Result<PreCulled, Halt> {
         puffin::profile_scope!("Pre-Cull");
-        let stopwatch = Stopwatch::start();
+        let mut stopwatch = Stopwatch::start();
         self.pump_events()?;
+        if let Some(schedule) = self.stage.world.resource_mut::<Schedules>().get_mut(PreCull).filter(|it| it.is_changed()) {
+            self.system_clock.probe(schedule);
+        }
+        let start_s = now_s();
         let number = self.ledger.frames_begun;
         let time_s = self.pacer.begin(plan, number);
         guarded("a Pre-Cull system", || {
@@ -192,18 +203,20 @@ impl Host {
             self.faults.strike(Stage::PreCull, "", number);
             self.stage.run_systems(time_s);
         })?;
-        self.stage.world.resource_mut::<Input>().begin_frame();
+        let system = self.system_clock.stand_out(start_s);
+        let mut input = self.stage.world.resource_mut::<Input>();
+        if input.pressed(Key::F9) | self.actors.interrupt.as_ref().is_some_and(Interrupt::asks_for_recording) {
+            running(&mut self.machine)?.recorder.request();
+        }
+        input.begin_frame();
         self.forward_assets()?;
-        let systems = stopwatch.stop();
+        let systems = stopwatch.lap();
 
         // The last frame's cull may still be reading.
-        let mut index = loop {
-            match self.index.try_write_arc_for(LOOK_ROUND) {
-                Some(index) => break index,
-                None => drop(self.wait(Duration::ZERO)?),
-            }
+        let mut index = match self.index.try_write_arc() {
+            Some(index) => index,
+            None => self.wait_for_index().inspect(|_| stopwatch = Stopwatch::start())?,
         };
-        let stopwatch = Stopwatch::start();
         self.stage.commit(&mut index);
         let transfer = &mut running(&mut self.machine)?.transfer;
         transfer.settle_tiles(&mut index, self.options.fixed_step.then_some(&mut self.actors))?;
@@ -211,11 +224,21 @@ impl Host {
         if self.options.fixed_step {
             transfer.wait_for_uploads(&mut self.actors)?;
         }
-        Ok([systems, commit])
+        self.stage.lod_scale = self.pacer.load.scale();
+        Ok(PreCulled { systems, commit, system, lod_scale: self.stage.lod_scale })
     }
 
-    fn hand_over(&mut self, plan: Plan, spans: [Span; 2]) -> Result<(), Halt> {
-        let Machine { crew, transfer } = running(&mut self.machine)?;
+    fn wait_for_index(&mut self) -> Result<ArcRwLockWriteGuard<RawRwLock, CullIndex>, Halt> {
+        loop {
+            match self.index.try_write_arc_for(LOOK_ROUND) {
+                Some(index) => return Ok(index),
+                None => self.wait(Duration::ZERO)?,
+            };
+        }
+    }
+
+    fn hand_over(&mut self, plan: Plan, pre_culled: PreCulled) -> Result<(), Halt> {
+        let Machine { crew, transfer, .. } = running(&mut self.machine)?;
         let frame = self.ledger.frames_begun;
         self.outgoing.extend((0..self.layouts.len()).filter_map(|window| crew.take(window)));
         let windows: u64 = self.outgoing.iter().map(|packet| 1 << packet.window).sum();
@@ -230,17 +253,16 @@ impl Host {
                 self.stage.stamp(view, list);
             }
         }
-        self.ledger.begin(plan, spans, windows, partners);
+        self.ledger.begin(plan, pre_culled, windows, partners);
         guarded("cull or draw, on the host thread,", || crew.dispatch(&mut self.outgoing))??;
-        if self.profiler.is_on() {
+        if self.books.profiler.is_on() {
             transfer.tick();
         }
         Ok(())
     }
 
     pub fn stats(&self) -> Stats {
-        let names = self.stage.world.resource::<FrameLog>().view_names();
-        self.tally.stats(&self.renderer, names, self.pacer.period_s(), self.pacer.source)
+        self.books.tally.stats(&self.books.setup, self.pacer.period_s(), self.pacer.source, self.pacer.windows().collect())
     }
 
     /// Waits for every frame in flight to be drawn.
@@ -264,16 +286,18 @@ impl Host {
             && self.collect(LOOK_ROUND).is_ok()
         {}
         self.close_records(u64::MAX, true);
-        self.machine = None;
-        self.actors.join(now_s() + HURRIED_END_S, |name| !name.starts_with("readback"));
-        // The last pictures are still being written.
+        if let Some(Machine { mut recorder, .. }) = self.machine.take() {
+            recorder.save_if_due(self.stage.world.resource(), f64::INFINITY);
+        }
+        self.actors.join(now_s() + HURRIED_END_S, |name| !name.starts_with("readback") && name != Recorder::ACTOR);
+        // Those two are still writing their last files.
         let readback_s = if hurry { HURRIED_END_S } else { self.rig.timing.watchdog_s };
         self.actors.join(now_s() + readback_s, |_| true);
         self.desktop = None;
         let stats = self.options.stats.as_deref().map_or(Ok(()), |path| {
             WholeFile::create(path)?.finish(|file| writeln!(file, "{}", self.stats().to_json()))
         });
-        let profile = self.profiler.finish();
+        let profile = self.books.profiler.finish();
         drop(interrupt);
         self.actors.fault().and(stats.and(profile).map_err(Error::new))
     }

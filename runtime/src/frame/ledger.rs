@@ -1,6 +1,7 @@
 //! Gathers the parts of each frame's record as they come back, and closes records in order.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::log::blank_record;
 use super::pacer::Pacer;
@@ -12,10 +13,20 @@ use crate::{FrameRecord, Rig, Span};
 /// How long a record waits for an unlocked window or for feedback, once the locked ones are done.
 const STRAGGLER_WAIT_S: f64 = 0.25;
 
+/// What the host did in a frame.
+pub(super) struct PreCulled {
+    pub systems: Span,
+    pub commit: Span,
+    pub system: Option<Arc<str>>,
+    pub lod_scale: f64,
+}
+
 /// A frame that is on its way.
 pub(super) struct OpenFrame {
     pub record: FrameRecord,
     pub plan: Plan,
+    /// The Pre-Cull system that stood out.
+    pub system: Option<Arc<str>>,
     /// The windows that were locked when it began, and stayed so.
     pub partners: u64,
     /// The windows that still have its packets.
@@ -64,15 +75,16 @@ impl Ledger {
         self.open.front().map_or(self.frames_begun, |frame| frame.record.number)
     }
 
-    pub fn begin(&mut self, plan: Plan, [systems, commit]: [Span; 2], windows: u64, partners: u64) {
+    pub fn begin(&mut self, plan: Plan, PreCulled { systems, commit, system, lod_scale }: PreCulled, windows: u64, partners: u64) {
         let mut record = self.spare.pop().unwrap_or_else(|| self.blank());
         record.views.fill(Default::default());
         record.windows.fill(Default::default());
         (record.number, record.wake_s, record.retrace_s) = (self.frames_begun, plan.wake_s, plan.retrace_s);
-        (record.systems, record.commit) = (systems, commit);
+        (record.cull_due_s, record.dispatch_due_s, record.swap_due_s) = (plan.cull_s, plan.dispatch_s, plan.swap_s);
+        (record.systems, record.commit, record.lod_scale) = (systems, commit, lod_scale);
         self.frames_begun += 1;
         let unreported = if self.expects_feedback { partners } else { 0 };
-        self.open.push_back(OpenFrame { record, plan, partners, out: windows, unreported, reported_s: None, done_s: None });
+        self.open.push_back(OpenFrame { record, plan, system, partners, out: windows, unreported, reported_s: None, done_s: None });
     }
 
     fn find(open: &mut VecDeque<OpenFrame>, number: u64) -> Option<&mut OpenFrame> {
@@ -84,8 +96,9 @@ impl Ledger {
         let Some(frame) = Self::find(&mut self.open, packet.frame) else { return };
         frame.out &= !(1 << packet.window);
         if packet.record.drawn {
-            frame.record.windows[packet.window] = packet.record;
-            frame.record.windows[packet.window].locked = frame.partners >> packet.window & 1 != 0;
+            let window = &mut frame.record.windows[packet.window];
+            let left_lock = std::mem::replace(window, packet.record).left_lock;
+            (window.locked, window.left_lock) = (frame.partners >> packet.window & 1 != 0, left_lock);
             for (&place, view) in self.view_places[packet.window].iter().zip(&packet.views) {
                 frame.record.views[place] = *view;
             }
@@ -102,9 +115,12 @@ impl Ledger {
 
     /// Tells the pacer what has been learnt, and passes each finished record to `close`, which
     /// gives back one to fill again. With `hurry`, stragglers are not waited for.
-    pub fn settle(&mut self, members: u64, pacer: &mut Pacer, now_s: f64, hurry: bool, mut close: impl FnMut(FrameRecord) -> FrameRecord) {
+    pub fn settle(&mut self, members: u64, pacer: &mut Pacer, now_s: f64, hurry: bool, mut close: impl FnMut(OpenFrame) -> FrameRecord) {
         for frame in self.open.iter_mut().filter(|frame| frame.done_s.is_none()) {
-            frame.partners &= members | !frame.out;
+            for window in super::each_window(frame.partners & frame.out & !members) {
+                frame.record.windows[window].left_lock = true;
+                frame.partners &= !(1 << window);
+            }
             frame.unreported &= frame.partners;
             if frame.out & frame.partners != 0 {
                 break;
@@ -119,7 +135,7 @@ impl Ledger {
         while let Some(mut frame) = self.open.pop_front_if(is_complete) {
             // A frame that no window drew was never shown; the next one counts it as missed.
             let record = match pacer.conclude(&mut frame, self.frames_begun) {
-                true => close(frame.record),
+                true => close(frame),
                 false => frame.record,
             };
             self.spare.push(record);

@@ -1,6 +1,8 @@
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
+use eyepoint_profiling::Setup;
 
 use crate::FrameRecord;
 
@@ -13,14 +15,13 @@ pub struct FrameLog {
     records: VecDeque<FrameRecord>,
     /// Allocated beforehand, so that logging a frame allocates nothing.
     blanks: Vec<FrameRecord>,
-    pub(crate) view_names: Vec<String>,
-    pub(crate) window_names: Vec<String>,
+    pub(super) setup: Arc<Setup>,
 }
 
 impl FrameLog {
-    pub(super) fn new(capacity: usize, view_names: Vec<String>, window_names: Vec<String>) -> Self {
-        let blanks = (0..capacity).map(|_| blank_record(view_names.len(), window_names.len())).collect();
-        Self { records: VecDeque::with_capacity(capacity), blanks, view_names, window_names }
+    pub(super) fn new(capacity: usize, setup: Arc<Setup>) -> Self {
+        let blanks = (0..capacity).map(|_| blank_record(setup.views.len(), setup.windows.len())).collect();
+        Self { records: VecDeque::with_capacity(capacity), blanks, setup }
     }
 
     /// Oldest first.
@@ -29,13 +30,13 @@ impl FrameLog {
     }
 
     /// The names of a record's `views`.
-    pub fn view_names(&self) -> &[String] {
-        &self.view_names
+    pub fn view_names(&self) -> impl Iterator<Item = &str> {
+        self.setup.views.iter().map(|name| &**name)
     }
 
     /// The names of a record's `windows`.
-    pub fn window_names(&self) -> &[String] {
-        &self.window_names
+    pub fn window_names(&self) -> impl Iterator<Item = &str> {
+        self.setup.windows.iter().map(|name| &**name)
     }
 
     /// Takes a record, and gives back an old one to be filled again.

@@ -1,15 +1,19 @@
 //! The running machine: the host's frame, the actors, and the records of what they did.
 
 mod actors;
+mod books;
 mod crew;
 mod host;
 mod inject;
+mod lanes_overlay;
 mod ledger;
 mod lock;
 mod log;
 mod pacer;
+mod recorder;
 mod stages;
 mod start;
+mod system_clock;
 mod transfer;
 
 pub(crate) use actors::Halt;

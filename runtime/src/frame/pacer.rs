@@ -4,18 +4,22 @@ use eyepoint_profiling::now_s;
 
 use super::ledger::OpenFrame;
 use crate::platform::{Opened, Presented};
-use crate::timing::{Outcome, Plan, RetraceClock, Scheduler, Tick};
-use crate::{FrameRecord, Rig, TimingSource, WindowRecord};
+use crate::timing::{LoadManager, Outcome, Plan, RetraceClock, Scheduler, Tick};
+use crate::{FrameRecord, Rig, TimingSource, WindowRecord, WindowStats};
 
 const DEFAULT_RATE_HZ: f64 = 60.0;
 
 struct Head {
     clock: RetraceClock,
     ticks: Option<flume::Receiver<Tick>>,
+    name: String,
+    /// True for a locked window, until it has been reported as drifting.
+    should_warn: bool,
 }
 
 pub(super) struct Pacer {
     scheduler: Scheduler,
+    pub load: LoadManager,
     /// By window.
     heads: Vec<Head>,
     sync: usize,
@@ -47,13 +51,15 @@ impl Pacer {
         let own_rate_hz = rig.timing.rate_hz.unwrap_or(DEFAULT_RATE_HZ);
         let is_x11 = windows.iter().any(|window| window.ticks.is_some());
         let start_s = now_s();
-        let head = |window: &mut Opened| {
+        let head = |(window, keys): (&mut Opened, &crate::rig::WindowRig)| {
             let rate_hz = if headless { own_rate_hz } else { window.rate_hz.unwrap_or(DEFAULT_RATE_HZ) };
-            Head { clock: RetraceClock::new(1.0 / rate_hz, start_s), ticks: window.ticks.take() }
+            let clock = RetraceClock::new(1.0 / rate_hz, start_s);
+            Head { clock, ticks: window.ticks.take(), name: keys.name.clone(), should_warn: keys.locked }
         };
         Self {
             scheduler: Scheduler::new(&rig.timing),
-            heads: windows.iter_mut().map(head).collect(),
+            load: LoadManager::new(rig.timing.min_lod_scale),
+            heads: windows.iter_mut().zip(&rig.windows).map(head).collect(),
             sync: rig.timing.sync,
             view_windows: rig.views.iter().map(|view| view.window).collect(),
             fixed_step_s: fixed_step.then_some(1.0 / own_rate_hz),
@@ -79,9 +85,33 @@ impl Pacer {
     }
 
     pub fn listen(&mut self) {
-        for Head { clock, ticks } in &mut self.heads {
+        for Head { clock, ticks, .. } in &mut self.heads {
             ticks.iter().flat_map(flume::Receiver::try_iter).for_each(|tick| clock.tick(tick));
         }
+    }
+
+    /// Each window's monitor as of the latest frame.
+    pub fn windows(&self) -> impl Iterator<Item = WindowStats> {
+        let now_s = self.last_shown_s.unwrap_or_else(now_s);
+        self.heads.iter().map(move |Head { clock, .. }| {
+            let (mut stats, offset) = (WindowStats::default(), clock.against(self.clock(), now_s));
+            (stats.timing_source, stats.rate_hz, stats.drifting) = (clock.source(now_s), 1.0 / clock.period_s(), offset.is_drifting);
+            (stats.phase_ms, stats.drift_ms_per_s) = (offset.phase_s * 1e3, offset.drift_s_per_s * 1e3);
+            stats
+        })
+    }
+
+    fn warn_of_drift(&mut self) {
+        let drifting = self.windows().enumerate().find(|(window, stats)| stats.drifting && self.heads[*window].should_warn);
+        let Some((window, stats)) = drifting else { return };
+        self.heads[window].should_warn = false;
+        log::warn!(
+            "window `{}` runs at {:.3} Hz but `{}` at {:.3} Hz, so they drift apart; give them one mode and genlock them",
+            self.heads[window].name,
+            stats.rate_hz,
+            self.heads[self.sync].name,
+            1.0 / self.clock().period_s()
+        );
     }
 
     pub fn note_presented(&mut self, presented: &Presented) {
@@ -128,13 +158,14 @@ impl Pacer {
         let slowest_s = windows.clone().map(|window| window.gpu_done_s - window.dispatch.start_s).fold(0.0, f64::max);
         let swap_s = match windows.clone().any(|window| self.swap_blocked(window)) {
             true => windows.map(|window| window.swap.cpu_s).fold(0.0, f64::max),
-            false => swap.1 - draw.1,
+            false => swap.1 - draw.1.max(plan.swap_s),
         };
         self.scheduler.observe(Outcome {
             pre_cull_s: record.systems.end_s - plan.wake_s + record.commit.duration_s(),
             cull_s: lateness_s(cull.0, plan.cull_s.max(record.commit.end_s)) + cull.1 - cull.0,
             draw_s: lateness_s(draw.0, plan.dispatch_s.max(cull.1)) + slowest_s.max(draw.1 - draw.0.max(cull.1)) + swap_s,
         });
+        self.load.observe(self.scheduler.load(self.clock()));
     }
 
     /// Works out when a frame was shown. False if it never was.
@@ -142,7 +173,7 @@ impl Pacer {
         let record = &mut frame.record;
         let Some(swapped_s) = pacing(record).map(|window| window.swap.end_s).reduce(f64::max) else { return false };
         (record.period_s, record.shown_s, record.missed) = (self.period_s(), swapped_s, 0);
-        record.shown_is_reported = frame.reported_s.is_some();
+        (record.shown_is_reported, record.timing_source) = (frame.reported_s.is_some(), self.source);
         if self.fixed_step_s.is_some() {
             return true;
         }
@@ -157,10 +188,7 @@ impl Pacer {
         let inferred_s = clock.retrace_after(swapped_s + if blocked { period_s / 4.0 } else { 0.0 });
         record.shown_s = frame.reported_s.unwrap_or(inferred_s);
         let (aimed_s, previous_s) = (frame.plan.display_s, self.last_shown_s.replace(record.shown_s));
-        if let Some(previous_s) = previous_s {
-            let frames = (record.shown_s - previous_s) / self.scheduler.frame_period_s(clock);
-            record.missed = (frames - 1.0 - 0.5 * period_s / self.scheduler.frame_period_s(clock)).ceil().max(0.0) as u32;
-        }
+        record.missed = previous_s.map_or(0, |previous_s| self.scheduler.missed_in(clock, record.shown_s - previous_s));
         if record.shown_s > aimed_s + period_s / 2.0 && (blocked || record.shown_is_reported) {
             let had_clear_way = previous_s.is_some_and(|previous_s| previous_s < aimed_s - period_s / 2.0);
             if record.shown_is_reported && had_clear_way && swapped_s < aimed_s {
@@ -168,6 +196,7 @@ impl Pacer {
             }
             self.scheduler.keep_clear_of(clock, record.shown_s, frames_begun - 1 - record.number);
         }
+        self.warn_of_drift();
         true
     }
 }

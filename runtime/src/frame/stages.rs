@@ -148,6 +148,7 @@ impl DrawStage {
     }
 
     pub fn swap(&mut self, packet: &mut Packet, lock: Option<&FrameLock>) -> Result<(), String> {
+        sleep_until(packet.plan.swap_s);
         puffin::profile_scope!("frame lock and swap", &*self.name);
         let (window, frame, partners) = (packet.window, packet.frame, packet.partners);
         let mut swap = || {

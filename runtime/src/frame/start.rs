@@ -3,22 +3,26 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use eyepoint_profiling::Profiler;
+use bevy_ecs::schedule::Schedules;
+use eyepoint_profiling::{Profiler, Setup};
 use eyepoint_render::Capabilities;
 use eyepoint_scenegraph::{Culler, PreCullStage, Simd, asset_store};
 use eyepoint_streaming::{CaptureActor, CaptureRequest, Residency, WholeFile};
 
 use super::actors::{Actors, Halt};
+use super::books::Books;
 use super::crew::Crew;
 use super::host::{Host, Machine};
 use super::inject::Faults;
+use super::lanes_overlay::draw_lanes;
 use super::ledger::Ledger;
 use super::log::FrameLog;
 use super::pacer::Pacer;
+use super::recorder::Recorder;
 use super::stages::{CullStage, DrawSetup};
 use super::transfer::Transfer;
 use crate::platform::{self, Displays, Placement, Seat};
-use crate::{Error, Exit, Input, Options, Rig, Threads};
+use crate::{Error, Exit, Input, Options, PreCull, Rig, Tasks, Threads};
 
 const DEFAULT_SAMPLES: u32 = 4;
 const DEFAULT_ANISOTROPY: f32 = 8.0;
@@ -68,31 +72,51 @@ impl Host {
         let stages = make_stages(&rig, &options, std::mem::take(&mut displays.windows), &gpus, &faults)?;
         let crew = Crew::start(&rig, stages, !(options.fixed_step && options.headless), &mut actors)?;
 
+        let setup = Arc::new(describe(&rig, renderer, crew.swap_groups));
+        let recorder = Recorder::start(&rig.recorder, setup.clone(), &mut actors)?;
+
         let mut stage = PreCullStage::new(assets, rig.views.iter().map(|view| view.setup(sizes[view.window])).collect());
-        let window_names: Vec<_> = rig.windows.iter().map(|window| window.name.clone()).collect();
-        let view_names = rig.views.iter().map(|view| view.name.clone()).collect();
         let logged = (rig.recorder.seconds * LOGGED_RATE_HZ.max(1.0 / pacer.period_s())) as usize;
-        stage.world.insert_resource(FrameLog::new(logged, view_names, window_names.clone()));
-        stage.world.insert_resource(Input { window_names, ..Input::default() });
+        stage.world.insert_resource(FrameLog::new(logged, setup.clone()));
+        stage.world.insert_resource(Input { window_names: setup.windows.clone(), ..Input::default() });
+        stage.world.insert_resource(Tasks::new()?);
         stage.world.init_resource::<Exit>();
+        stage.world.resource_mut::<Schedules>().add_systems(PreCull, draw_lanes);
         let desktop = displays.desktop.take();
         Ok(Self {
             stage,
             index: Arc::default(),
             layouts: sizes.iter().enumerate().map(|(window, &size_px)| Arc::new(rig.layout(window, size_px))).collect(),
             ledger: Ledger::new(&rig, desktop.as_ref().is_some_and(|desktop| desktop.reports_frames())),
-            tally: Default::default(),
-            renderer,
+            books: Books::new(setup, profiler, gpus.into_iter().map(|gpu| gpu.residency)),
+            system_clock: Default::default(),
             outgoing: Vec::with_capacity(rig.windows.len()),
-            machine: Some(Machine { crew, transfer }),
+            machine: Some(Machine { crew, transfer, recorder }),
             pacer,
             actors,
             desktop,
-            profiler,
             faults,
             rig,
             options,
         })
+    }
+}
+
+fn describe(rig: &Rig, renderer: String, windows_in_swap_group: usize) -> Setup {
+    let frame_lock = match rig.windows.iter().filter(|window| window.locked).count() {
+        1 => "none",
+        locked if locked == windows_in_swap_group => "hardware",
+        _ => "software",
+    };
+    let (threads, phase) = (rig.timing.threads.word(), rig.timing.phase.word());
+    log::info!("timing: {threads} + {phase}; frame lock: {frame_lock}");
+    Setup {
+        renderer,
+        threads: threads.into(),
+        phase: phase.into(),
+        frame_lock: frame_lock.into(),
+        views: rig.views.iter().map(|view| view.name.as_str().into()).collect(),
+        windows: rig.windows.iter().map(|window| window.name.as_str().into()).collect(),
     }
 }
 

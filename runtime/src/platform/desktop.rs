@@ -134,12 +134,8 @@ fn size_of(size: PhysicalSize<u32>) -> UVec2 {
 }
 
 fn attributes(rig: &WindowRig, monitors: &[Monitor]) -> WindowAttributes {
-    let covered = monitors.iter().map(|monitor| (monitor.position_px, monitor.position_px + monitor.size_px.as_ivec2()));
     // Size and place are given even for full screen, which needs a window manager to take effect.
-    let (position, size) = match covered.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
-        Some((start, end)) => (Some(start), (end - start).as_uvec2()),
-        None => (rig.position_px, rig.size_px),
-    };
+    let (position, size) = monitor::covered(monitors).map_or((rig.position_px, rig.size_px), |(corner, size)| (Some(corner), size));
     let mut attributes = Window::default_attributes()
         .with_title(format!("Eyepoint: {}", rig.name))
         .with_name("eyepoint", &rig.name)

@@ -29,6 +29,12 @@ pub fn monitors() -> Result<Vec<Monitor>, Error> {
     with_display(|display| list(display).into_iter().map(|(monitor, _)| monitor).collect())
 }
 
+/// The top left corner and the size of the rectangle round some monitors.
+pub(super) fn covered(monitors: &[Monitor]) -> Option<(IVec2, UVec2)> {
+    let corners = monitors.iter().map(|monitor| (monitor.position_px, monitor.position_px + monitor.size_px.as_ivec2()));
+    corners.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).map(|(start, end)| (start, (end - start).as_uvec2()))
+}
+
 pub(super) fn rate_hz(handle: &MonitorHandle) -> Option<f64> {
     handle.refresh_rate_millihertz().filter(|&rate| rate > 0).map(|rate| f64::from(rate) / 1e3)
 }

@@ -7,9 +7,10 @@ use x11rb::connection::Connection;
 use x11rb::protocol::Event;
 use x11rb::protocol::present::{self, ConnectionExt as _};
 use x11rb::protocol::xinerama::ConnectionExt as _;
-use x11rb::protocol::xproto::{ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _, EventMask};
+use x11rb::protocol::xproto::{AtomEnum, ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _, EventMask};
 use x11rb::rust_connection::RustConnection;
 
+use super::monitor::covered;
 use crate::timing::Tick;
 use crate::{Monitor, TimingSource};
 
@@ -48,15 +49,24 @@ impl Server {
         let atom = |name: &str| -> Fallible<u32> { Ok(self.0.intern_atom(false, name.as_bytes())?.reply()?.atom) };
         const ADD: u32 = 1;
         const FROM_APPLICATION: u32 = 1;
-        let requests = [
-            ("_NET_WM_FULLSCREEN_MONITORS", [top, bottom, left, right, FROM_APPLICATION]),
-            ("_NET_WM_STATE", [ADD, atom("_NET_WM_STATE_FULLSCREEN")?, 0, FROM_APPLICATION, 0]),
-        ];
         let root = self.0.get_geometry(window)?.reply()?.root;
+        let (hints, spanning) = (atom("_NET_SUPPORTED")?, atom("_NET_WM_FULLSCREEN_MONITORS")?);
+        let supported = self.0.get_property(false, root, hints, AtomEnum::ATOM, 0, 4096)?.reply()?;
+        let can_span = supported.value32().is_some_and(|mut all| all.any(|hint| hint == spanning));
+        // A manager without that hint, such as Openbox, would shrink a full-screen window to one
+        // monitor. There it stays a plain borderless window, kept above the panels.
+        let state = atom(if can_span { "_NET_WM_STATE_FULLSCREEN" } else { "_NET_WM_STATE_ABOVE" })?;
+        let requests = [
+            (spanning, [top, bottom, left, right, FROM_APPLICATION]),
+            (atom("_NET_WM_STATE")?, [ADD, state, 0, FROM_APPLICATION, 0]),
+        ];
         for (kind, data) in requests {
-            let message = ClientMessageEvent::new(32, window, atom(kind)?, data);
+            let message = ClientMessageEvent::new(32, window, kind, data);
             self.0.send_event(false, root, EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY, message)?.check()?;
         }
+        // The manager may have fitted it to one monitor when it appeared.
+        let (corner, size) = covered(monitors).unwrap_or_default();
+        self.0.configure_window(window, &ConfigureWindowAux::new().x(corner.x).y(corner.y).width(size.x).height(size.y))?.check()?;
         Ok(())
     }
 

@@ -1,8 +1,12 @@
 //! When things happen. These are pure state machines: times go in, times come out.
 
 mod cost;
+mod load;
 mod retrace;
 mod scheduler;
+#[cfg(test)]
+mod simulation;
 
+pub(crate) use load::LoadManager;
 pub(crate) use retrace::{RetraceClock, Tick};
 pub(crate) use scheduler::{Outcome, Plan, Scheduler};

@@ -14,6 +14,8 @@ const TICKS_TO_LOCK: usize = 8;
 /// A sleeping or hidden output ticks about once a second, which is no rate to follow.
 const BELIEVABLE_PERIODS_S: RangeInclusive<f64> = 0.001..=0.1;
 const SILENCE_S: f64 = 1.0;
+/// 0.015 Hz at 60: several times what jitter leaves in a long fit.
+const LEAST_DRIFT: f64 = 2.5e-4;
 
 /// One retrace.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +24,15 @@ pub(crate) struct Tick {
     /// The display's own count, if it keeps one.
     pub count: Option<u64>,
     pub source: TimingSource,
+}
+
+/// One display's retraces against another's.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Offset {
+    /// How much later they come, within half a period either way.
+    pub phase_s: f64,
+    pub drift_s_per_s: f64,
+    pub is_drifting: bool,
 }
 
 /// A line through retrace number and time. With no ticks, it runs on as it last was.
@@ -67,6 +78,14 @@ impl RetraceClock {
 
     pub fn nearest_retrace(&self, time_s: f64) -> f64 {
         self.retrace_after(time_s - self.period_s / 2.0)
+    }
+
+    pub fn against(&self, pacing: &Self, now_s: f64) -> Offset {
+        let retrace_s = pacing.retrace_after(now_s);
+        let drift_s_per_s = self.period_s / pacing.period_s - 1.0;
+        let is_sure = self.samples.len().min(pacing.samples.len()) == LONG_FIT;
+        let is_drifting = drift_s_per_s.abs() > if is_sure { LEAST_DRIFT } else { 0.1 };
+        Offset { phase_s: self.nearest_retrace(retrace_s) - retrace_s, drift_s_per_s, is_drifting }
     }
 
     pub fn tick(&mut self, tick: Tick) {

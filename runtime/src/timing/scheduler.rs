@@ -17,6 +17,8 @@ pub(crate) struct Plan {
     pub wake_s: f64,
     pub cull_s: f64,
     pub dispatch_s: f64,
+    /// An earlier swap would be shown before its time.
+    pub swap_s: f64,
     /// The retrace that the phase is measured against.
     pub retrace_s: f64,
     /// The retrace that should show it.
@@ -25,7 +27,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn at_once(now_s: f64) -> Self {
-        Self { wake_s: now_s, cull_s: now_s, dispatch_s: now_s, retrace_s: now_s, display_s: now_s }
+        Self { wake_s: now_s, cull_s: now_s, dispatch_s: now_s, swap_s: now_s, retrace_s: now_s, display_s: now_s }
     }
 }
 
@@ -67,6 +69,11 @@ impl Scheduler {
     pub fn frame_period_s(&self, clock: &RetraceClock) -> f64 {
         let divisor = self.rate_hz.map_or(1.0, |rate_hz| (1.0 / (rate_hz * clock.period_s())).round().max(1.0));
         divisor * clock.period_s()
+    }
+
+    /// How many frames were due, but did not come, in a gap between two that were shown.
+    pub fn missed_in(&self, clock: &RetraceClock, gap_s: f64) -> u32 {
+        ((gap_s - clock.period_s() / 2.0) / self.frame_period_s(clock)) as u32
     }
 
     /// The share of a frame that the busiest thread needs.
@@ -117,6 +124,7 @@ impl Scheduler {
             wake_s: (display_s - wake_s).max(now_s),
             cull_s: display_s - wake_s + stage_s,
             dispatch_s: display_s - dispatch_s,
+            swap_s: if dispatch_s > 1.5 * period_s { display_s - period_s - self.latch_s + MARGIN_S } else { 0.0 },
             retrace_s: display_s - retrace_s - 2.0 * stage_s,
             display_s,
         }

@@ -96,7 +96,7 @@ fn keys_the_mouse_and_resizing_reach_the_app() {
     server.tool("xdotool keyup s mousemove 20 20 click --repeat 12 --delay 1 4");
     red_once("the wheel to bring it closer", &|red| red > large);
     // Half a turn shows the back of the triangle, which is not drawn.
-    server.tool("xdotool mousedown 1 mousemove 390 20 sleep 0.2 mouseup 1");
+    (0..2).for_each(|_| drop(server.tool("xdotool mousemove 20 20 sleep 0.3 mousedown 1 mousemove 390 20 sleep 0.3 mouseup 1")));
     red_once("the drag to go round it", &|red| red == 0);
 }
 

@@ -1,7 +1,12 @@
 //! Tests with real display servers and the real clock. They take turns, so that none is disturbed.
 
+mod blame;
 mod desktop;
+mod frame_lock;
+mod models;
+mod placement;
 mod profile;
+mod report;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;

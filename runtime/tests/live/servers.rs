@@ -72,7 +72,7 @@ impl Server {
     }
 
     pub fn with_window_manager(mut self) -> Self {
-        self.clients.push(Process::start(Command::new("openbox").env("DISPLAY", &self.display).env("HOME", self.desk.0.path()).stderr(Stdio::null())));
+        self.clients.push(Process::start(Command::new("openbox").env("DISPLAY", &self.display).env("HOME", self.desk.0.path()).stdout(Stdio::null()).stderr(Stdio::null())));
         eventually("the window manager", || self.tool("xprop -root _NET_SUPPORTING_WM_CHECK").contains("window id").then_some(()));
         self
     }
@@ -80,7 +80,7 @@ impl Server {
     /// Weston with three 320×180 outputs, side by side on an Xvfb screen.
     pub fn weston() -> Self {
         let mut server = Self::xvfb("-screen 0 960x180x24");
-        server.desk.write("weston.ini", "[core]\nrepaint-window=10\n[shell]\nstartup-animation=none\n");
+        server.desk.write("weston.ini", "[core]\nrepaint-window=10\n[shell]\nstartup-animation=none\nnum-workspaces=2\n");
         let mut weston = Command::new("weston");
         weston.args("-B x11-backend.so --use-pixman --output-count=3 --width=320 --height=180 -S test -i0".split(' '));
         weston.arg(format!("--config={}", server.desk.path("weston.ini").display()));

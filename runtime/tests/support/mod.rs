@@ -216,7 +216,7 @@ pub fn eventually<T>(what: &str, mut answer: impl FnMut() -> Option<T>) -> T {
         if let Some(answer) = answer() {
             return answer;
         }
-        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
+        assert!(start.elapsed() < Duration::from_secs(60), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -274,4 +274,23 @@ pub fn scopes(view: &puffin::FrameView) -> std::collections::BTreeSet<(String, S
 
 pub fn read_profile(path: &Path) -> puffin::FrameView {
     puffin::FrameView::read(&mut std::fs::read(path).unwrap().as_slice()).unwrap()
+}
+
+pub fn records(path: &Path) -> Vec<eyepoint::FrameRecord> {
+    let mut records = Vec::new();
+    eyepoint_profiling::read_recording(path, |_, record| records.push(record)).unwrap();
+    records
+}
+
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Options for a headless run in real time.
+pub fn real_time() -> Options {
+    let mut options = Options::default();
+    options.headless = true;
+    options
 }

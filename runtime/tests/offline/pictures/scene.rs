@@ -109,7 +109,8 @@ fn pixels_do_not_change_when_objects_settle_into_tiles_or_leave_them() {
     }
     let first = studio.picture(0);
     assert!(count(&first, RED) > 500 && first != studio.picture(13));
-    assert!(first == studio.picture(12) && first == studio.picture(14));
+    let differing = |other: RgbImage| first.pixels().zip(other.pixels()).filter(|(a, b)| a != b).count();
+    assert_eq!([12, 14].map(|frame| differing(studio.picture(frame))), [0, 0]);
 }
 
 #[test]
@@ -167,7 +168,7 @@ fn a_model_faces_forward_and_its_nodes_can_be_moved_animated_and_replaced() {
 
 #[test]
 fn the_built_in_flight_is_repeatable_and_runs_on_across_its_seams() {
-    let rig = "timing.rate_hz = 0.05\nwindow.main.size = [720, 135]\n\
+    let rig = "timing.rate_hz = 0.1\nwindow.main.size = [720, 135]\n\
                view.left = { viewport = [0, 0, 0.33333, 1], heading_deg = -60 }\n\
                view.centre = { viewport = [0.33333, 0, 0.33334, 1] }\n\
                view.right = { viewport = [0.66667, 0, 0.33333, 1], heading_deg = 60 }";

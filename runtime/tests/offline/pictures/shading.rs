@@ -136,8 +136,8 @@ fn a_normal_map_tilts_the_surface_with_or_without_tangents() {
 fn a_smooth_metal_glints_only_towards_the_mirror_direction() {
     let picture = wall(180.0, card(), |_| MaterialData::matt(Color::linear(0.5, 0.5, 0.5)).with_finish(1.0, 0.15));
     // The sun is 30° up, so its image lies 32 tan 30° pixels above the middle.
-    let brightest = picture.enumerate_pixels().max_by_key(|(_, _, pixel)| pixel[1]).unwrap();
-    assert!(brightest.0.abs_diff(32) <= 2 && brightest.1.abs_diff(13) <= 2 && brightest.2[1] > middle(&picture)[1] + 60);
+    let glint = RgbImage::from_fn(64, 64, |x, y| if picture.get_pixel(x, y)[1] > 245 { WHITE } else { BLACK }.into());
+    assert!(centroid(&glint, 0).distance([32.0, 13.5].into()) < 1.0 && count(&glint, WHITE) < 100, "{}", centroid(&glint, 0));
 }
 
 #[test]

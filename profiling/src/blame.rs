@@ -1,0 +1,248 @@
+//! Finds the stage that made a frame late, and tells busy from descheduled.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FrameRecord, Setup, Span};
+
+/// A step on a frame's way to the screen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Stage {
+    /// The host's wake-up, or the app's own work between two calls of `step`.
+    Wake,
+    /// Input and the Pre-Cull systems.
+    Systems,
+    /// Copying changes into the cull index.
+    Commit,
+    /// A view's cull and sort.
+    Cull,
+    /// Issuing a window's GL commands.
+    Dispatch,
+    /// The GPU's work on a window, after dispatch.
+    Gpu,
+    /// A window's swap.
+    Swap,
+    /// Waiting for a hidden or stalled window, until it left the frame lock.
+    FrameLock,
+    /// Every stage was in time, but the display system showed the frame late.
+    Display,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let names = ["wake-up", "Pre-Cull", "commit", "cull", "draw", "GPU", "swap", "frame lock", "display system"];
+        formatter.write_str(names[*self as usize])
+    }
+}
+
+/// What a stage's thread was doing with the time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Cause {
+    /// Working.
+    Busy,
+    /// Ready to work, while something else had the CPU.
+    Preempted,
+    /// Asleep, or waiting for a lock, a driver or a file.
+    Blocked,
+    /// Waiting for memory to be read from disk.
+    Paging,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(["busy", "preempted", "blocked", "paging"][*self as usize])
+    }
+}
+
+/// Why a frame was late. `Display` gives it in a few words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Blame {
+    /// The stage that overran.
+    pub stage: Stage,
+    /// The system, view or window in which it did, if the stage has several.
+    pub place: Option<Arc<str>>,
+    /// What its thread was doing.
+    pub cause: Cause,
+    /// How long it took, from when it could have started.
+    pub took_s: f64,
+    /// How long it usually takes.
+    pub usual_s: f64,
+}
+
+impl fmt::Display for Blame {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match &self.place {
+            Some(place) => write!(formatter, "{} of {place}, {}", self.stage, self.cause),
+            None => write!(formatter, "{}, {}", self.stage, self.cause),
+        }
+    }
+}
+
+/// A running median: it takes a small step towards each sample, so a stall barely moves it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usual(f64);
+
+impl Usual {
+    /// Returns what was usual before this sample.
+    pub fn follow(&mut self, sample_s: f64) -> f64 {
+        let (before_s, step_s) = (self.0, (self.0 * 0.05).max(50e-6));
+        self.0 += (sample_s - before_s).clamp(-step_s, step_s);
+        before_s
+    }
+}
+
+#[derive(Clone)]
+struct Suspect {
+    blame: Blame,
+    /// The part of the time that is work for the frame, and not a wait for retrace.
+    load_s: f64,
+}
+
+impl Suspect {
+    fn excess_s(&self) -> f64 {
+        self.blame.took_s - self.blame.usual_s
+    }
+}
+
+/// Sees every frame in order, to know what is usual.
+#[derive(Default)]
+pub struct Judge {
+    /// For each stage and place: its time, and its CPU time.
+    usual: Vec<[Usual; 2]>,
+    suspects: Vec<Suspect>,
+    /// When stages ended, in the frame before and then in this one.
+    ends_s: Vec<f64>,
+    /// An overrun may also cost the next frame its slot.
+    last_worst: Option<Suspect>,
+}
+
+impl Judge {
+    /// The blame for `frame`, if it is late. `system` is the Pre-Cull system that stood out in it.
+    pub fn judge(&mut self, setup: &Setup, frame: &FrameRecord, system: Option<&Arc<str>>) -> Option<Blame> {
+        self.gather(setup, frame, system);
+        let most = |measure: fn(&Suspect) -> f64| self.suspects.iter().max_by(|a, b| measure(a).total_cmp(&measure(b)));
+        let (worst, heaviest) = (most(Suspect::excess_s)?, most(|suspect| suspect.load_s)?);
+        let last_worst = self.last_worst.replace(worst.clone());
+        if frame.missed == 0 {
+            return None;
+        }
+        let outside = |stage, place| Blame { stage, place, cause: Cause::Blocked, took_s: frame.latency_s(), usual_s: 0.0 };
+        if let Some((_, name)) = frame.windows.iter().zip(&setup.windows).find(|(window, _)| window.left_lock) {
+            return Some(outside(Stage::FrameLock, Some(name.clone())));
+        }
+        let worst = last_worst.as_ref().filter(|last| last.excess_s() > 2.0 * worst.excess_s()).unwrap_or(worst);
+        let is_overloaded = heaviest.load_s > frame.period_s / 2.0;
+        Some(match worst.excess_s() {
+            excess_s if is_overloaded && excess_s < heaviest.load_s / 4.0 => heaviest.blame.clone(),
+            excess_s if excess_s < 0.0005 => outside(Stage::Display, None),
+            _ => worst.blame.clone(),
+        })
+    }
+
+    fn gather(&mut self, setup: &Setup, frame: &FrameRecord, system: Option<&Arc<str>>) {
+        let ends_s = (frame.views.iter().map(|view| view.cull.end_s))
+            .chain(frame.windows.iter().flat_map(|window| [window.gpu_done_s, window.swap.end_s]))
+            .chain([frame.commit.end_s]);
+        self.ends_s.drain(..self.ends_s.len().saturating_sub(ends_s.clone().count()));
+        self.ends_s.extend(ends_s);
+        self.usual.resize(3 + frame.views.len() + 3 * frame.windows.len(), Default::default());
+        self.suspects.clear();
+        let mut usual = self.usual.iter_mut();
+        let mut consider = |stage: Stage, place: Option<&Arc<str>>, span: Span, due_s: Option<f64>, counts: bool| {
+            let [usual_time, usual_cpu] = usual.next().expect("there is one for each stage and place");
+            if !counts {
+                return;
+            }
+            // A thread that starts late with nothing left to wait for was not given a CPU.
+            let ready_s = due_s.map(|due_s| self.ends_s.iter().copied().filter(|&end_s| end_s <= span.start_s).fold(due_s, f64::max));
+            let late_s = ready_s.map_or(0.0, |ready_s| (span.start_s - ready_s).max(0.0));
+            let took_s = late_s + span.duration_s();
+            let (usual_s, usual_cpu_s) = (usual_time.follow(took_s), usual_cpu.follow(span.cpu_s));
+            let is_overrun = took_s > usual_s * 1.25;
+            let (whole_s, working_s) = if is_overrun { (took_s - usual_s, span.cpu_s - usual_cpu_s) } else { (took_s, span.cpu_s) };
+            let cause = match stage {
+                Stage::Gpu => Cause::Busy,
+                _ if working_s > whole_s * 0.7 => Cause::Busy,
+                _ if span.major_faults > 0 => Cause::Paging,
+                _ if late_s > span.duration_s() - span.cpu_s || span.preemptions > span.waits => Cause::Preempted,
+                _ if span.waits == 0 => Cause::Preempted,
+                _ => Cause::Blocked,
+            };
+            let load_s = if stage == Stage::Swap { span.cpu_s } else { took_s };
+            self.suspects.push(Suspect { blame: Blame { stage, place: place.cloned(), cause, took_s, usual_s }, load_s });
+        };
+        let between = |start_s, end_s| Span { start_s, end_s, ..Span::default() };
+        consider(Stage::Wake, None, between(frame.wake_s, frame.systems.start_s), None, true);
+        consider(Stage::Systems, system, frame.systems, None, true);
+        consider(Stage::Commit, None, frame.commit, None, true);
+        for (view, name) in frame.views.iter().zip(&setup.views) {
+            consider(Stage::Cull, Some(name), view.cull, Some(frame.cull_due_s), view.cull.end_s > 0.0);
+        }
+        for (window, name) in frame.windows.iter().zip(&setup.windows) {
+            consider(Stage::Dispatch, Some(name), window.dispatch, Some(frame.dispatch_due_s), window.locked);
+            consider(Stage::Gpu, Some(name), between(window.dispatch.end_s, window.gpu_done_s), None, window.locked);
+            consider(Stage::Swap, Some(name), window.swap, Some(frame.swap_due_s), window.locked);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ViewRecord, WindowRecord};
+
+    /// A frame whose stages take 1 ms each, back to back, but for what `alter` does to one.
+    fn frame(number: u32, alter: &dyn Fn(usize, &mut Span)) -> FrameRecord {
+        let wake_s = 1.0 + f64::from(number);
+        let mut now_s = wake_s;
+        let [systems, commit, left, right, dispatch, swap] = std::array::from_fn(|stage| {
+            let mut span = Span { start_s: now_s, end_s: now_s + 0.001, cpu_s: 0.001, ..Span::default() };
+            alter(stage, &mut span);
+            now_s = span.end_s;
+            span
+        });
+        let views = [left, right].map(|cull| ViewRecord { cull, ..ViewRecord::default() }).to_vec();
+        let windows = vec![WindowRecord { drawn: true, locked: true, left_lock: false, dispatch, gpu_done_s: dispatch.end_s, swap }];
+        FrameRecord { period_s: 0.016, wake_s, systems, commit, views, windows, ..FrameRecord::default() }
+    }
+
+    fn verdict(usually: &dyn Fn(usize, &mut Span), this_time: &dyn Fn(usize, &mut Span)) -> String {
+        let setup = Setup { views: vec!["left".into(), "right".into()], windows: vec!["main".into()], ..Setup::default() };
+        let mut judge = Judge::default();
+        (0..200).for_each(|number| assert_eq!(judge.judge(&setup, &frame(number, usually), None), None));
+        judge.judge(&setup, &FrameRecord { missed: 1, ..frame(200, this_time) }, Some(&"fly".into())).unwrap().to_string()
+    }
+
+    /// Adds 30 ms to a stage.
+    fn stall(place: usize, how: fn(&mut Span)) -> impl Fn(usize, &mut Span) {
+        move |stage, span| {
+            if stage == place {
+                span.end_s += 0.03;
+                how(span);
+            }
+        }
+    }
+
+    #[test]
+    fn each_kind_of_overrun_is_told_apart() {
+        let calm = |_: usize, _: &mut Span| {};
+        assert_eq!(verdict(&calm, &stall(0, |span| span.cpu_s += 0.03)), "Pre-Cull of fly, busy");
+        assert_eq!(verdict(&calm, &stall(0, |span| span.start_s += 0.03)), "wake-up, preempted");
+        assert_eq!(verdict(&calm, &stall(1, |span| span.major_faults = 2)), "commit, paging");
+        assert_eq!(verdict(&calm, &stall(3, |span| span.waits = 1)), "cull of right, blocked");
+        assert_eq!(verdict(&calm, &stall(4, |span| span.preemptions = 3)), "draw of main, preempted");
+        assert_eq!(verdict(&calm, &stall(4, |span| span.start_s += 0.03)), "draw of main, preempted");
+        assert_eq!(verdict(&calm, &calm), "display system, blocked");
+    }
+
+    #[test]
+    fn a_steady_overload_is_blamed_on_the_heaviest_stage() {
+        let heavy = stall(2, |span| span.cpu_s += 0.03);
+        assert_eq!(verdict(&heavy, &heavy), "cull of left, busy");
+    }
+}

@@ -1,0 +1,41 @@
+//! Where each finished frame record goes: to be judged, counted, profiled and logged.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use eyepoint_profiling::{Judge, Profiler, Setup, Tally, now_s};
+use eyepoint_streaming::Residency;
+
+use super::ledger::OpenFrame;
+use crate::FrameRecord;
+
+pub(super) struct Books {
+    pub setup: Arc<Setup>,
+    pub tally: Tally,
+    pub profiler: Profiler,
+    judge: Judge,
+    /// One for each GPU, with its totals as of the last record.
+    uploads: Vec<(Residency, [u64; 2])>,
+}
+
+impl Books {
+    pub fn new(setup: Arc<Setup>, profiler: Profiler, gpus: impl Iterator<Item = Residency>) -> Self {
+        let uploads = gpus.map(|gpu| (gpu, [0; 2])).collect();
+        Self { setup, tally: Tally::default(), profiler, judge: Judge::default(), uploads }
+    }
+
+    pub fn enter(&mut self, OpenFrame { mut record, system, .. }: OpenFrame) -> FrameRecord {
+        let unix_now_s = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+        record.unix_time_s = unix_now_s - (now_s() - record.wake_s);
+        (record.upload_bytes, record.shader_compiles) = (0, 0);
+        for (gpu, totals) in &mut self.uploads {
+            let [bytes, compiles] = std::mem::replace(totals, gpu.totals());
+            record.upload_bytes += totals[0] - bytes;
+            record.shader_compiles += (totals[1] - compiles) as u32;
+        }
+        record.blame = self.judge.judge(&self.setup, &record, system.as_ref());
+        self.tally.add(&record);
+        self.profiler.add_record(&self.setup, &record);
+        record
+    }
+}

@@ -1,0 +1,69 @@
+//! The flight recorder: saves the frame log as a puffin file, on request or after a miss.
+
+use std::sync::Arc;
+
+use eyepoint_profiling::{Setup, write_recording};
+use eyepoint_streaming::WholeFile;
+
+use super::actors::Actors;
+use crate::platform::Placement;
+use crate::{Error, FrameLog, FrameRecord, rig};
+
+/// So that the file also shows how the run recovered.
+const AFTER_A_MISS_S: f64 = 0.5;
+/// Keeps a run that misses all day from filling the disk.
+const MOST_FILES_FOR_MISSES: u32 = 100;
+
+pub(super) struct Recorder {
+    saves: flume::Sender<Vec<FrameRecord>>,
+    due_s: Option<f64>,
+    /// Misses close together share a file. The next still reaches back to this one.
+    spacing_s: f64,
+    not_before_s: f64,
+    files_left_for_misses: u32,
+}
+
+impl Recorder {
+    pub const ACTOR: &str = "recorder";
+
+    pub fn start(settings: &rig::Recorder, setup: Arc<Setup>, actors: &mut Actors) -> Result<Self, Error> {
+        let ((saves, requests), folder) = (flume::bounded::<Vec<FrameRecord>>(2), settings.folder.clone());
+        actors.spawn(Self::ACTOR.into(), Placement::default(), move |_| {
+            for records in requests {
+                let Some(last) = records.last() else { continue };
+                let path = folder.join(format!("eyepoint-{:.0}-{:06}.puffin", last.unix_time_s, last.number));
+                // `WholeFile` words the failure, if there is one.
+                let _ = std::fs::create_dir_all(&folder);
+                match WholeFile::create(&path).and_then(|file| file.finish(|out| write_recording(&setup, &records, out))) {
+                    Ok(()) => log::info!("the flight recorder saved {}", path.display()),
+                    Err(error) => log::warn!("{error}"),
+                }
+            }
+            Ok(())
+        })?;
+        let files_left_for_misses = if settings.on_miss { MOST_FILES_FOR_MISSES } else { 0 };
+        Ok(Self { saves, due_s: None, spacing_s: settings.seconds / 2.0, not_before_s: 0.0, files_left_for_misses })
+    }
+
+    pub fn request(&mut self) {
+        self.due_s = Some(0.0);
+    }
+
+    pub fn note(&mut self, record: &FrameRecord) {
+        if record.missed > 0 && self.due_s.is_none() && self.files_left_for_misses > 0 {
+            self.due_s = Some((record.shown_s + AFTER_A_MISS_S).max(self.not_before_s));
+            self.files_left_for_misses -= 1;
+            if self.files_left_for_misses == 0 {
+                log::warn!("the flight recorder has saved {MOST_FILES_FOR_MISSES} misses, and will save no more by itself");
+            }
+        }
+    }
+
+    /// While the disk is behind, the request waits.
+    pub fn save_if_due(&mut self, log: &FrameLog, now_s: f64) {
+        if !self.saves.is_full() && self.due_s.take_if(|due_s| *due_s <= now_s).is_some() {
+            self.not_before_s = now_s + self.spacing_s;
+            let _ = self.saves.try_send(log.iter().cloned().collect());
+        }
+    }
+}
