@@ -11,7 +11,8 @@ fn the_apps_draw_a_moving_picture() {
         let output = Command::new(program).args(arguments).current_dir(&folder).output().unwrap();
         let log = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success() && !log.contains("warning: entity"), "{log}");
-        let [first, last] = ["main-000000.png", "main-000089.png"].map(|name| std::fs::read(folder.path().join(name)).unwrap());
+        let [first, last] = ["main-000000.png", "main-000089.png"]
+            .map(|name| std::fs::read(folder.path().join(name)).unwrap());
         assert_ne!(first, last);
     }
 }
@@ -21,17 +22,32 @@ fn city_sees_what_it_must_and_little_more() {
     // Boxes with a corner in the frustum, and bounding spheres that touch it, in frames 0 and 100.
     let answers = [
         (10_000, [[1708, 1435, 1711], [1615, 1802, 1449]], [[1733, 1479, 1739], [1656, 1839, 1489]]),
-        (100_000, [[17960, 14243, 17889], [17013, 18253, 14994]], [[18094, 14382, 18020], [17160, 18399, 15138]]),
-        (1_000_000, [[179594, 143108, 179590], [168741, 181512, 152065]], [[179857, 143592, 179860], [169208, 181972, 152538]]),
+        (
+            100_000,
+            [[17960, 14243, 17889], [17013, 18253, 14994]],
+            [[18094, 14382, 18020], [17160, 18399, 15138]],
+        ),
+        (
+            1_000_000,
+            [[179594, 143108, 179590], [168741, 181512, 152065]],
+            [[179857, 143592, 179860], [169208, 181972, 152538]],
+        ),
     ];
     for (objects, must, may) in answers {
         let mut city = Command::new(env!("CARGO_BIN_EXE_city"));
-        let output = city.args(["--objects", &objects.to_string(), "--frames", "101", "--json"]).env("GALLIUM_NOOP", "1").output().unwrap();
+        let output = city
+            .args(["--objects", &objects.to_string(), "--frames", "101", "--json"])
+            .env("GALLIUM_NOOP", "1")
+            .output()
+            .unwrap();
         let figures: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
         for (at, frame) in ["0", "100"].into_iter().enumerate() {
             for view in 0..3 {
                 let visible = figures["visible"][frame][view].as_u64().unwrap();
-                assert!((must[at][view]..=may[at][view] * 105 / 100).contains(&visible), "{objects}: {figures}");
+                assert!(
+                    (must[at][view]..=may[at][view] * 105 / 100).contains(&visible),
+                    "{objects}: {figures}"
+                );
             }
         }
     }

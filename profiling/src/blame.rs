@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{FrameRecord, Setup, Span};
 
+const FRAMES_IN_FLIGHT: u64 = 3;
+
 /// A step on a frame's way to the screen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -33,7 +35,8 @@ pub enum Stage {
 
 impl fmt::Display for Stage {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let names = ["wake-up", "Pre-Cull", "commit", "cull", "draw", "GPU", "swap", "frame lock", "display system"];
+        let names =
+            ["wake-up", "Pre-Cull", "commit", "cull", "draw", "GPU", "swap", "frame lock", "display system"];
         formatter.write_str(names[*self as usize])
     }
 }
@@ -117,25 +120,38 @@ pub struct Judge {
     suspects: Vec<Suspect>,
     /// When stages ended, in the frame before and then in this one.
     ends_s: Vec<f64>,
-    /// An overrun may also cost the next frame its slot.
-    last_worst: Option<Suspect>,
+    /// The worst overrun lately, with its frame: it may also cost the frames behind it their slots.
+    recent_worst: Option<(u64, Suspect)>,
 }
 
 impl Judge {
     /// The blame for `frame`, if it is late. `system` is the Pre-Cull system that stood out in it.
     pub fn judge(&mut self, setup: &Setup, frame: &FrameRecord, system: Option<&Arc<str>>) -> Option<Blame> {
         self.gather(setup, frame, system);
-        let most = |measure: fn(&Suspect) -> f64| self.suspects.iter().max_by(|a, b| measure(a).total_cmp(&measure(b)));
+        let most = |measure: fn(&Suspect) -> f64| {
+            self.suspects.iter().max_by(|a, b| measure(a).total_cmp(&measure(b)))
+        };
         let (worst, heaviest) = (most(Suspect::excess_s)?, most(|suspect| suspect.load_s)?);
-        let last_worst = self.last_worst.replace(worst.clone());
+        let still_counts = |(number, recent): &(u64, Suspect)| {
+            frame.number - number <= FRAMES_IN_FLIGHT && recent.excess_s() > 2.0 * worst.excess_s()
+        };
+        let worst =
+            self.recent_worst.take().filter(still_counts).unwrap_or_else(|| (frame.number, worst.clone()));
+        let worst = &self.recent_worst.insert(worst).1;
         if frame.missed == 0 {
             return None;
         }
-        let outside = |stage, place| Blame { stage, place, cause: Cause::Blocked, took_s: frame.latency_s(), usual_s: 0.0 };
-        if let Some((_, name)) = frame.windows.iter().zip(&setup.windows).find(|(window, _)| window.left_lock) {
+        let outside = |stage, place| Blame {
+            stage,
+            place,
+            cause: Cause::Blocked,
+            took_s: frame.latency_s(),
+            usual_s: 0.0,
+        };
+        if let Some((_, name)) = frame.windows.iter().zip(&setup.windows).find(|(window, _)| window.left_lock)
+        {
             return Some(outside(Stage::FrameLock, Some(name.clone())));
         }
-        let worst = last_worst.as_ref().filter(|last| last.excess_s() > 2.0 * worst.excess_s()).unwrap_or(worst);
         let is_overloaded = heaviest.load_s > frame.period_s / 2.0;
         Some(match worst.excess_s() {
             excess_s if is_overloaded && excess_s < heaviest.load_s / 4.0 => heaviest.blame.clone(),
@@ -153,28 +169,40 @@ impl Judge {
         self.usual.resize(3 + frame.views.len() + 3 * frame.windows.len(), Default::default());
         self.suspects.clear();
         let mut usual = self.usual.iter_mut();
-        let mut consider = |stage: Stage, place: Option<&Arc<str>>, span: Span, due_s: Option<f64>, counts: bool| {
+        let mut consider = |stage: Stage,
+                            place: Option<&Arc<str>>,
+                            span: Span,
+                            due_s: Option<f64>,
+                            counts: bool| {
             let [usual_time, usual_cpu] = usual.next().expect("there is one for each stage and place");
             if !counts {
                 return;
             }
             // A thread that starts late with nothing left to wait for was not given a CPU.
-            let ready_s = due_s.map(|due_s| self.ends_s.iter().copied().filter(|&end_s| end_s <= span.start_s).fold(due_s, f64::max));
+            let ready_s = due_s.map(|due_s| {
+                self.ends_s.iter().copied().filter(|&end_s| end_s <= span.start_s).fold(due_s, f64::max)
+            });
             let late_s = ready_s.map_or(0.0, |ready_s| (span.start_s - ready_s).max(0.0));
             let took_s = late_s + span.duration_s();
             let (usual_s, usual_cpu_s) = (usual_time.follow(took_s), usual_cpu.follow(span.cpu_s));
             let is_overrun = took_s > usual_s * 1.25;
-            let (whole_s, working_s) = if is_overrun { (took_s - usual_s, span.cpu_s - usual_cpu_s) } else { (took_s, span.cpu_s) };
+            let (whole_s, working_s) =
+                if is_overrun { (took_s - usual_s, span.cpu_s - usual_cpu_s) } else { (took_s, span.cpu_s) };
             let cause = match stage {
                 Stage::Gpu => Cause::Busy,
                 _ if working_s > whole_s * 0.7 => Cause::Busy,
                 _ if span.major_faults > 0 => Cause::Paging,
-                _ if late_s > span.duration_s() - span.cpu_s || span.preemptions > span.waits => Cause::Preempted,
+                _ if late_s > span.duration_s() - span.cpu_s || span.preemptions > span.waits => {
+                    Cause::Preempted
+                }
                 _ if span.waits == 0 => Cause::Preempted,
                 _ => Cause::Blocked,
             };
             let load_s = if stage == Stage::Swap { span.cpu_s } else { took_s };
-            self.suspects.push(Suspect { blame: Blame { stage, place: place.cloned(), cause, took_s, usual_s }, load_s });
+            self.suspects.push(Suspect {
+                blame: Blame { stage, place: place.cloned(), cause, took_s, usual_s },
+                load_s,
+            });
         };
         let between = |start_s, end_s| Span { start_s, end_s, ..Span::default() };
         consider(Stage::Wake, None, between(frame.wake_s, frame.systems.start_s), None, true);
@@ -185,7 +213,13 @@ impl Judge {
         }
         for (window, name) in frame.windows.iter().zip(&setup.windows) {
             consider(Stage::Dispatch, Some(name), window.dispatch, Some(frame.dispatch_due_s), window.locked);
-            consider(Stage::Gpu, Some(name), between(window.dispatch.end_s, window.gpu_done_s), None, window.locked);
+            consider(
+                Stage::Gpu,
+                Some(name),
+                between(window.dispatch.end_s, window.gpu_done_s),
+                None,
+                window.locked,
+            );
             consider(Stage::Swap, Some(name), window.swap, Some(frame.swap_due_s), window.locked);
         }
     }
@@ -207,15 +241,38 @@ mod tests {
             span
         });
         let views = [left, right].map(|cull| ViewRecord { cull, ..ViewRecord::default() }).to_vec();
-        let windows = vec![WindowRecord { drawn: true, locked: true, left_lock: false, dispatch, gpu_done_s: dispatch.end_s, swap }];
-        FrameRecord { period_s: 0.016, wake_s, systems, commit, views, windows, ..FrameRecord::default() }
+        let windows = vec![WindowRecord {
+            drawn: true,
+            locked: true,
+            left_lock: false,
+            dispatch,
+            gpu_done_s: dispatch.end_s,
+            swap,
+        }];
+        FrameRecord {
+            number: number.into(),
+            period_s: 0.016,
+            wake_s,
+            systems,
+            commit,
+            views,
+            windows,
+            ..FrameRecord::default()
+        }
     }
 
     fn verdict(usually: &dyn Fn(usize, &mut Span), this_time: &dyn Fn(usize, &mut Span)) -> String {
-        let setup = Setup { views: vec!["left".into(), "right".into()], windows: vec!["main".into()], ..Setup::default() };
+        let setup = Setup {
+            views: vec!["left".into(), "right".into()],
+            windows: vec!["main".into()],
+            ..Setup::default()
+        };
         let mut judge = Judge::default();
         (0..200).for_each(|number| assert_eq!(judge.judge(&setup, &frame(number, usually), None), None));
-        judge.judge(&setup, &FrameRecord { missed: 1, ..frame(200, this_time) }, Some(&"fly".into())).unwrap().to_string()
+        judge
+            .judge(&setup, &FrameRecord { missed: 1, ..frame(200, this_time) }, Some(&"fly".into()))
+            .unwrap()
+            .to_string()
     }
 
     /// Adds 30 ms to a stage.

@@ -46,7 +46,8 @@ impl Stopwatch {
     /// The span so far; the next one starts now.
     pub fn lap(&mut self) -> Span {
         let before = std::mem::replace(self, Self::start());
-        let more = |count: fn(&libc::rusage) -> libc::c_long| (count(&self.usage) - count(&before.usage)) as u32;
+        let more =
+            |count: fn(&libc::rusage) -> libc::c_long| (count(&self.usage) - count(&before.usage)) as u32;
         Span {
             start_s: before.start_s,
             end_s: self.start_s,

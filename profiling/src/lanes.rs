@@ -18,7 +18,8 @@ pub struct Bar<'a> {
 /// The host, each view's cull, each window's draw, and each window's GPU work.
 pub fn lane_names(setup: &Setup) -> Vec<String> {
     let kinds = [("cull", &setup.views), ("draw", &setup.windows), ("GPU", &setup.windows)];
-    let named = kinds.into_iter().flat_map(|(kind, names)| names.iter().map(move |name| format!("{kind} {name}")));
+    let named =
+        kinds.into_iter().flat_map(|(kind, names)| names.iter().map(move |name| format!("{kind} {name}")));
     ["Pre-Cull".to_owned()].into_iter().chain(named).collect()
 }
 
@@ -40,6 +41,11 @@ pub fn for_each_bar<'a>(setup: &'a Setup, frame: &FrameRecord, mut visit: impl F
         bar(lane, Stage::FrameLock, name, between(window.gpu_done_s, window.swap.start_s));
         bar(lane, Stage::Swap, name, window.swap);
         // The GPU may start on the first command; only its end is known.
-        bar(lane + setup.windows.len(), Stage::Gpu, name, between(window.dispatch.start_s, window.gpu_done_s));
+        bar(
+            lane + setup.windows.len(),
+            Stage::Gpu,
+            name,
+            between(window.dispatch.start_s, window.gpu_done_s),
+        );
     }
 }

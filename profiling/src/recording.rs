@@ -81,7 +81,11 @@ impl Packer {
 }
 
 /// Writes a puffin file from records alone, with a scope for each stage.
-pub fn write_recording(setup: &Setup, records: &[FrameRecord], mut out: &mut dyn Write) -> std::io::Result<()> {
+pub fn write_recording(
+    setup: &Setup,
+    records: &[FrameRecord],
+    mut out: &mut dyn Write,
+) -> std::io::Result<()> {
     let mut profiler = GlobalProfiler::default();
     let (frames, made) = flume::unbounded();
     profiler.add_sink(Box::new(move |frame| drop(frames.send(frame))));
@@ -94,29 +98,44 @@ pub fn write_recording(setup: &Setup, records: &[FrameRecord], mut out: &mut dyn
     out.write_all(MAGIC)?;
     for record in records {
         for_each_bar(setup, record, |bar| {
-            let id = *scopes[bar.stage as usize].get_or_insert_with(|| register(&mut profiler, &bar.stage.to_string()));
+            let id = *scopes[bar.stage as usize]
+                .get_or_insert_with(|| register(&mut profiler, &bar.stage.to_string()));
             add_scope(&mut lanes[bar.lane], id, bar.place, ns(bar.span.start_s), ns(bar.span.end_s));
         });
-        for ((lane, name), order) in lanes.iter_mut().zip(&names).zip(0..).filter(|((lane, _), _)| lane.num_scopes > 0) {
-            profiler.report_user_scopes(ThreadInfo { start_time_ns: Some(order), name: name.clone() }, &lane.as_stream_into_ref());
+        for ((lane, name), order) in
+            lanes.iter_mut().zip(&names).zip(0..).filter(|((lane, _), _)| lane.num_scopes > 0)
+        {
+            profiler.report_user_scopes(
+                ThreadInfo { start_time_ns: Some(order), name: name.clone() },
+                &lane.as_stream_into_ref(),
+            );
             lane.clear();
         }
         packer.add(setup, record, ns(record.wake_s));
         packer.hand_to(&mut profiler);
         profiler.new_frame();
-        made.try_iter().try_for_each(|frame| frame.write_into(None, &mut out)).map_err(std::io::Error::other)?;
+        made.try_iter()
+            .try_for_each(|frame| frame.write_into(None, &mut out))
+            .map_err(std::io::Error::other)?;
     }
     Ok(())
 }
 
 /// Passes each record of a puffin file to `visit`. Returns the run's set-up, and whether the file
 /// was whole; one that is cut short or damaged is read as far as it goes.
-pub fn read_recording(path: &Path, mut visit: impl FnMut(&Setup, FrameRecord)) -> Result<(Setup, bool), String> {
+pub fn read_recording(
+    path: &Path,
+    mut visit: impl FnMut(&Setup, FrameRecord),
+) -> Result<(Setup, bool), String> {
     let name = path.display();
-    let mut file = BufReader::new(std::fs::File::open(path).map_err(|cause| format!("{name}: cannot read it: {cause}"))?);
+    let mut file = BufReader::new(
+        std::fs::File::open(path).map_err(|cause| format!("{name}: cannot read it: {cause}"))?,
+    );
     let mut magic = [0; 4];
     if file.read_exact(&mut magic).is_err() || &magic != MAGIC {
-        return Err(format!("{name}: it is not a puffin recording; make one with `eyepoint run --profile FILE.puffin`"));
+        return Err(format!(
+            "{name}: it is not a puffin recording; make one with `eyepoint run --profile FILE.puffin`"
+        ));
     }
     let (mut setup, mut is_whole) = (None::<Setup>, true);
     while is_whole {
@@ -126,11 +145,15 @@ pub fn read_recording(path: &Path, mut visit: impl FnMut(&Setup, FrameRecord)) -
         for (kind, bytes) in items.into_iter().flatten() {
             let Some((&version, packed)) = bytes.split_first() else { continue };
             if version != VERSION {
-                return Err(format!("{name}: its records are of version {version}, and this release reads {VERSION}; upgrade Eyepoint"));
+                return Err(format!(
+                    "{name}: its records are of version {version}, and this release reads {VERSION}; upgrade Eyepoint"
+                ));
             }
             is_whole &= match (kind, &setup) {
                 (SETUP, _) => postcard::from_bytes(packed).map(|read| setup = Some(read)).is_ok(),
-                (RECORD, Some(setup)) => postcard::from_bytes(packed).map(|record| visit(setup, record)).is_ok(),
+                (RECORD, Some(setup)) => {
+                    postcard::from_bytes(packed).map(|record| visit(setup, record)).is_ok()
+                }
                 _ => true,
             };
         }
@@ -142,7 +165,9 @@ pub fn read_recording(path: &Path, mut visit: impl FnMut(&Setup, FrameRecord)) -
 /// Each item's kind and bytes, or `None` if the frame is damaged.
 fn unpack(frame: &FrameData) -> Option<Vec<(char, Vec<u8>)>> {
     let mut items: Vec<(char, String)> = Vec::new();
-    for (_, thread) in frame.unpacked().ok()?.thread_streams.iter().filter(|(thread, _)| thread.name == THREAD) {
+    for (_, thread) in
+        frame.unpacked().ok()?.thread_streams.iter().filter(|(thread, _)| thread.name == THREAD)
+    {
         for scope in puffin::Reader::from_start(&thread.stream) {
             let mut characters = scope.ok()?.record.data.chars();
             match (characters.next()?, items.last_mut()) {

@@ -29,7 +29,8 @@ impl Profiler {
     pub fn start(file: Option<&Path>, address: Option<&str>) -> Result<Self, String> {
         let mut profiler = Self::default();
         if let Some(address) = address {
-            let refused = |cause| format!("cannot serve the profile on {address}: {cause:#}; choose another HOST:PORT");
+            let refused =
+                |cause| format!("cannot serve the profile on {address}: {cause:#}; choose another HOST:PORT");
             profiler.server = Some(puffin_http::Server::new(address).map_err(refused)?);
             log::info!("serving the profile: puffin_viewer --url {address}");
         }
@@ -95,7 +96,10 @@ impl Drop for Profiler {
 /// Each frame goes out in one write, so that a run that is killed leaves a file that opens.
 fn record_to(path: PathBuf) -> Result<(FrameSinkId, JoinHandle<Result<(), String>>), String> {
     let failure = move |path: &Path, cause: &dyn std::fmt::Display| {
-        format!("{}: cannot write the profile: {cause}; check that its folder exists and has room", path.display())
+        format!(
+            "{}: cannot write the profile: {cause}; check that its folder exists and has room",
+            path.display()
+        )
     };
     let start = File::create(&path).and_then(|mut file| file.write_all(MAGIC).map(|()| file));
     let mut file = start.map_err(|cause| failure(&path, &cause))?;

@@ -153,7 +153,8 @@ impl Tally {
         self.latency.add(frame.latency_s());
         self.lead.add(frame.retrace_s - frame.systems.start_s);
         self.wake_error.add(frame.systems.start_s - frame.wake_s);
-        let slowest = |seconds: fn(&crate::WindowRecord) -> f64| frame.windows.iter().map(seconds).fold(0.0, f64::max);
+        let slowest =
+            |seconds: fn(&crate::WindowRecord) -> f64| frame.windows.iter().map(seconds).fold(0.0, f64::max);
         let stages_s = [
             frame.pre_cull_s(),
             frame.views.iter().map(|view| view.cull.duration_s()).fold(0.0, f64::max),
@@ -163,11 +164,18 @@ impl Tally {
         ];
         self.stages.iter_mut().zip(stages_s).for_each(|(spread, seconds)| spread.add(seconds));
         self.views.resize(frame.views.len(), ViewStats::default());
-        for (last, view) in self.views.iter_mut().zip(&frame.views).filter(|(_, view)| view.cull.end_s > 0.0) {
-            *last = ViewStats { visible: view.visible, draw_calls: view.draw_calls, state_changes: view.state_changes };
+        for (last, view) in self.views.iter_mut().zip(&frame.views).filter(|(_, view)| view.cull.end_s > 0.0)
+        {
+            *last = ViewStats {
+                visible: view.visible,
+                draw_calls: view.draw_calls,
+                state_changes: view.state_changes,
+            };
         }
         if let Some(blame) = &frame.blame {
-            let is_same = |other: &Blame| (other.stage, &other.place, other.cause) == (blame.stage, &blame.place, blame.cause);
+            let is_same = |other: &Blame| {
+                (other.stage, &other.place, other.cause) == (blame.stage, &blame.place, blame.cause)
+            };
             match self.late.iter_mut().find(|(other, _)| is_same(other)) {
                 Some((_, frames)) => *frames += 1,
                 None => self.late.push((blame.clone(), 1)),
@@ -176,10 +184,21 @@ impl Tally {
     }
 
     /// The summary so far.
-    pub fn stats(&self, setup: &Setup, period_s: f64, timing_source: TimingSource, windows: Vec<WindowStats>) -> Stats {
-        let view = |(place, name): (usize, &Arc<str>)| (name.clone(), self.views.get(place).copied().unwrap_or_default());
-        let late = |(blame, frames): &(Blame, u64)| {
-            Late { stage: blame.stage.to_string(), place: blame.place.clone(), cause: blame.cause.to_string(), frames: *frames }
+    pub fn stats(
+        &self,
+        setup: &Setup,
+        period_s: f64,
+        timing_source: TimingSource,
+        windows: Vec<WindowStats>,
+    ) -> Stats {
+        let view = |(place, name): (usize, &Arc<str>)| {
+            (name.clone(), self.views.get(place).copied().unwrap_or_default())
+        };
+        let late = |(blame, frames): &(Blame, u64)| Late {
+            stage: blame.stage.to_string(),
+            place: blame.place.clone(),
+            cause: blame.cause.to_string(),
+            frames: *frames,
         };
         let mut late: Vec<_> = self.late.iter().map(late).collect();
         late.sort_by_key(|late| std::cmp::Reverse(late.frames));
@@ -213,7 +232,11 @@ mod tests {
     fn percentiles_match_a_known_spread() {
         let mut tally = Tally::default();
         for ms in 1..=200 {
-            tally.add(&FrameRecord { shown_s: f64::from(ms) / 1e3, missed: ms % 2, ..FrameRecord::default() });
+            tally.add(&FrameRecord {
+                shown_s: f64::from(ms) / 1e3,
+                missed: ms % 2,
+                ..FrameRecord::default()
+            });
         }
         let stats = tally.stats(&Setup::default(), 0.0, TimingSource::FreeRunning, Vec::new());
         assert_eq!((stats.frames, stats.missed), (200, 100));

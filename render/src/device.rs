@@ -68,13 +68,15 @@ impl Device {
         unsafe {
             let gl = glow::Context::from_loader_function_cstr(&load);
             let has = |name: &str| gl.supported_extensions().contains(name);
-            let entry = |extension: &str, name: &CStr| Some(load(name)).filter(|at| has(extension) && !at.is_null());
+            let entry =
+                |extension: &str, name: &CStr| Some(load(name)).filter(|at| has(extension) && !at.is_null());
             let clip_control = entry("GL_ARB_clip_control", c"glClipControl")
                 .or_else(|| entry("GL_EXT_clip_control", c"glClipControlEXT"))
                 .map(|address| std::mem::transmute::<*const c_void, ClipControl>(address));
-            let multi_draw_elements_indirect = entry("GL_ARB_multi_draw_indirect", c"glMultiDrawElementsIndirect")
-                .filter(|_| has("GL_ARB_base_instance"))
-                .map(|address| std::mem::transmute::<*const c_void, MultiDrawElementsIndirect>(address));
+            let multi_draw_elements_indirect =
+                entry("GL_ARB_multi_draw_indirect", c"glMultiDrawElementsIndirect")
+                    .filter(|_| has("GL_ARB_base_instance"))
+                    .map(|address| std::mem::transmute::<*const c_void, MultiDrawElementsIndirect>(address));
             let renderer = gl.get_parameter_string(glow::RENDERER);
             let capabilities = Capabilities {
                 is_software: ["llvmpipe", "softpipe"].iter().any(|name| renderer.contains(name)),
@@ -90,9 +92,16 @@ impl Device {
                 },
                 max_samples: gl.get_parameter_i32(glow::MAX_SAMPLES).max(1) as u32,
                 max_texture_px: gl.get_parameter_i32(glow::MAX_TEXTURE_SIZE) as u32,
-                uniform_alignment: gl.get_parameter_i32(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT).max(1) as usize,
+                uniform_alignment: gl.get_parameter_i32(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT).max(1)
+                    as usize,
             };
-            Self { gl, capabilities, clip_control, multi_draw_elements_indirect, bound_to_thread: PhantomData }
+            Self {
+                gl,
+                capabilities,
+                clip_control,
+                multi_draw_elements_indirect,
+                bound_to_thread: PhantomData,
+            }
         }
     }
 
@@ -133,20 +142,37 @@ impl Device {
             glow::OUT_OF_MEMORY => {
                 Err(format!("the GPU ran out of memory while {doing}; use smaller windows or assets").into())
             }
-            code => Err(format!("GL error {code:#06x} while {doing}, on {}", self.capabilities.renderer).into()),
+            code => {
+                Err(format!("GL error {code:#06x} while {doing}, on {}", self.capabilities.renderer).into())
+            }
         }
     }
 
     /// A texture with one level of undefined content, bound to the active unit, and complete
     /// without a sampler. No unpack buffer may be bound.
-    pub(crate) fn new_texture(&self, format: Format, width: u32, height: u32) -> Result<glow::Texture, RenderError> {
+    pub(crate) fn new_texture(
+        &self,
+        format: Format,
+        width: u32,
+        height: u32,
+    ) -> Result<glow::Texture, RenderError> {
         let gl = &self.gl;
         // SAFETY: no pixels are passed.
         unsafe {
             let texture = gl.create_texture()?;
             gl.bind_texture(glow::TEXTURE_2D, Some(texture));
             let (width, height, none) = (width as i32, height as i32, glow::PixelUnpackData::Slice(None));
-            gl.tex_image_2d(glow::TEXTURE_2D, 0, format.sized as i32, width, height, 0, format.layout, format.scalar, none);
+            gl.tex_image_2d(
+                glow::TEXTURE_2D,
+                0,
+                format.sized as i32,
+                width,
+                height,
+                0,
+                format.layout,
+                format.scalar,
+                none,
+            );
             gl.tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_MIN_FILTER, glow::NEAREST as i32);
             gl.tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_MAG_FILTER, glow::NEAREST as i32);
             Ok(texture)
@@ -160,7 +186,19 @@ impl Device {
             let (row, width, rows) = (row as i32, width as i32, rows as i32);
             let source = glow::PixelUnpackData::Slice(Some(texels));
             // SAFETY: `rows` is what the slice holds, and every format's rows are 4-byte aligned.
-            unsafe { self.gl.tex_sub_image_2d(glow::TEXTURE_2D, 0, 0, row, width, rows, format.layout, format.scalar, source) }
+            unsafe {
+                self.gl.tex_sub_image_2d(
+                    glow::TEXTURE_2D,
+                    0,
+                    0,
+                    row,
+                    width,
+                    rows,
+                    format.layout,
+                    format.scalar,
+                    source,
+                )
+            }
         }
     }
 }
@@ -176,9 +214,12 @@ pub(crate) struct Format {
 
 impl Format {
     pub const SRGB: Self = Self { sized: glow::SRGB8_ALPHA8, ..Self::LINEAR };
-    pub const LINEAR: Self = Self { sized: glow::RGBA8, layout: glow::RGBA, scalar: glow::UNSIGNED_BYTE, texel_bytes: 4 };
-    pub const WORD: Self = Self { sized: glow::R32UI, layout: glow::RED_INTEGER, scalar: glow::UNSIGNED_INT, texel_bytes: 4 };
-    pub const FOUR_WORDS: Self = Self { sized: glow::RGBA32UI, layout: glow::RGBA_INTEGER, texel_bytes: 16, ..Self::WORD };
+    pub const LINEAR: Self =
+        Self { sized: glow::RGBA8, layout: glow::RGBA, scalar: glow::UNSIGNED_BYTE, texel_bytes: 4 };
+    pub const WORD: Self =
+        Self { sized: glow::R32UI, layout: glow::RED_INTEGER, scalar: glow::UNSIGNED_INT, texel_bytes: 4 };
+    pub const FOUR_WORDS: Self =
+        Self { sized: glow::RGBA32UI, layout: glow::RGBA_INTEGER, texel_bytes: 16, ..Self::WORD };
 }
 
 /// A point in one context's commands, which any context of the share group can wait for.

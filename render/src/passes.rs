@@ -27,12 +27,24 @@ pub(crate) enum Attachment {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Work {
-    Scene { view: usize, into: TargetId },
-    Overlay { view: usize, into: TargetId },
+    Scene {
+        view: usize,
+        into: TargetId,
+    },
+    Overlay {
+        view: usize,
+        into: TargetId,
+    },
     /// Copies colour, resolving its samples, to a place counted from the bottom left.
-    Copy { from: TargetId, into: TargetId, at_px: UVec2 },
+    Copy {
+        from: TargetId,
+        into: TargetId,
+        at_px: UVec2,
+    },
     /// Hands the picture to the window and to capture.
-    Output { from: TargetId },
+    Output {
+        from: TargetId,
+    },
 }
 
 impl Work {
@@ -104,13 +116,19 @@ impl Plan {
         for (place, &work) in works.iter().enumerate() {
             if let Some(attachment) = work.reads().iter().find(|read| !written.contains(*read)) {
                 let (Attachment::Color(id) | Attachment::Depth(id)) = *attachment;
-                return Err(format!("pass {work:?} reads {:?}, which no earlier pass writes", targets[id].name));
+                return Err(format!(
+                    "pass {work:?} reads {:?}, which no earlier pass writes",
+                    targets[id].name
+                ));
             }
             let covers = matches!(work, Work::Copy { from, into, .. } if targets[from].size_px == targets[into].size_px);
-            let clear_before = work.writes().into_iter().filter(|it| !covers && !written.contains(it)).collect();
+            let clear_before =
+                work.writes().into_iter().filter(|it| !covers && !written.contains(it)).collect();
             written.extend(work.writes());
             let is_used_later = |it: &Attachment| {
-                works[place + 1..].iter().any(|later| later.reads().contains(it) || later.writes().contains(it))
+                works[place + 1..]
+                    .iter()
+                    .any(|later| later.reads().contains(it) || later.writes().contains(it))
             };
             let mut discard_after = [work.reads(), work.writes()].concat();
             discard_after.dedup();
@@ -127,8 +145,10 @@ mod tests {
     use super::*;
 
     fn actions(viewports: &[[u32; 4]], samples: u32) -> Vec<(Vec<Attachment>, Vec<Attachment>)> {
-        let viewport = |&[x, y, w, h]: &[u32; 4]| Viewport { top_left_px: UVec2::new(x, y), size_px: UVec2::new(w, h) };
-        let setup = WindowSetup { size_px: UVec2::new(8, 4), viewports: viewports.iter().map(viewport).collect() };
+        let viewport =
+            |&[x, y, w, h]: &[u32; 4]| Viewport { top_left_px: UVec2::new(x, y), size_px: UVec2::new(w, h) };
+        let setup =
+            WindowSetup { size_px: UVec2::new(8, 4), viewports: viewports.iter().map(viewport).collect() };
         let passes = Plan::for_window(&setup, samples).unwrap().passes;
         passes.into_iter().map(|pass| (pass.clear_before, pass.discard_after)).collect()
     }
@@ -146,7 +166,8 @@ mod tests {
 
     #[test]
     fn a_partly_covered_window_is_cleared_once() {
-        let clears = actions(&[[0, 0, 3, 4], [5, 0, 3, 4]], 1).into_iter().map(|pass| pass.0.contains(&Color(0)));
+        let clears =
+            actions(&[[0, 0, 3, 4], [5, 0, 3, 4]], 1).into_iter().map(|pass| pass.0.contains(&Color(0)));
         assert_eq!(clears.collect::<Vec<_>>(), [false, false, true, false, false, false, false]);
     }
 

@@ -61,7 +61,10 @@ pub(crate) fn compile(device: &Device, shader: Shader) -> Result<glow::Program, 
         let mut log = String::new();
         for (kind, stage) in [(glow::VERTEX_SHADER, "VERTEX"), (glow::FRAGMENT_SHADER, "FRAGMENT")] {
             let object = gl.create_shader(kind)?;
-            gl.shader_source(object, &format!("#version {version}\n#define {stage}\n{defines}{common}\n#line 1\n{body}"));
+            gl.shader_source(
+                object,
+                &format!("#version {version}\n#define {stage}\n{defines}{common}\n#line 1\n{body}"),
+            );
             gl.compile_shader(object);
             log += &gl.get_shader_info_log(object);
             gl.attach_shader(program, object);
@@ -70,7 +73,9 @@ pub(crate) fn compile(device: &Device, shader: Shader) -> Result<glow::Program, 
         gl.link_program(program);
         if !gl.get_program_link_status(program) {
             log += &gl.get_program_info_log(program);
-            return Err(format!("{} refused the shader {shader:?}: {log}", device.capabilities.renderer).into());
+            return Err(
+                format!("{} refused the shader {shader:?}: {log}", device.capabilities.renderer).into()
+            );
         }
         for (name, binding) in [("View", VIEW_BLOCK), ("Material", MATERIAL_BLOCK)] {
             if let Some(block) = gl.get_uniform_block_index(program, name) {

@@ -50,14 +50,30 @@ impl Reader {
         let bytes = width * height * 4;
         let attach = |texture| {
             // SAFETY: takes no pointers.
-            unsafe { gl.framebuffer_texture_2d(glow::READ_FRAMEBUFFER, glow::COLOR_ATTACHMENT0, glow::TEXTURE_2D, texture, 0) }
+            unsafe {
+                gl.framebuffer_texture_2d(
+                    glow::READ_FRAMEBUFFER,
+                    glow::COLOR_ATTACHMENT0,
+                    glow::TEXTURE_2D,
+                    texture,
+                    0,
+                )
+            }
         };
         attach(snapshot.texture);
         // SAFETY: pixels go to the bound buffer, which is mapped only after the fence, checked, read
         // within its size, and not touched after it is unmapped.
         unsafe {
             gl.buffer_data_size(glow::PIXEL_PACK_BUFFER, bytes, glow::STREAM_READ);
-            gl.read_pixels(0, 0, width, height, glow::RGBA, glow::UNSIGNED_BYTE, glow::PixelPackData::BufferOffset(0));
+            gl.read_pixels(
+                0,
+                0,
+                width,
+                height,
+                glow::RGBA,
+                glow::UNSIGNED_BYTE,
+                glow::PixelPackData::BufferOffset(0),
+            );
             self.device.wait(self.device.fence()?)?;
             let mapped = gl.map_buffer_range(glow::PIXEL_PACK_BUFFER, 0, bytes, glow::MAP_READ_BIT);
             if mapped.is_null() {

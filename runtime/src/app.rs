@@ -86,7 +86,11 @@ impl App {
     }
 
     /// Adds systems to a schedule. [`PreCull`](crate::PreCull) is the one that runs each frame.
-    pub fn add_systems<M>(&mut self, schedule: impl ScheduleLabel, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> &mut Self {
+    pub fn add_systems<M>(
+        &mut self,
+        schedule: impl ScheduleLabel,
+        systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
+    ) -> &mut Self {
         self.world_mut().resource_mut::<Schedules>().add_systems(schedule, systems);
         self
     }

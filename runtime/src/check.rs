@@ -34,14 +34,21 @@ impl Kind {
                 // A misspelt table should still get its own kind's suggestion, so likeness decides.
                 let keys: BTreeMap<String, IgnoredAny> = file.peek()?;
                 let likeness = |tables: &[&str]| {
-                    let best = |key: &String| tables.iter().map(|table| strsim::jaro(&key.to_lowercase(), table)).fold(0.0, f64::max);
+                    let best = |key: &String| {
+                        tables
+                            .iter()
+                            .map(|table| strsim::jaro(&key.to_lowercase(), table))
+                            .fold(0.0, f64::max)
+                    };
                     keys.keys().filter(|key| *key != "version").map(best).sum::<f64>()
                 };
                 let as_rig = likeness(&["window", "view", "timing", "transfer", "graphics", "recorder"]);
                 let as_scene = likeness(&["environment", "model", "entity", "terrain", "host", "runway"]);
                 Ok(if as_rig > as_scene { Self::Rig(file) } else { Self::Scene(file) })
             }
-            _ => Err(Error::new(format!("{name}: this kind of file is not known; give a .toml rig or scene, or a .gltf or .glb model"))),
+            _ => Err(Error::new(format!(
+                "{name}: this kind of file is not known; give a .toml rig or scene, or a .gltf or .glb model"
+            ))),
         }
     }
 }
@@ -60,7 +67,9 @@ pub fn check(path: impl AsRef<Path>) -> FileCheck {
     let (kind, facts) = match Kind::of(path) {
         Ok(Kind::Model) => ("model", model_facts(path).map(|facts| json!(facts))),
         Ok(Kind::Rig(file)) => ("rig", Rig::read(&file, Path::new("")).map(|rig| rig_facts(&rig))),
-        Ok(Kind::Scene(file)) => ("scene", SceneFile::read(&file, path).and_then(|scene| scene_facts(&scene, path))),
+        Ok(Kind::Scene(file)) => {
+            ("scene", SceneFile::read(&file, path).and_then(|scene| scene_facts(&scene, path)))
+        }
         Err(error) if ["gltf", "glb"].contains(&extension(path).as_str()) => ("model", Err(error)),
         Err(error) => ("unknown", Err(error)),
     };
@@ -85,9 +94,13 @@ fn rig_facts(rig: &Rig) -> Value {
 fn scene_facts(scene: &SceneFile, path: &Path) -> Result<Value, Error> {
     let mut triangles = 0;
     for (model, _) in &scene.models {
-        triangles += model_facts(model).map_err(|error| Error::new(format!("{}: {error}", path.display())))?.triangles_stored;
+        triangles += model_facts(model)
+            .map_err(|error| Error::new(format!("{}: {error}", path.display())))?
+            .triangles_stored;
     }
-    Ok(json!({ "models": scene.models.len(), "entities": scene.entity_count(), "triangles_stored": triangles }))
+    Ok(
+        json!({ "models": scene.models.len(), "entities": scene.entity_count(), "triangles_stored": triangles }),
+    )
 }
 
 impl FileCheck {
@@ -98,9 +111,12 @@ impl FileCheck {
 
     /// One object, with `path`, `kind`, `ok`, and either `error` or the file's facts.
     pub fn to_json(&self) -> String {
-        let mut object = json!({ "path": self.path.to_string_lossy(), "kind": self.kind, "ok": self.facts.is_ok() });
+        let mut object =
+            json!({ "path": self.path.to_string_lossy(), "kind": self.kind, "ok": self.facts.is_ok() });
         match &self.facts {
-            Ok(facts) => facts.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone()),
+            Ok(facts) => {
+                facts.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone())
+            }
             Err(error) => object["error"] = error.to_string().into(),
         }
         object.to_string()

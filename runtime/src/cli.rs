@@ -81,15 +81,39 @@ struct RunFlags {
 }
 
 fn one_of<T: Copy + Send + Sync>(words: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(words.iter().map(|word| word.0)).try_map(|typed| crate::toml_file::choose(&typed, "MODE", words))
+    PossibleValuesParser::new(words.iter().map(|word| word.0))
+        .try_map(|typed| crate::toml_file::choose(&typed, "MODE", words))
 }
 
 impl RunFlags {
     fn into_app(self) -> Result<App, Error> {
-        let Self { rig, headless, frames, capture, capture_every, stats, profile, serve_profile, threads, phase } = self;
+        let Self {
+            rig,
+            headless,
+            frames,
+            capture,
+            capture_every,
+            stats,
+            profile,
+            serve_profile,
+            threads,
+            phase,
+        } = self;
         let rig = rig.map_or_else(|| Ok(Rig::default()), Rig::load)?;
         let fixed_step = headless && frames.is_some();
-        let options = Options { headless, frames, fixed_step, capture, capture_every, stats, profile, serve_profile, threads, phase, ..Options::default() };
+        let options = Options {
+            headless,
+            frames,
+            fixed_step,
+            capture,
+            capture_every,
+            stats,
+            profile,
+            serve_profile,
+            threads,
+            phase,
+            ..Options::default()
+        };
         App::with_options(rig, options)
     }
 }
@@ -105,13 +129,15 @@ pub(crate) fn app_from_args() -> Result<App, Error> {
 
 /// Does nothing if the program has a logger already. `RUST_LOG` chooses the level.
 pub(crate) fn log_to_stderr() {
-    let _ = env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("warn,winit=error,eyepoint=info"))
-        .format(|out, record| match record.level() {
-            log::Level::Error => writeln!(out, "error: {}", record.args()),
-            log::Level::Warn => writeln!(out, "warning: {}", record.args()),
-            _ => writeln!(out, "{}", record.args()),
-        })
-        .try_init();
+    let _ = env_logger::Builder::from_env(
+        env_logger::Env::new().default_filter_or("warn,winit=error,eyepoint=info"),
+    )
+    .format(|out, record| match record.level() {
+        log::Level::Error => writeln!(out, "error: {}", record.args()),
+        log::Level::Warn => writeln!(out, "warning: {}", record.args()),
+        _ => writeln!(out, "{}", record.args()),
+    })
+    .try_init();
 }
 
 /// Runs the command line, and ends the process.
@@ -169,7 +195,9 @@ fn execute(command: Command) -> Result<bool, Error> {
 fn print(text: &str) -> Result<(), Error> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::new(format!("cannot print: {cause}"))),
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot print: {cause}")))
+        }
         _ => Ok(()),
     }
 }

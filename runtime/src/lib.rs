@@ -46,12 +46,14 @@ mod toml_file;
 
 pub use bevy_ecs as ecs;
 pub use eyepoint_profiling::{
-    Blame, Cause, FrameRecord, Percentiles, Span, Stage, Stats, TimingSource, ViewRecord, ViewStats, WindowRecord, WindowStats,
+    Blame, Cause, FrameRecord, Percentiles, Span, Stage, Stats, TimingSource, ViewRecord, ViewStats,
+    WindowRecord, WindowStats,
 };
 pub use eyepoint_scenegraph::{
-    AlphaMode, Animation, AssetError, Assets, Attitude, Axis, Billboard, Bounds, Canvas, Color, Environment, Eye,
-    Frame, Head, Hidden, Layers, LodRange, Material, MaterialData, Mesh, MeshData, Model, ModelNodes, Overlay, Pose,
-    PreCull, Sky, Sun, Switch, Texture, TextureData, TextureMap, Topology, View, Views, WorldPoses, Wrap,
+    AlphaMode, Animation, AssetError, Assets, Attitude, Axis, Billboard, Bounds, Canvas, Color, Environment,
+    Eye, Frame, Head, Hidden, Layers, LodRange, Material, MaterialData, Mesh, MeshData, Model, ModelNodes,
+    Overlay, Pose, PreCull, Sky, Sun, Switch, Texture, TextureData, TextureMap, Topology, View, Views,
+    WorldPoses, Wrap,
 };
 pub use glam as math;
 
@@ -76,8 +78,9 @@ pub mod prelude {
     pub use glam::{DQuat, DVec3, Vec2, Vec3};
 
     pub use crate::{
-        AlphaMode, Animation, App, Assets, Attitude, Billboard, Color, Environment, Exit, Eye, Frame, Head, Hidden,
-        Input, Key, Layers, LodRange, Material, MaterialData, Mesh, MeshData, Model, ModelNodes, MouseButton, Options,
-        Overlay, Pose, PreCull, Rig, Scene, Sky, Sun, Switch, Task, Tasks, TextureData, Views, WorldPoses,
+        AlphaMode, Animation, App, Assets, Attitude, Billboard, Color, Environment, Exit, Eye, Frame, Head,
+        Hidden, Input, Key, Layers, LodRange, Material, MaterialData, Mesh, MeshData, Model, ModelNodes,
+        MouseButton, Options, Overlay, Pose, PreCull, Rig, Scene, Sky, Sun, Switch, Task, Tasks, TextureData,
+        Views, WorldPoses,
     };
 }

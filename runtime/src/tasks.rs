@@ -18,8 +18,12 @@ pub struct Tasks(Arc<ThreadPool>);
 
 impl Tasks {
     pub(crate) fn new() -> Result<Self, Error> {
-        let pool = ThreadPoolBuilder::new().thread_name(|at| format!("task {at}")).start_handler(|_| lower_priority()).build();
-        pool.map(|pool| Self(Arc::new(pool))).map_err(|cause| Error::new(format!("cannot start the task threads: {cause}")))
+        let pool = ThreadPoolBuilder::new()
+            .thread_name(|at| format!("task {at}"))
+            .start_handler(|_| lower_priority())
+            .build();
+        pool.map(|pool| Self(Arc::new(pool)))
+            .map_err(|cause| Error::new(format!("cannot start the task threads: {cause}")))
     }
 
     /// Queues `work` and returns at once. Keep the task in a component, a resource or a `Local`.

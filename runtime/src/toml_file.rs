@@ -36,7 +36,8 @@ impl TomlFile {
         if bytes.len() as u64 > MOST_BYTES {
             return Err(Error::new(format!("{name}: it is over the limit of {} MiB", MOST_BYTES >> 20)));
         }
-        let text = str::from_utf8(&bytes).map_err(|cause| Error::new(format!("{name}: {cause}; save it as UTF-8")))?;
+        let text = str::from_utf8(&bytes)
+            .map_err(|cause| Error::new(format!("{name}: {cause}; save it as UTF-8")))?;
         Ok(Self::new(name, text))
     }
 
@@ -67,17 +68,28 @@ impl TomlFile {
         let version = self.peek::<Versioned>()?.version;
         if let Some(other) = version.as_ref().filter(|version| *version.get_ref() != VERSION) {
             let remedy = if *other.get_ref() > VERSION { "upgrade Eyepoint" } else { "correct it" };
-            return Err(self.error(other, format!("version {other} is unknown: this release reads {VERSION}; {remedy}")));
+            return Err(self.error(
+                other,
+                format!("version {other} is unknown: this release reads {VERSION}; {remedy}"),
+            ));
         }
         let parsed = self.peek()?;
-        let missing = || Error::new(format!("{}:1:1: it has no version; start it with `version = {VERSION}`", self.name));
+        let missing = || {
+            Error::new(format!("{}:1:1: it has no version; start it with `version = {VERSION}`", self.name))
+        };
         version.map(|_| parsed).ok_or_else(missing)
     }
 
-    pub fn number(&self, given: &Given<f64>, key: &str, allowed: RangeInclusive<f64>) -> Result<Option<f64>, Error> {
+    pub fn number(
+        &self,
+        given: &Given<f64>,
+        key: &str,
+        allowed: RangeInclusive<f64>,
+    ) -> Result<Option<f64>, Error> {
         let check = |value: &Spanned<f64>| match *value.get_ref() {
             number if allowed.contains(&number) => Ok(number),
-            _ => Err(self.error(value, format!("`{key}` is {value}; give {} to {}", allowed.start(), allowed.end()))),
+            _ => Err(self
+                .error(value, format!("`{key}` is {value}; give {} to {}", allowed.start(), allowed.end()))),
         };
         given.as_ref().map(check).transpose()
     }
@@ -87,15 +99,23 @@ impl TomlFile {
     }
 
     /// A list of exactly `N`.
-    pub fn array<T: Copy, const N: usize>(&self, list: &Spanned<Vec<T>>, key: &str, form: &str) -> Result<[T; N], Error> {
-        let wrong = |_| self.error(list, format!("`{key}` has {} numbers; give {form}", list.get_ref().len()));
+    pub fn array<T: Copy, const N: usize>(
+        &self,
+        list: &Spanned<Vec<T>>,
+        key: &str,
+        form: &str,
+    ) -> Result<[T; N], Error> {
+        let wrong =
+            |_| self.error(list, format!("`{key}` has {} numbers; give {form}", list.get_ref().len()));
         list.get_ref().as_slice().try_into().map_err(wrong)
     }
 
     pub fn point_m(&self, list: &Spanned<Vec<f64>>, key: &str) -> Result<DVec3, Error> {
         let point = Some(DVec3::from_array(self.array(list, key, "[x, y, z]")?));
         let in_reach = |point: &DVec3| point.abs().cmplt(DVec3::splat(1e9)).all();
-        point.filter(in_reach).ok_or_else(|| self.error(list, format!("`{key}` must be finite and within 1e9 m")))
+        point
+            .filter(in_reach)
+            .ok_or_else(|| self.error(list, format!("`{key}` must be finite and within 1e9 m")))
     }
 
     pub fn layers(&self, given: &Given<Vec<i64>>) -> Result<Option<Layers>, Error> {
@@ -108,21 +128,41 @@ impl TomlFile {
     }
 
     /// One of a fixed set of words, in any letter case.
-    pub fn word<T: Copy>(&self, given: &Given<String>, key: &str, words: &[(&str, T)]) -> Result<Option<T>, Error> {
-        let choose = |typed: &Spanned<String>| choose(typed.get_ref(), key, words).map_err(|why| self.error(typed, why));
+    pub fn word<T: Copy>(
+        &self,
+        given: &Given<String>,
+        key: &str,
+        words: &[(&str, T)],
+    ) -> Result<Option<T>, Error> {
+        let choose = |typed: &Spanned<String>| {
+            choose(typed.get_ref(), key, words).map_err(|why| self.error(typed, why))
+        };
         given.as_ref().map(choose).transpose()
     }
 
     /// The place among `names` of the one that is referred to.
-    pub fn lookup<'a>(&self, typed: &Spanned<String>, kind: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize, Error> {
-        let unknown = || self.error(typed, format!("there is no {kind} `{typed}`; {}", suggest(typed.get_ref(), names.clone())));
+    pub fn lookup<'a>(
+        &self,
+        typed: &Spanned<String>,
+        kind: &str,
+        names: impl Iterator<Item = &'a str> + Clone,
+    ) -> Result<usize, Error> {
+        let unknown = || {
+            self.error(
+                typed,
+                format!("there is no {kind} `{typed}`; {}", suggest(typed.get_ref(), names.clone())),
+            )
+        };
         names.clone().position(|name| name == typed.get_ref()).ok_or_else(unknown)
     }
 }
 
 pub(crate) fn choose<T: Copy>(typed: &str, key: &str, words: &[(&str, T)]) -> Result<T, String> {
-    let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(typed.trim())).map(|&(_, value)| value);
-    found.ok_or_else(|| format!("`{key}` cannot be `{typed}`; {}", suggest(typed, words.iter().map(|word| word.0))))
+    let found =
+        words.iter().find(|(word, _)| word.eq_ignore_ascii_case(typed.trim())).map(|&(_, value)| value);
+    found.ok_or_else(|| {
+        format!("`{key}` cannot be `{typed}`; {}", suggest(typed, words.iter().map(|word| word.0)))
+    })
 }
 
 /// Offers the nearest of `known`, or else lists them.
@@ -139,7 +179,12 @@ pub(crate) fn suggest<'a>(typed: &str, known: impl Iterator<Item = &'a str> + Cl
 /// Puts serde's complaints in a file's terms.
 fn reword(message: &str) -> String {
     match message.strip_prefix("unknown field `").and_then(|rest| rest.split_once("`, expected")) {
-        Some((typed, known)) => format!("unknown key `{typed}`; {}", suggest(typed, known.split('`').skip(1).step_by(2))),
-        None => message.trim_end().replace("missing field", "missing key").replace("expected f64", "expected a number"),
+        Some((typed, known)) => {
+            format!("unknown key `{typed}`; {}", suggest(typed, known.split('`').skip(1).step_by(2)))
+        }
+        None => message
+            .trim_end()
+            .replace("missing field", "missing key")
+            .replace("expected f64", "expected a number"),
     }
 }

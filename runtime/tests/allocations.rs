@@ -50,16 +50,33 @@ fn steady_frames_allocate_nothing_but_the_channels_own_wait_records() {
         app.spawn((place, Spinning, children![(cube.clone(), glass.clone(), LodRange::new(0.0, 400.0))]));
     }
     app.spawn(Eye);
-    app.add_systems(PreCull, |frame: Res<Frame>, mut poses: Query<&mut Pose, With<Spinning>>, views: Res<Views>, mut overlay: ResMut<Overlay>| {
-        poses.iter_mut().for_each(|mut pose| pose.rotation = DQuat::from_rotation_y(frame.time_s));
-        overlay.on(views.front()).text(Vec2::ZERO, 9.0, Color::WHITE, format_args!("{:04}", frame.number));
-    });
+    app.add_systems(
+        PreCull,
+        |frame: Res<Frame>,
+         mut poses: Query<&mut Pose, With<Spinning>>,
+         views: Res<Views>,
+         mut overlay: ResMut<Overlay>| {
+            poses.iter_mut().for_each(|mut pose| pose.rotation = DQuat::from_rotation_y(frame.time_s));
+            overlay.on(views.front()).text(
+                Vec2::ZERO,
+                9.0,
+                Color::WHITE,
+                format_args!("{:04}", frame.number),
+            );
+        },
+    );
     (0..40).for_each(|_| assert!(app.step().unwrap()));
     WATCHING.store(true, Ordering::Relaxed);
     (0..40).for_each(|_| assert!(app.step().unwrap()));
     drop(std::hint::black_box(Box::new(0)));
     WATCHING.store(false, Ordering::Relaxed);
 
-    let traces: Vec<_> = SEEN.lock().unwrap().iter().map(Backtrace::to_string).filter(|trace| !trace.contains("flume")).collect();
+    let traces: Vec<_> = SEEN
+        .lock()
+        .unwrap()
+        .iter()
+        .map(Backtrace::to_string)
+        .filter(|trace| !trace.contains("flume"))
+        .collect();
     assert_eq!(traces.len(), 1, "only the box above should be seen, but first came:\n{}", traces[0]);
 }

@@ -95,9 +95,14 @@ impl Channel {
     }
 }
 
-pub(crate) fn animate(frame: Res<Frame>, models: Query<(&ModelNodes, &Animation)>, mut poses: Query<&mut Pose>) {
+pub(crate) fn animate(
+    frame: Res<Frame>,
+    models: Query<(&ModelNodes, &Animation)>,
+    mut poses: Query<&mut Pose>,
+) {
     for (nodes, animation) in &models {
-        for clip in nodes.data.clips.iter().filter(|clip| animation.only.is_none() || clip.name == animation.only)
+        for clip in
+            nodes.data.clips.iter().filter(|clip| animation.only.is_none() || clip.name == animation.only)
         {
             let time_s = if clip.duration_s > 0.0 { frame.time_s % clip.duration_s } else { 0.0 };
             for channel in &clip.channels {

@@ -32,7 +32,8 @@ impl ModelNodes {
 pub(crate) fn spawn_nodes(mut commands: Commands, waiting: Query<(Entity, &Model), Without<ModelNodes>>) {
     for (owner, model) in &waiting {
         let Some(data) = model.data() else { continue };
-        let root = commands.spawn((Pose::IDENTITY.with_rotation(model.entity_from_file()), ChildOf(owner))).id();
+        let root =
+            commands.spawn((Pose::IDENTITY.with_rotation(model.entity_from_file()), ChildOf(owner))).id();
         let mut nodes = Vec::with_capacity(data.nodes.len());
         for node in &data.nodes {
             let parent = node.parent.map_or(root, |place| nodes[place]);

@@ -141,8 +141,10 @@ mod tests {
         assert!(turned(0.0, 90.0, 0.0).forward().abs_diff_eq(DVec3::Y, 1e-12));
         assert!(turned(0.0, 0.0, 90.0).right().abs_diff_eq(DVec3::NEG_Y, 1e-12));
         let back = turned(250.0, -20.0, 35.0).attitude();
-        assert!(DVec3::new(back.heading_deg, back.pitch_deg, back.roll_deg)
-            .abs_diff_eq(DVec3::new(250.0, -20.0, 35.0), 1e-9));
+        assert!(
+            DVec3::new(back.heading_deg, back.pitch_deg, back.roll_deg)
+                .abs_diff_eq(DVec3::new(250.0, -20.0, 35.0), 1e-9)
+        );
     }
 
     #[test]

@@ -121,7 +121,10 @@ fn brute_force(world: &World, objects: &[Entity], eye: Entity) -> (BTreeSet<u32>
             (NEAR_M - margin..FAR_M + margin).contains(&-p.z)
                 && sides.into_iter().all(|(side, tangent)| side <= -p.z * tangent + margin)
         };
-        let stretch = [DVec3::X, DVec3::Y, DVec3::Z].map(|axis| (transform.matrix3 * axis).length()).iter().sum::<f64>();
+        let stretch = [DVec3::X, DVec3::Y, DVec3::Z]
+            .map(|axis| (transform.matrix3 * axis).length())
+            .iter()
+            .sum::<f64>();
         if corners.clone().any(|corner| is_within(corner, 0.0)) {
             must.insert(entity.index_u32());
         }
@@ -134,15 +137,23 @@ fn brute_force(world: &World, objects: &[Entity], eye: Entity) -> (BTreeSet<u32>
 
 fn random_pose(random: &mut Rng, centre: DVec3, spread_m: f64) -> Pose {
     let mut vector = || DVec3::new(random.f64(), random.f64(), random.f64()) * 2.0 - 1.0;
-    let mut pose = Pose::at(centre + vector() * spread_m).with_rotation(DQuat::from_scaled_axis(vector() * 3.0));
+    let mut pose =
+        Pose::at(centre + vector() * spread_m).with_rotation(DQuat::from_scaled_axis(vector() * 3.0));
     pose.scale = vector() * 3.0;
     pose
 }
 
-fn change_something(world: &mut World, objects: &mut Vec<Entity>, looks: &[(Mesh, Material)], origin: DVec3, random: &mut Rng) {
+fn change_something(
+    world: &mut World,
+    objects: &mut Vec<Entity>,
+    looks: &[(Mesh, Material)],
+    origin: DVec3,
+    random: &mut Rng,
+) {
     let [entity, other] = [(); 2].map(|()| objects[random.usize(..objects.len())]);
     let is_root = world.get::<ChildOf>(entity).is_none();
-    let pose = if is_root { random_pose(random, origin, 700.0) } else { random_pose(random, DVec3::ZERO, 30.0) };
+    let pose =
+        if is_root { random_pose(random, origin, 700.0) } else { random_pose(random, DVec3::ZERO, 30.0) };
     let look = looks[random.usize(..looks.len())].clone();
     let can_adopt = lineage(world, other).all(|ancestor| ancestor != entity);
     let mut node = world.entity_mut(entity);
@@ -168,15 +179,19 @@ fn change_something(world: &mut World, objects: &mut Vec<Entity>, looks: &[(Mesh
 
 #[test]
 fn cull_keeps_all_that_brute_force_keeps_and_every_path_agrees() {
-    for (seed, origin) in [DVec3::ZERO, DVec3::new(4.0e6, -3.0e6, 4.0e6), DVec3::X * 1.0e9].into_iter().enumerate() {
+    for (seed, origin) in
+        [DVec3::ZERO, DVec3::new(4.0e6, -3.0e6, 4.0e6), DVec3::X * 1.0e9].into_iter().enumerate()
+    {
         let random = &mut Rng::with_seed(seed as u64);
         let mut rig = Rig::new();
         let meshes = [rig.cube(Vec3::ZERO), rig.cube(Vec3::new(4.0, 9.0, 0.0))];
         let plain = MaterialData::default();
-        let materials = [plain.clone().with_alpha_mode(AlphaMode::Blend), plain.clone().with_decal_level(1), plain]
-            .map(|data| rig.material(data));
+        let materials =
+            [plain.clone().with_alpha_mode(AlphaMode::Blend), plain.clone().with_decal_level(1), plain]
+                .map(|data| rig.material(data));
         let looks: Vec<_> = (0..6).map(|i| (meshes[i % 2].clone(), materials[i % 3].clone())).collect();
-        let spawn = |i: usize| rig.stage.world.spawn((random_pose(random, origin, 700.0), looks[i % 6].clone())).id();
+        let spawn =
+            |i: usize| rig.stage.world.spawn((random_pose(random, origin, 700.0), looks[i % 6].clone())).id();
         let mut objects: Vec<_> = (0..4000).map(spawn).collect();
         let (mut kept, mut paged) = (0, 0);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
@@ -199,7 +214,8 @@ fn cull_keeps_all_that_brute_force_keeps_and_every_path_agrees() {
             assert_eq!(drawn_set.difference(&may).next(), None, "seed {seed}, frame {frame}: not culled");
             assert_eq!(list.runs.iter().map(|run| run.count as usize).sum::<usize>(), drawn.len());
             assert!(list.runs.is_sorted_by_key(|run| run.class));
-            let others = Simd::available().map(|simd| rig.cull(&mut Culler::new(simd, None))).collect::<Vec<_>>();
+            let others =
+                Simd::available().map(|simd| rig.cull(&mut Culler::new(simd, None))).collect::<Vec<_>>();
             for other in others.iter().chain([&rig.cull(&mut reused)]) {
                 assert_eq!((slots(other), &other.runs), (drawn.clone(), &list.runs));
             }
@@ -216,7 +232,11 @@ fn blended_objects_go_far_to_near_across_materials() {
     let mesh = rig.cube(Vec3::ZERO);
     let glass = [(); 2].map(|()| rig.material(MaterialData::default().with_alpha_mode(AlphaMode::Blend)));
     let spawn = |(i, range_m): (usize, f64)| {
-        rig.stage.world.spawn((Pose::xyz(0.0, 0.0, -range_m), mesh.clone(), glass[i % 2].clone())).id().index_u32()
+        rig.stage
+            .world
+            .spawn((Pose::xyz(0.0, 0.0, -range_m), mesh.clone(), glass[i % 2].clone()))
+            .id()
+            .index_u32()
     };
     let [a, b, c, d] = [(0, 20.0), (1, 50.0), (2, 90.0), (3, 20.0)].map(spawn);
     let list = rig.frame(true);
@@ -256,7 +276,8 @@ fn an_asset_is_released_only_when_nothing_draws_it() {
     let mesh = rig.cube(Vec3::ZERO);
     let entity = rig.stage.world.spawn((Pose::xyz(0.0, 0.0, -20.0), mesh)).id();
     let id = rig.frame(true).runs[0].mesh;
-    let released = |rig: &Rig| rig.changes.drain().any(|change| matches!(change, AssetChange::Release(it) if it == id));
+    let released =
+        |rig: &Rig| rig.changes.drain().any(|change| matches!(change, AssetChange::Release(it) if it == id));
     rig.stage.world.despawn(entity);
     assert!(!released(&rig));
     rig.frame(true);

@@ -31,7 +31,11 @@ pub struct CaptureActor {
 impl CaptureActor {
     /// `folder` must exist.
     pub fn new(device: Device, folder: PathBuf) -> Result<Self, String> {
-        Ok(Self { reader: Reader::new(device).map_err(|error| error.to_string())?, folder, picture: Picture::default() })
+        Ok(Self {
+            reader: Reader::new(device).map_err(|error| error.to_string())?,
+            folder,
+            picture: Picture::default(),
+        })
     }
 
     /// Reads one picture back and saves it.
@@ -44,10 +48,12 @@ impl CaptureActor {
         }
         puffin::profile_scope!("write PNG", &*request.window);
         let Picture { size_px, rgb } = &self.picture;
-        WholeFile::create(&self.folder.join(format!("{}-{:06}.png", request.window, request.frame)))?.finish(|file| {
-            PngEncoder::new_with_quality(file, CompressionType::Fast, FilterType::Adaptive)
-                .write_image(rgb, size_px.x, size_px.y, ExtendedColorType::Rgb8)
-                .map_err(std::io::Error::other)
-        })
+        WholeFile::create(&self.folder.join(format!("{}-{:06}.png", request.window, request.frame)))?.finish(
+            |file| {
+                PngEncoder::new_with_quality(file, CompressionType::Fast, FilterType::Adaptive)
+                    .write_image(rgb, size_px.x, size_px.y, ExtendedColorType::Rgb8)
+                    .map_err(std::io::Error::other)
+            },
+        )
     }
 }

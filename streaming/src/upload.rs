@@ -70,7 +70,8 @@ impl UploadActor {
     pub fn new(device: Device, anisotropy: f32) -> Result<Self, RenderError> {
         let mut uploader = Uploader::new(device, anisotropy)?;
         let table = Mutex::new(Arc::new(uploader.publish()?));
-        let residency = Residency(Arc::new(Shared { table, bytes_sent: 0.into(), shaders_compiled: 0.into() }));
+        let residency =
+            Residency(Arc::new(Shared { table, bytes_sent: 0.into(), shaders_compiled: 0.into() }));
         Ok(Self { uploader, residency, graveyard: VecDeque::new() })
     }
 
@@ -127,7 +128,8 @@ fn shrink_to_fit(mut data: TextureData, most_px: u32) -> TextureData {
     let (old, new) = (data.size_px, data.size_px.min(UVec2::splat(most_px)));
     if new != old {
         log::warn!("a {}×{} texture is shown at {}×{}, this GPU's limit", old.x, old.y, new.x, new.y);
-        let image = image::RgbaImage::from_raw(old.x, old.y, data.rgba).expect("its size was checked when added");
+        let image =
+            image::RgbaImage::from_raw(old.x, old.y, data.rgba).expect("its size was checked when added");
         (data.rgba, data.size_px) = (resize(&image, new.x, new.y, FilterType::Triangle).into_raw(), new);
     }
     data

@@ -19,7 +19,8 @@ impl WholeFile {
             Ok(found) if found.is_dir() => return Err(failure(path, io::ErrorKind::IsADirectory.into())),
             Ok(found) if !found.is_file() => return Ok(Self { path: path.to_owned(), draft: None }),
             _ => {
-                let folder = real.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
+                let folder =
+                    real.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
                 let open = |at: &Path| std::fs::File::create_new(at);
                 tempfile::Builder::new().suffix(".part").make_in(folder, open)
             }
@@ -34,7 +35,9 @@ impl WholeFile {
             fill(&mut writer).and_then(|()| writer.flush())
         };
         let outcome = match self.draft {
-            Some(draft) => write(draft.as_file()).and_then(|()| Ok(drop(draft.persist(&self.path)?))),
+            Some(draft) => {
+                write(draft.as_file()).and_then(|()| draft.persist(&self.path).map(drop).map_err(Into::into))
+            }
             None => std::fs::File::create(&self.path).and_then(|file| write(&file)),
         };
         outcome.map_err(|cause| failure(&self.path, cause))
@@ -42,7 +45,10 @@ impl WholeFile {
 }
 
 fn failure(path: &Path, cause: io::Error) -> String {
-    format!("{}: cannot write it: {cause}; check that its folder exists, is writable and has room", path.display())
+    format!(
+        "{}: cannot write it: {cause}; check that its folder exists, is writable and has room",
+        path.display()
+    )
 }
 
 #[cfg(test)]
@@ -54,7 +60,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("out.txt");
         WholeFile::create(&path).unwrap().finish(|out| out.write_all(b"old")).unwrap();
-        let fail = |out: &mut dyn Write| out.write_all(&[0; 100_000]).and(Err(io::ErrorKind::StorageFull.into()));
+        let fail =
+            |out: &mut dyn Write| out.write_all(&[0; 100_000]).and(Err(io::ErrorKind::StorageFull.into()));
         assert!(WholeFile::create(&path).unwrap().finish(fail).unwrap_err().contains("out.txt"));
         assert_eq!(std::fs::read(&path).unwrap(), b"old");
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);

@@ -43,7 +43,9 @@ struct Mover {
 
 fn rig() -> Result<Rig, eyepoint::Error> {
     let window = |(name, heading_deg): (&str, i32)| {
-        format!("[window.{name}]\nsize = [320, 180]\n[view.{name}]\nheading_deg = {heading_deg}\nfov_deg = 60\nnear_m = 1\nfar_m = 20000\n")
+        format!(
+            "[window.{name}]\nsize = [320, 180]\n[view.{name}]\nheading_deg = {heading_deg}\nfov_deg = 60\nnear_m = 1\nfar_m = 20000\n"
+        )
     };
     let windows = [("left", -60), ("centre", 0), ("right", 60)].map(window).concat();
     Rig::parse(&format!("version = 1\n[graphics]\nmsaa = 1\nanisotropy = 1\n{windows}"))
@@ -57,8 +59,10 @@ fn build(app: &mut App, objects: u32, moving: f64) -> Result<(), eyepoint::Error
     };
     let meshes = (0..16).map(mesh).collect::<Result<Vec<_>, _>>()?;
     let material = |kind: u8| {
-        let paint = |x: u32, y: u32| Color::srgb(60 + kind * 3, 250 - kind * 3, 90 + 120 * ((x + y) % 2) as u8);
-        let mut look = MaterialData::default().with_texture(assets.add_texture(TextureData::from_fn(4, 4, paint))?);
+        let paint =
+            |x: u32, y: u32| Color::srgb(60 + kind * 3, 250 - kind * 3, 90 + 120 * ((x + y) % 2) as u8);
+        let mut look =
+            MaterialData::default().with_texture(assets.add_texture(TextureData::from_fn(4, 4, paint))?);
         // Four different shaders.
         look.unlit = kind & 1 != 0;
         look.alpha = if kind & 2 != 0 { AlphaMode::Mask(0.5) } else { AlphaMode::Opaque };
@@ -139,12 +143,16 @@ fn main() -> Result<(), eyepoint::Error> {
     let renderer = app.finish()?.renderer;
     take_records(&app);
 
-    let median_ms = |seconds: fn(&FrameRecord) -> f64| percentile(records.iter().map(|record| seconds(record) * 1e3), 0.5);
+    let median_ms = |seconds: fn(&FrameRecord) -> f64| {
+        percentile(records.iter().map(|record| seconds(record) * 1e3), 0.5)
+    };
     let walls_ms = || clocks_ms.windows(2).map(|pair| pair[1].1 - pair[0].1);
     // The threads' shares of a single turn vary, so CPU time is averaged over four before the median.
-    let cpus_ms = (0..clocks_ms.len() - 1).map(|at| (clocks_ms[at + 1].0 - clocks_ms[at.saturating_sub(3)].0) / 4.0);
+    let cpus_ms =
+        (0..clocks_ms.len() - 1).map(|at| (clocks_ms[at + 1].0 - clocks_ms[at.saturating_sub(3)].0) / 4.0);
     let visible = records.iter().filter(|record| COUNTED_FRAMES.contains(&record.number));
-    let visible = visible.map(|record| (record.number.to_string(), record.views.iter().map(|view| view.visible).collect()));
+    let visible = visible
+        .map(|record| (record.number.to_string(), record.views.iter().map(|view| view.visible).collect()));
     let figures = json!({
         "renderer": renderer,
         "update_ms": median_ms(|record| record.systems.cpu_s + record.commit.cpu_s),
@@ -157,6 +165,10 @@ fn main() -> Result<(), eyepoint::Error> {
         "build_ms": build_ms.round(),
         "visible": visible.collect::<serde_json::Map<_, _>>(),
     });
-    if arguments.json { println!("{figures}") } else { println!("{figures:#}") }
+    if arguments.json {
+        println!("{figures}")
+    } else {
+        println!("{figures:#}")
+    }
     Ok(())
 }

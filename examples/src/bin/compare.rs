@@ -36,7 +36,14 @@ fn run(program: &Path, objects: u32, moving: f64, null_driver: bool) -> Result<V
     command.args(format!("--objects {objects} --frames {frames} --moving {moving} --json").split(' '));
     let output = command.env("GALLIUM_NOOP", if null_driver { "1" } else { "0" }).output();
     let output = output.map_err(|cause| format!("cannot run {}: {cause}", program.display()))?;
-    let failure = |_| format!("{} failed ({}): {}", program.display(), output.status, String::from_utf8_lossy(&output.stderr));
+    let failure = |_| {
+        format!(
+            "{} failed ({}): {}",
+            program.display(),
+            output.status,
+            String::from_utf8_lossy(&output.stderr)
+        )
+    };
     Ok(serde_json::from_slice(&output.stdout).map_err(failure)?)
 }
 
@@ -53,8 +60,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("OpenSceneGraph", peers.join("openscenegraph")),
         ("brute force", peers.join("brute_force")),
     ];
-    println!("Median ms on Mesa's null driver, with {moving} of the boxes moving. Memory is the peak when really drawing.\n");
-    println!("| Objects | Program | Update | Cull + sort | Dispatch | Frame CPU | × Eyepoint's | Memory, MB | Visible in frame 100 |");
+    println!(
+        "Median ms on Mesa's null driver, with {moving} of the boxes moving. Memory is the peak when really drawing.\n"
+    );
+    println!(
+        "| Objects | Program | Update | Cull + sort | Dispatch | Frame CPU | × Eyepoint's | Memory, MB | Visible in frame 100 |"
+    );
     println!("|---|---|---|---|---|---|---|---|---|");
     for count in objects {
         let mut runs = [const { Vec::new() }; 3];
@@ -64,10 +75,14 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
         }
         for ((name, program), own) in programs.iter().zip(&runs) {
-            let [update, cull, dispatch, frame] = ["update_ms", "cull_ms", "dispatch_ms", "frame_cpu_ms"].map(|key| median(own, key));
+            let [update, cull, dispatch, frame] =
+                ["update_ms", "cull_ms", "dispatch_ms", "frame_cpu_ms"].map(|key| median(own, key));
             let ratio = frame / median(&runs[0], "frame_cpu_ms");
-            let (memory, visible) = (median(&[run(program, count, moving, false)?], "rss_mb"), &own[0]["visible"]["100"]);
-            println!("| {count} | {name} | {update:.3} | {cull:.2} | {dispatch:.2} | {frame:.2} | {ratio:.1} | {memory} | {visible} |");
+            let (memory, visible) =
+                (median(&[run(program, count, moving, false)?], "rss_mb"), &own[0]["visible"]["100"]);
+            println!(
+                "| {count} | {name} | {update:.3} | {cull:.2} | {dispatch:.2} | {frame:.2} | {ratio:.1} | {memory} | {visible} |"
+            );
         }
     }
     Ok(())

@@ -33,7 +33,12 @@ fn main() -> Result<(), eyepoint::Error> {
     let mut app = App::from_args()?;
     add_fields(&mut app)?;
     let leader = app.spawn((Leader, Pose::xyz(0.0, 400.0, 0.0)));
-    app.spawn((Eye, Head::default(), Pose::xyz(0.0, 9.0, 62.0).with_attitude_deg(0.0, -7.0, 0.0), ChildOf(leader)));
+    app.spawn((
+        Eye,
+        Head::default(),
+        Pose::xyz(0.0, 9.0, 62.0).with_attitude_deg(0.0, -7.0, 0.0),
+        ChildOf(leader),
+    ));
 
     let assets = app.assets();
     let [fine, coarse] = [assets.add_mesh(jet(20))?, assets.add_mesh(jet(4))?];
@@ -58,13 +63,18 @@ fn main() -> Result<(), eyepoint::Error> {
         ));
     }
     app.insert_resource(Display { is_echelon: false, is_smoking: true, puff });
-    app.add_systems(PreCull, (read_keys, lead, keep_station, flash_beacons, trail_smoke, thin_smoke, label).chain());
+    app.add_systems(
+        PreCull,
+        (read_keys, lead, keep_station, flash_beacons, trail_smoke, thin_smoke, label).chain(),
+    );
     app.run()
 }
 
 fn add_fields(app: &mut App) -> Result<(), eyepoint::Error> {
     let crop = |x: u32, y: u32| ((x * 7919 + y * 104_729 + x * y * 31) % 13) as f32 / 12.0;
-    let fields = TextureData::from_fn(64, 64, |x, y| Color::srgb(70, 112, 48).mix(Color::srgb(176, 164, 92), crop(x, y).powi(3)));
+    let fields = TextureData::from_fn(64, 64, |x, y| {
+        Color::srgb(70, 112, 48).mix(Color::srgb(176, 164, 92), crop(x, y).powi(3))
+    });
     let mut map = eyepoint::TextureMap::from(app.assets().add_texture(fields)?);
     (map.nearest, map.transform) = (true, eyepoint::math::Affine2::from_scale(Vec2::splat(30.0)));
     let look = app.assets().add_material(MaterialData::default().with_texture(map));
@@ -78,9 +88,11 @@ fn jet(sides: u32) -> MeshData {
     let nose_forward = Affine3A::from_rotation_x(-std::f32::consts::FRAC_PI_2);
     let mut jet = MeshData::lathe(&profile, sides).transformed(nose_forward);
     // A flattened cone is a delta.
-    let delta = MeshData::lathe(&[Vec2::new(0.0, -4.0), Vec2::new(1.0, -4.0), Vec2::new(0.0, 3.0)], 4).faceted();
+    let delta =
+        MeshData::lathe(&[Vec2::new(0.0, -4.0), Vec2::new(1.0, -4.0), Vec2::new(0.0, 3.0)], 4).faceted();
     jet.append(delta.clone().transformed(Affine3A::from_scale(Vec3::new(4.6, 0.2, 1.0)) * nose_forward));
-    let fin = Affine3A::from_translation(Vec3::new(0.0, 0.9, 2.8)) * Affine3A::from_scale(Vec3::new(0.1, 1.5, 0.5));
+    let fin =
+        Affine3A::from_translation(Vec3::new(0.0, 0.9, 2.8)) * Affine3A::from_scale(Vec3::new(0.1, 1.5, 0.5));
     jet.append(delta.transformed(fin * nose_forward));
     jet
 }
@@ -94,11 +106,17 @@ fn read_keys(input: Res<Input>, mut display: ResMut<Display>) {
     display.is_smoking ^= input.pressed(Key::S);
 }
 
-fn lead(frame: Res<Frame>, input: Res<Input>, mut pose: Single<&mut Pose, With<Leader>>, mut head: Single<&mut Head>) {
+fn lead(
+    frame: Res<Frame>,
+    input: Res<Input>,
+    mut pose: Single<&mut Pose, With<Leader>>,
+    mut head: Single<&mut Head>,
+) {
     let mut attitude = pose.attitude();
     let wanted_deg = 15.0 * (frame.time_s * 0.3).sin() + 45.0 * input.axis(Key::Left, Key::Right);
     attitude.roll_deg += (wanted_deg - attitude.roll_deg) * (1.0 - (-2.0 * frame.delta_s).exp());
-    attitude.heading_deg += (9.81 * attitude.roll_deg.to_radians().tan() / SPEED_M_PER_S).to_degrees() * frame.delta_s;
+    attitude.heading_deg +=
+        (9.81 * attitude.roll_deg.to_radians().tan() / SPEED_M_PER_S).to_degrees() * frame.delta_s;
     pose.rotation = attitude.rotation();
     let step = pose.forward() * SPEED_M_PER_S * frame.delta_s;
     pose.position += step;
@@ -109,7 +127,8 @@ fn lead(frame: Res<Frame>, input: Res<Input>, mut pose: Single<&mut Pose, With<L
 fn keep_station(frame: Res<Frame>, display: Res<Display>, mut aircraft: Query<(&Station, &mut Pose)>) {
     for (Station(number), mut pose) in &mut aircraft {
         let bob = DVec3::Y * 0.5 * (frame.time_s + number * 2.0).sin();
-        pose.position = pose.position.lerp(station_m(*number, display.is_echelon) + bob, 1.0 - (-frame.delta_s).exp());
+        pose.position =
+            pose.position.lerp(station_m(*number, display.is_echelon) + bob, 1.0 - (-frame.delta_s).exp());
     }
 }
 
@@ -119,7 +138,13 @@ fn flash_beacons(frame: Res<Frame>, mut beacons: Query<&mut Switch>) {
     }
 }
 
-fn trail_smoke(mut commands: Commands, frame: Res<Frame>, display: Res<Display>, aircraft: Query<Entity, With<Station>>, poses: WorldPoses) {
+fn trail_smoke(
+    mut commands: Commands,
+    frame: Res<Frame>,
+    display: Res<Display>,
+    aircraft: Query<Entity, With<Station>>,
+    poses: WorldPoses,
+) {
     for pose in aircraft.iter().filter(|_| display.is_smoking).filter_map(|entity| poses.get(entity)) {
         let tail = Pose::at(pose.position - pose.forward() * 6.0);
         commands.spawn((Puff { born_s: frame.time_s }, tail, display.puff.clone(), Billboard::Facing));

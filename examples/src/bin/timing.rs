@@ -41,19 +41,23 @@ fn start(command: &mut Command) -> Result<Server, String> {
 }
 
 fn run_one(model: &str, seconds: u64) -> Result<(), Box<dyn Error>> {
-    let mut app = App::new(Rig::parse(&format!("version = 1\nwindow.main.size = [160, 90]\n[timing]\n{model}"))?)?;
+    let mut app =
+        App::new(Rig::parse(&format!("version = 1\nwindow.main.size = [160, 90]\n[timing]\n{model}"))?)?;
     let cube = app.assets().add_mesh(MeshData::cuboid(Vec3::ONE))?;
     for place in -10..=10 {
         app.spawn((Pose::xyz(f64::from(place), 0.0, -20.0), cube.clone()));
     }
     app.spawn(Eye);
     app.insert_resource(Environment::plain(Color::BLACK));
-    app.add_systems(PreCull, move |frame: Res<Frame>, mut poses: Query<&mut Pose, With<Mesh>>, mut exit: ResMut<Exit>| {
-        poses.iter_mut().for_each(|mut pose| pose.rotation = DQuat::from_rotation_x(frame.time_s));
-        if frame.time_s > seconds as f64 {
-            exit.request();
-        }
-    });
+    app.add_systems(
+        PreCull,
+        move |frame: Res<Frame>, mut poses: Query<&mut Pose, With<Mesh>>, mut exit: ResMut<Exit>| {
+            poses.iter_mut().for_each(|mut pose| pose.rotation = DQuat::from_rotation_x(frame.time_s));
+            if frame.time_s > seconds as f64 {
+                exit.request();
+            }
+        },
+    );
     while app.step()? {}
     println!("{}", app.stats().to_json());
     Ok(())
@@ -65,9 +69,23 @@ fn run_all(display: &str, seconds: u64) -> Result<(), Box<dyn Error>> {
     let (_weston, _xvfb);
     if display != "own" {
         let rate = if display == "weston" { "60" } else { display };
-        let mut xvfb = start(Command::new("Xvfb").args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-fakescreenfps", rate]))?;
-        let number = BufReader::new(xvfb.0.stdout.take().ok_or("no pipe")?).lines().next().ok_or("Xvfb did not start")??;
-        environment.extend([("DISPLAY", format!(":{number}")), ("XDG_RUNTIME_DIR", folder.path().display().to_string())]);
+        let mut xvfb = start(Command::new("Xvfb").args([
+            "-displayfd",
+            "1",
+            "-nolisten",
+            "tcp",
+            "-noreset",
+            "-fakescreenfps",
+            rate,
+        ]))?;
+        let number = BufReader::new(xvfb.0.stdout.take().ok_or("no pipe")?)
+            .lines()
+            .next()
+            .ok_or("Xvfb did not start")??;
+        environment.extend([
+            ("DISPLAY", format!(":{number}")),
+            ("XDG_RUNTIME_DIR", folder.path().display().to_string()),
+        ]);
         _xvfb = xvfb;
     }
     let command = |program: &std::ffi::OsStr, environment: &[(&str, String)]| {
@@ -81,7 +99,11 @@ fn run_all(display: &str, seconds: u64) -> Result<(), Box<dyn Error>> {
         let config = folder.path().join("weston.ini");
         std::fs::write(&config, "[core]\nrepaint-window=10\n[shell]\nstartup-animation=none\n")?;
         let arguments = "-B x11-backend.so --use-pixman --width=320 --height=180 -S timing -i0".split(' ');
-        let weston = start(command("weston".as_ref(), &environment).args(arguments).arg(format!("--config={}", config.display())))?;
+        let weston = start(
+            command("weston".as_ref(), &environment)
+                .args(arguments)
+                .arg(format!("--config={}", config.display())),
+        )?;
         std::thread::sleep(Duration::from_secs(2));
         environment.push(("WAYLAND_DISPLAY", "timing".into()));
         Some(weston)
@@ -94,11 +116,19 @@ fn run_all(display: &str, seconds: u64) -> Result<(), Box<dyn Error>> {
             let model = format!("threads = '{threads}'\nphase = '{phase}'");
             let mut one = command(std::env::current_exe()?.as_os_str(), &environment);
             let output = one.args(["--one", &model, "--seconds", &seconds.to_string()]).output()?;
-            let stats: Value = serde_json::from_slice(&output.stdout).map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
+            let stats: Value = serde_json::from_slice(&output.stdout)
+                .map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
             let number = |pointer: &str| stats.pointer(pointer).and_then(Value::as_f64).unwrap_or(f64::NAN);
-            let [period, p50, p99, wake_p50, wake_p99] =
-                ["/period_ms", "/latency_ms/p50", "/latency_ms/p99", "/wake_error_ms/p50", "/wake_error_ms/p99"].map(number);
-            let (source, missed, frames) = (stats["timing_source"].as_str().unwrap_or_default(), &stats["missed"], &stats["frames"]);
+            let [period, p50, p99, wake_p50, wake_p99] = [
+                "/period_ms",
+                "/latency_ms/p50",
+                "/latency_ms/p99",
+                "/wake_error_ms/p50",
+                "/wake_error_ms/p99",
+            ]
+            .map(number);
+            let (source, missed, frames) =
+                (stats["timing_source"].as_str().unwrap_or_default(), &stats["missed"], &stats["frames"]);
             println!(
                 "| {display} | {source} | {threads} | {phase} | {:.2} | {p50:.1} / {p99:.1} | {missed} in {frames} | {wake_p50:.2} / {wake_p99:.2} |",
                 p50 / period
@@ -113,7 +143,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     if let Some(model) = one {
         return run_one(&model, seconds);
     }
-    println!("| Display | Source | Threads | Phase | Latency, frames | Latency ms, median / 99% | Missed | Wake-up error ms, median / 99% |");
+    println!(
+        "| Display | Source | Threads | Phase | Latency, frames | Latency ms, median / 99% | Missed | Wake-up error ms, median / 99% |"
+    );
     println!("|---|---|---|---|---|---|---|---|");
     displays.iter().try_for_each(|display| run_all(display, seconds))
 }

@@ -54,9 +54,15 @@ impl Digest {
         }
         self.context.extend(self.last.replace(record).filter(|_| self.series_ms.len() > OPENING_FRAMES));
         self.context.drain(..self.context.len().saturating_sub(CONTEXT_FRAMES));
-        if self.series_ms.len() <= OPENING_FRAMES || self.frames_to_follow > 0 && self.lanes.len() < MOST_LANE_FRAMES {
+        if self.series_ms.len() <= OPENING_FRAMES
+            || self.frames_to_follow > 0 && self.lanes.len() < MOST_LANE_FRAMES
+        {
             let kept = self.lanes.last().and_then(|frame| frame["number"].as_u64());
-            let new = self.context.iter().chain(&self.last).filter(|frame| kept.is_none_or(|kept| frame.number > kept));
+            let new = self
+                .context
+                .iter()
+                .chain(&self.last)
+                .filter(|frame| kept.is_none_or(|kept| frame.number > kept));
             self.lanes.extend(new.map(|frame| lanes_of(setup, frame, origin_s)));
         }
         self.frames_to_follow = self.frames_to_follow.saturating_sub(1);
@@ -73,7 +79,8 @@ impl Digest {
             culprit.bursts_s.push(record.wake_s);
         }
         // A rare culprit still gets rows after a common one has filled the table.
-        let has_row = self.late_rows.len() < MOST_LATE_ROWS || culprit.frames <= 3 && self.late_rows.len() < 2 * MOST_LATE_ROWS;
+        let has_row = self.late_rows.len() < MOST_LATE_ROWS
+            || culprit.frames <= 3 && self.late_rows.len() < 2 * MOST_LATE_ROWS;
         let row = || {
             json!({
                 "number": record.number, "at": ms(record.wake_s - origin_s), "unix": record.unix_time_s, "missed": record.missed,
@@ -89,12 +96,13 @@ impl Digest {
     pub fn finish(mut self, file: &str, setup: &Setup, is_whole: bool) -> Option<Value> {
         let (first, last) = (self.first?, self.last?);
         // The worst of each stretch, so that no spike is averaged away.
-        let worst = |stretch: &[[f64; 3]]| [0, 1, 2].map(|at| stretch.iter().map(|point| point[at]).fold(0.0, f64::max));
-        let series: Vec<_> = self.series_ms.chunks(self.series_ms.len().div_ceil(MOST_CHART_POINTS)).map(worst).collect();
-        self.culprits.sort_by(|_, a, _, b| b.missed.cmp(&a.missed));
-        let culprit = |(name, it): (&String, &Culprit)| {
-            json!({"name": name, "frames": it.frames, "missed": it.missed, "worst": ms(it.worst_s), "recurs": recurrence_s(&it.bursts_s)})
+        let worst = |stretch: &[[f64; 3]]| {
+            [0, 1, 2].map(|at| stretch.iter().map(|point| point[at]).fold(0.0, f64::max))
         };
+        let series: Vec<_> =
+            self.series_ms.chunks(self.series_ms.len().div_ceil(MOST_CHART_POINTS)).map(worst).collect();
+        self.culprits.sort_by(|_, a, _, b| b.missed.cmp(&a.missed));
+        let culprit = |(name, it): (&String, &Culprit)| json!({"name": name, "frames": it.frames, "missed": it.missed, "worst": ms(it.worst_s), "recurs": recurrence_s(&it.bursts_s)});
         Some(json!({
             "file": file,
             "isWhole": is_whole,
@@ -114,7 +122,15 @@ fn lanes_of(setup: &Setup, frame: &FrameRecord, origin_s: f64) -> Value {
     for_each_bar(setup, frame, |bar| {
         let span = bar.span;
         let [start, length, cpu] = [span.start_s - origin_s, span.duration_s(), span.cpu_s].map(ms);
-        bars.push(json!([bar.lane, bar.stage as u8, start, length, cpu, span.preemptions, span.minor_faults + span.major_faults]));
+        bars.push(json!([
+            bar.lane,
+            bar.stage as u8,
+            start,
+            length,
+            cpu,
+            span.preemptions,
+            span.minor_faults + span.major_faults
+        ]));
     });
     let [wake, shown] = [frame.wake_s, frame.shown_s].map(|time_s| ms(time_s - origin_s));
     json!({"number": frame.number, "wake": wake, "shown": shown, "period": ms(frame.period_s), "missed": frame.missed, "bars": bars})

@@ -14,7 +14,10 @@ pub fn html_report(recordings: &[&Path]) -> Result<String, String> {
         let mut digest = Digest::default();
         let (setup, is_whole) = read_recording(path, |setup, record| digest.add(setup, record))?;
         if !is_whole {
-            log::warn!("{} is cut short or damaged, so the report covers it only as far as it goes", path.display());
+            log::warn!(
+                "{} is cut short or damaged, so the report covers it only as far as it goes",
+                path.display()
+            );
         }
         let run = digest.finish(&path.to_string_lossy(), &setup, is_whole);
         runs.push(run.ok_or_else(|| format!("{}: it ends before its first frame", path.display()))?);

@@ -32,7 +32,10 @@ impl Table {
         let most = device.capabilities.max_texture_px as usize;
         if rows > most {
             let limit = most * INSTANCES_PER_PAGE;
-            return Err(format!("a view sees more than the {limit} objects that this GPU can hold; use `LodRange`").into());
+            return Err(format!(
+                "a view sees more than the {limit} objects that this GPU can hold; use `LodRange`"
+            )
+            .into());
         }
         let grows = rows.max(1) > self.rows;
         // SAFETY: takes no pointers.

@@ -190,7 +190,13 @@ impl Renderer {
                     snapshot.size_px = size_px;
                 }
                 gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, Some(self.snapshot_framebuffer));
-                gl.framebuffer_texture_2d(glow::DRAW_FRAMEBUFFER, glow::COLOR_ATTACHMENT0, glow::TEXTURE_2D, snapshot.texture, 0);
+                gl.framebuffer_texture_2d(
+                    glow::DRAW_FRAMEBUFFER,
+                    glow::COLOR_ATTACHMENT0,
+                    glow::TEXTURE_2D,
+                    snapshot.texture,
+                    0,
+                );
             }
             blit(device, picture, Some(self.snapshot_framebuffer), size_px, UVec2::ZERO);
             snapshot.filled = Some(device.fence()?);

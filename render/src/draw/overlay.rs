@@ -56,7 +56,14 @@ impl OverlayPass {
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(buffer));
             for location in 0..2 {
                 gl.enable_vertex_attrib_array(location);
-                gl.vertex_attrib_pointer_f32(location, 4, glow::FLOAT, false, size_of::<Vertex>() as i32, location as i32 * 16);
+                gl.vertex_attrib_pointer_f32(
+                    location,
+                    4,
+                    glow::FLOAT,
+                    false,
+                    size_of::<Vertex>() as i32,
+                    location as i32 * 16,
+                );
             }
             Ok(Self { vertex_array, buffer, vertices: Vec::new() })
         }
@@ -90,7 +97,11 @@ impl OverlayPass {
             gl.bind_texture(glow::TEXTURE_2D, Some(resident.built_in.glyphs));
             gl.bind_vertex_array(Some(self.vertex_array));
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(self.buffer));
-            gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, bytemuck::cast_slice(&self.vertices), glow::STREAM_DRAW);
+            gl.buffer_data_u8_slice(
+                glow::ARRAY_BUFFER,
+                bytemuck::cast_slice(&self.vertices),
+                glow::STREAM_DRAW,
+            );
             gl.draw_arrays(glow::TRIANGLES, 0, self.vertices.len() as i32);
         }
         1
@@ -100,7 +111,9 @@ impl OverlayPass {
         let size = CELL_PX.as_vec2() * (height_px / CELL_PX.y as f32);
         let uv_size = CELLS.as_vec2().recip();
         for (row, line) in text.lines().enumerate() {
-            for (column, character) in line.chars().enumerate().filter(|(_, character)| !character.is_whitespace()) {
+            for (column, character) in
+                line.chars().enumerate().filter(|(_, character)| !character.is_whitespace())
+            {
                 let uv = cell_of(u8::try_from(character).unwrap_or(b'?')).as_vec2() * uv_size;
                 let corner = top_left + Vec2::new(column as f32, row as f32) * size;
                 self.quad(corner, [size * Vec2::X, size * Vec2::Y], [uv, uv_size], color);

@@ -70,22 +70,36 @@ impl ScenePass {
     }
 
     /// Draws into the bound framebuffer. What is not yet resident is left out.
-    pub fn draw(&mut self, device: &Device, list: &DisplayList, resident: &Resident) -> Result<DrawCounts, RenderError> {
+    pub fn draw(
+        &mut self,
+        device: &Device,
+        list: &DisplayList,
+        resident: &Resident,
+    ) -> Result<DrawCounts, RenderError> {
         self.instances.prepare(device, list)?;
         self.group_runs(list, resident);
         let gl = &device.gl;
         // SAFETY: both slices are copied before the calls return.
         unsafe {
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(self.references));
-            gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, bytemuck::cast_slice(list.references()), glow::STREAM_DRAW);
+            gl.buffer_data_u8_slice(
+                glow::ARRAY_BUFFER,
+                bytemuck::cast_slice(list.references()),
+                glow::STREAM_DRAW,
+            );
             if device.capabilities.supports_multi_draw {
                 gl.bind_buffer(glow::DRAW_INDIRECT_BUFFER, Some(self.indirect));
-                gl.buffer_data_u8_slice(glow::DRAW_INDIRECT_BUFFER, bytemuck::cast_slice(&self.commands), glow::STREAM_DRAW);
+                gl.buffer_data_u8_slice(
+                    glow::DRAW_INDIRECT_BUFFER,
+                    bytemuck::cast_slice(&self.commands),
+                    glow::STREAM_DRAW,
+                );
             }
         }
         set(gl, glow::DEPTH_TEST, true);
         let mut state = StateCache::new(gl, device.capabilities.supports_clip_control);
-        let (opaque, rest) = self.calls.split_at(self.calls.partition_point(|call| call.0.class == DrawClass::Opaque));
+        let (opaque, rest) =
+            self.calls.split_at(self.calls.partition_point(|call| call.0.class == DrawClass::Opaque));
         let mut draw_calls = self.issue(device, &mut state, opaque, list, resident);
         // After the opaque objects, so that only uncovered pixels are shaded.
         if list.environment.sky == Sky::Clear {
@@ -157,7 +171,13 @@ impl ScenePass {
                 for command in &self.commands[commands.clone()] {
                     let [count, instances, first_index, _, first] = bytemuck::cast::<_, [i32; 5]>(*command);
                     gl.vertex_attrib_pointer_i32(REFERENCE_LOCATION, 1, glow::UNSIGNED_INT, 4, first * 4);
-                    gl.draw_elements_instanced(shared.mode, count, glow::UNSIGNED_INT, first_index * 4, instances);
+                    gl.draw_elements_instanced(
+                        shared.mode,
+                        count,
+                        glow::UNSIGNED_INT,
+                        first_index * 4,
+                        instances,
+                    );
                     made += 1;
                 }
             }

@@ -109,7 +109,14 @@ impl<'a> StateCache<'a> {
                 self.gl.bind_buffer(glow::ARRAY_BUFFER, Some(buffers.vertices));
                 for (location, (size, scalar, offset)) in (0..).zip(Vertex::ATTRIBUTES) {
                     let stride = size_of::<Vertex>() as i32;
-                    self.gl.vertex_attrib_pointer_f32(location, size, scalar, scalar != glow::FLOAT, stride, offset as i32);
+                    self.gl.vertex_attrib_pointer_f32(
+                        location,
+                        size,
+                        scalar,
+                        scalar != glow::FLOAT,
+                        stride,
+                        offset as i32,
+                    );
                 }
             }
         }

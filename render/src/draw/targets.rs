@@ -17,7 +17,11 @@ impl Framebuffers {
     pub fn rebuild(&mut self, device: &Device, targets: &[Target]) -> Result<(), RenderError> {
         let (gl, capabilities) = (&device.gl, &device.capabilities);
         // Logarithmic depth is evenly spread, and gains nothing from floats.
-        let depth_format = if capabilities.supports_clip_control { glow::DEPTH_COMPONENT32F } else { glow::DEPTH_COMPONENT24 };
+        let depth_format = if capabilities.supports_clip_control {
+            glow::DEPTH_COMPONENT32F
+        } else {
+            glow::DEPTH_COMPONENT24
+        };
         // SAFETY: takes no pointers, and deletes only what it made.
         unsafe {
             self.by_target.drain(..).for_each(|old| gl.delete_framebuffer(old));
@@ -26,23 +30,35 @@ impl Framebuffers {
                 let UVec2 { x: width, y: height } = target.size_px;
                 if width.max(height) > capabilities.max_texture_px {
                     let most = capabilities.max_texture_px;
-                    return Err(format!("{width}×{height} pixels is over this GPU's limit of {most} a side").into());
+                    return Err(
+                        format!("{width}×{height} pixels is over this GPU's limit of {most} a side").into()
+                    );
                 }
                 let framebuffer = gl.create_framebuffer()?;
                 self.by_target.push(framebuffer);
                 gl.bind_framebuffer(glow::FRAMEBUFFER, Some(framebuffer));
-                let attachments = [(glow::COLOR_ATTACHMENT0, glow::SRGB8_ALPHA8), (glow::DEPTH_ATTACHMENT, depth_format)];
+                let attachments =
+                    [(glow::COLOR_ATTACHMENT0, glow::SRGB8_ALPHA8), (glow::DEPTH_ATTACHMENT, depth_format)];
                 for &(point, format) in &attachments[..1 + usize::from(target.has_depth)] {
                     let storage = gl.create_renderbuffer()?;
                     self.storage.push(storage);
                     let samples = if target.samples > 1 { target.samples as i32 } else { 0 };
                     gl.bind_renderbuffer(glow::RENDERBUFFER, Some(storage));
-                    gl.renderbuffer_storage_multisample(glow::RENDERBUFFER, samples, format, width as i32, height as i32);
+                    gl.renderbuffer_storage_multisample(
+                        glow::RENDERBUFFER,
+                        samples,
+                        format,
+                        width as i32,
+                        height as i32,
+                    );
                     gl.framebuffer_renderbuffer(glow::FRAMEBUFFER, point, glow::RENDERBUFFER, Some(storage));
                 }
                 device.check("making a render target")?;
                 if gl.check_framebuffer_status(glow::FRAMEBUFFER) != glow::FRAMEBUFFER_COMPLETE {
-                    return Err(format!("the driver cannot draw into {target:?}; try `msaa = 1` in [graphics]").into());
+                    return Err(format!(
+                        "the driver cannot draw into {target:?}; try `msaa = 1` in [graphics]"
+                    )
+                    .into());
                 }
             }
         }
@@ -84,13 +100,30 @@ impl Framebuffers {
 }
 
 /// Copies a whole colour image. `None` is the window.
-pub(super) fn blit(device: &Device, from: Option<glow::Framebuffer>, into: Option<glow::Framebuffer>, size_px: UVec2, at_px: UVec2) {
+pub(super) fn blit(
+    device: &Device,
+    from: Option<glow::Framebuffer>,
+    into: Option<glow::Framebuffer>,
+    size_px: UVec2,
+    at_px: UVec2,
+) {
     let (size, at) = (size_px.as_ivec2(), at_px.as_ivec2());
     let end = at + size;
     // SAFETY: takes no pointers.
     unsafe {
         device.gl.bind_framebuffer(glow::READ_FRAMEBUFFER, from);
         device.gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, into);
-        device.gl.blit_framebuffer(0, 0, size.x, size.y, at.x, at.y, end.x, end.y, glow::COLOR_BUFFER_BIT, glow::NEAREST);
+        device.gl.blit_framebuffer(
+            0,
+            0,
+            size.x,
+            size.y,
+            at.x,
+            at.y,
+            end.x,
+            end.y,
+            glow::COLOR_BUFFER_BIT,
+            glow::NEAREST,
+        );
     }
 }

@@ -75,7 +75,8 @@ impl ViewBlock {
             apex_fraction_and_log_depth_scale: apex_fraction_m.extend((1.0 / (far_m / near_m).log2()) as f32),
             lod_origin_and_near: (view.lod_origin - view.apex).extend(near_m).as_vec4(),
             to_sun_and_haze: to_sun.extend(haze_per_m as f32),
-            sunlight_and_haze_per_height: (light.sun * rgb(list.sun.color)).extend((1.0 / HAZE_HEIGHT_M) as f32),
+            sunlight_and_haze_per_height: (light.sun * rgb(list.sun.color))
+                .extend((1.0 / HAZE_HEIGHT_M) as f32),
             zenith: light.zenith.extend(0.0),
             horizon_and_sun_glow,
             sky_light: light.sky.extend(0.0),

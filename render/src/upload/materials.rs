@@ -64,13 +64,17 @@ impl Materials {
             Some(&program) => program,
             None => {
                 self.shaders_compiled += 1;
-                *self.programs.entry(info.features).or_insert(compile(device, Shader::Surface(info.features))?)
+                *self
+                    .programs
+                    .entry(info.features)
+                    .or_insert(compile(device, Shader::Surface(info.features))?)
             }
         };
         let mut maps = [None; Features::MAPS];
         for (slot, map) in maps.iter_mut().zip(info.maps()) {
             if let Some((id, map)) = map {
-                let texture = textures.get(&id).ok_or_else(|| "a material uses another app's texture".to_owned())?;
+                let texture =
+                    textures.get(&id).ok_or_else(|| "a material uses another app's texture".to_owned())?;
                 *slot = Some((*texture, self.sampler(device, map)?));
             }
         }

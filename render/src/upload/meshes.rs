@@ -78,7 +78,12 @@ pub(super) struct Arenas(Vec<Arena>);
 
 impl Arenas {
     /// The mesh must have at least one index.
-    pub fn upload(&mut self, device: &Device, staging: &mut Staging, mut mesh: MeshData) -> Result<(GpuMesh, Allocation), RenderError> {
+    pub fn upload(
+        &mut self,
+        device: &Device,
+        staging: &mut Staging,
+        mut mesh: MeshData,
+    ) -> Result<(GpuMesh, Allocation), RenderError> {
         if mesh.normals.is_empty() {
             mesh = mesh.faceted();
         }
@@ -87,13 +92,19 @@ impl Arenas {
         let mut packed = Vec::new();
         for first in (0..mesh.positions.len()).step_by(per_slice) {
             packed.clear();
-            packed.extend((first..mesh.positions.len().min(first + per_slice)).map(|at| Vertex::of(&mesh, at)));
+            packed
+                .extend((first..mesh.positions.len().min(first + per_slice)).map(|at| Vertex::of(&mesh, at)));
             let offset = (place.vertices.start as usize + first) * size_of::<Vertex>();
             staging.fill(device, place.buffers.vertices, offset, bytemuck::cast_slice(&packed))?;
         }
         // GLES 3.0 has no base vertex.
         mesh.indices.iter_mut().for_each(|index| *index += place.vertices.start);
-        staging.fill(device, place.buffers.indices, place.indices.start as usize * 4, bytemuck::cast_slice(&mesh.indices))?;
+        staging.fill(
+            device,
+            place.buffers.indices,
+            place.indices.start as usize * 4,
+            bytemuck::cast_slice(&mesh.indices),
+        )?;
         let mode = match mesh.topology {
             Topology::Points => glow::POINTS,
             Topology::Lines => glow::LINES,
@@ -103,8 +114,15 @@ impl Arenas {
         Ok((GpuMesh { buffers: place.buffers, mode, first_index, index_count }, place))
     }
 
-    fn allocate(&mut self, device: &Device, vertex_count: u32, index_count: u32) -> Result<Allocation, RenderError> {
-        if let Some(place) = self.0.iter_mut().rev().find_map(|arena| arena.allocate(vertex_count, index_count)) {
+    fn allocate(
+        &mut self,
+        device: &Device,
+        vertex_count: u32,
+        index_count: u32,
+    ) -> Result<Allocation, RenderError> {
+        if let Some(place) =
+            self.0.iter_mut().rev().find_map(|arena| arena.allocate(vertex_count, index_count))
+        {
             return Ok(place);
         }
         let (vertices, indices) = (vertex_count.max(ARENA_VERTICES), index_count.max(ARENA_INDICES));
@@ -123,7 +141,11 @@ impl Arenas {
     }
 
     pub fn free(&mut self, device: &Device, place: Allocation) {
-        let at = self.0.iter().position(|arena| arena.buffers == place.buffers).expect("arenas outlive their meshes");
+        let at = self
+            .0
+            .iter()
+            .position(|arena| arena.buffers == place.buffers)
+            .expect("arenas outlive their meshes");
         self.0[at].vertices.free_range(place.vertices);
         self.0[at].indices.free_range(place.indices);
         if self.0[at].vertices.is_empty() {

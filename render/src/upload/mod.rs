@@ -128,7 +128,11 @@ impl Uploader {
     }
 }
 
-fn upload_texture(device: &Device, staging: &mut Staging, data: &TextureData) -> Result<glow::Texture, RenderError> {
+fn upload_texture(
+    device: &Device,
+    staging: &mut Staging,
+    data: &TextureData,
+) -> Result<glow::Texture, RenderError> {
     let format = if data.is_srgb { Format::SRGB } else { Format::LINEAR };
     let texture = device.new_texture(format, data.size_px.x, data.size_px.y)?;
     let (gl, width) = (&device.gl, data.size_px.x as i32);
@@ -137,8 +141,19 @@ fn upload_texture(device: &Device, staging: &mut Staging, data: &TextureData) ->
     for (slice, top) in data.rgba.chunks(rows_per_slice * row_bytes).zip((0..).step_by(rows_per_slice)) {
         // SAFETY: the source is the bound pixel buffer, whose range GL checks.
         staging.send(device, slice, |offset| unsafe {
-            let (rows, source) = ((slice.len() / row_bytes) as i32, glow::PixelUnpackData::BufferOffset(offset as u32));
-            gl.tex_sub_image_2d(glow::TEXTURE_2D, 0, 0, top, width, rows, glow::RGBA, glow::UNSIGNED_BYTE, source);
+            let (rows, source) =
+                ((slice.len() / row_bytes) as i32, glow::PixelUnpackData::BufferOffset(offset as u32));
+            gl.tex_sub_image_2d(
+                glow::TEXTURE_2D,
+                0,
+                0,
+                top,
+                width,
+                rows,
+                glow::RGBA,
+                glow::UNSIGNED_BYTE,
+                source,
+            );
         })?;
     }
     // SAFETY: takes no pointers.

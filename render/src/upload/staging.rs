@@ -19,13 +19,24 @@ pub(super) struct Staging {
 
 impl Staging {
     pub fn new(device: &Device) -> Result<Self, RenderError> {
-        let buffer = |_| Ok((new_buffer(device, glow::PIXEL_UNPACK_BUFFER, STAGING_BYTES, glow::STREAM_DRAW)?, None));
-        Ok(Self { ring: (0..RING).map(buffer).collect::<Result<_, RenderError>>()?, current: 0, used: 0, bytes_sent: 0 })
+        let buffer =
+            |_| Ok((new_buffer(device, glow::PIXEL_UNPACK_BUFFER, STAGING_BYTES, glow::STREAM_DRAW)?, None));
+        Ok(Self {
+            ring: (0..RING).map(buffer).collect::<Result<_, RenderError>>()?,
+            current: 0,
+            used: 0,
+            bytes_sent: 0,
+        })
     }
 
     /// Puts at most [`STAGING_BYTES`] in a pixel buffer, and has `copy` read them from the bound
     /// unpack buffer at the offset that it is given.
-    pub fn send(&mut self, device: &Device, bytes: &[u8], copy: impl FnOnce(usize)) -> Result<(), RenderError> {
+    pub fn send(
+        &mut self,
+        device: &Device,
+        bytes: &[u8],
+        copy: impl FnOnce(usize),
+    ) -> Result<(), RenderError> {
         assert!(bytes.len() <= STAGING_BYTES, "uploads are sliced by the caller");
         if self.used + bytes.len() > STAGING_BYTES {
             self.ring[self.current].1 = Some(device.fence()?);
@@ -40,7 +51,8 @@ impl Staging {
         unsafe {
             gl.bind_buffer(glow::PIXEL_UNPACK_BUFFER, Some(self.ring[self.current].0));
             let access = glow::MAP_WRITE_BIT | glow::MAP_INVALIDATE_RANGE_BIT | glow::MAP_UNSYNCHRONIZED_BIT;
-            let mapped = gl.map_buffer_range(glow::PIXEL_UNPACK_BUFFER, self.used as i32, bytes.len() as i32, access);
+            let mapped =
+                gl.map_buffer_range(glow::PIXEL_UNPACK_BUFFER, self.used as i32, bytes.len() as i32, access);
             if mapped.is_null() {
                 return Err(RenderError("the driver could not map a pixel buffer".into()));
             }
@@ -55,7 +67,13 @@ impl Staging {
     }
 
     /// Copies `bytes` into `buffer` at `offset`.
-    pub fn fill(&mut self, device: &Device, buffer: glow::Buffer, offset: usize, bytes: &[u8]) -> Result<(), RenderError> {
+    pub fn fill(
+        &mut self,
+        device: &Device,
+        buffer: glow::Buffer,
+        offset: usize,
+        bytes: &[u8],
+    ) -> Result<(), RenderError> {
         for (slice, to) in bytes.chunks(STAGING_BYTES).zip((offset..).step_by(STAGING_BYTES)) {
             // SAFETY: GL checks both ranges.
             self.send(device, slice, |from| unsafe {
@@ -70,8 +88,14 @@ impl Staging {
 }
 
 /// A buffer of undefined content. Nothing is left bound.
-pub(super) fn new_buffer(device: &Device, target: u32, bytes: usize, usage: u32) -> Result<glow::Buffer, RenderError> {
-    let size = i32::try_from(bytes).map_err(|_| format!("a mesh needs a buffer of {bytes} bytes; split it below 2 GiB"))?;
+pub(super) fn new_buffer(
+    device: &Device,
+    target: u32,
+    bytes: usize,
+    usage: u32,
+) -> Result<glow::Buffer, RenderError> {
+    let size = i32::try_from(bytes)
+        .map_err(|_| format!("a mesh needs a buffer of {bytes} bytes; split it below 2 GiB"))?;
     // SAFETY: no data is passed.
     unsafe {
         let buffer = device.gl.create_buffer()?;

@@ -17,7 +17,8 @@ pub(super) fn add_to(app: &mut App) {
     };
     let grass = surface(app, 24.0, &|at| {
         let stripe = ramp((at.x * std::f32::consts::TAU).sin(), -0.2, 0.2);
-        let blades = Color::srgb(84, 120, 48).mix(Color::srgb(132, 144, 68), ramp(grain(at, 256, 5), 0.3, 0.7));
+        let blades =
+            Color::srgb(84, 120, 48).mix(Color::srgb(132, 144, 68), ramp(grain(at, 256, 5), 0.3, 0.7));
         shaded(blades, 0.84 + 0.14 * stripe)
     });
     let asphalt = surface(app, 15.0, &|at| shaded(Color::srgb(92, 92, 95), 0.5 + grain(at, 256, 6)));
@@ -36,9 +37,15 @@ pub(super) fn add_to(app: &mut App) {
     }
     add_buildings(app);
     add_edge_lights(app);
-    for (place, color) in (0..).zip([Color::srgb(30, 80, 180), Color::srgb(236, 176, 24), Color::srgb(24, 124, 84)]) {
+    for (place, color) in
+        (0..).zip([Color::srgb(30, 80, 180), Color::srgb(236, 176, 24), Color::srgb(24, 124, 84)])
+    {
         let parked = aircraft::spawn(app, color);
-        let pose = Pose::xyz(f64::from(APRON.x) - 15.0, aircraft::STANDING_HEIGHT_M, f64::from(APRON.y) + 60.0 - 35.0 * f64::from(place));
+        let pose = Pose::xyz(
+            f64::from(APRON.x) - 15.0,
+            aircraft::STANDING_HEIGHT_M,
+            f64::from(APRON.y) + 60.0 - 35.0 * f64::from(place),
+        );
         app.world_mut().entity_mut(parked.body).insert(pose.with_attitude_deg(270.0, 0.0, 0.0));
         app.world_mut().despawn(parked.propeller);
     }
@@ -48,7 +55,11 @@ const LINKS_Z: [f32; 4] = [-880.0, -250.0, 300.0, 880.0];
 
 fn pavement() -> MeshData {
     let links = LINKS_Z.map(|z| patch(TAXIWAY_X / 2.0, z, TAXIWAY_X, 18.0));
-    let rest = [patch(0.0, 0.0, WIDTH_M + 6.0, 2.0 * HALF_LENGTH_M + 80.0), patch(TAXIWAY_X, 0.0, 18.0, 1778.0), patch(APRON.x, APRON.y, 115.0, 320.0)];
+    let rest = [
+        patch(0.0, 0.0, WIDTH_M + 6.0, 2.0 * HALF_LENGTH_M + 80.0),
+        patch(TAXIWAY_X, 0.0, 18.0, 1778.0),
+        patch(APRON.x, APRON.y, 115.0, 320.0),
+    ];
     joined(links.into_iter().chain(rest))
 }
 
@@ -63,21 +74,35 @@ fn at_both_ends(south: MeshData, north: MeshData) -> [MeshData; 2] {
 
 fn markings() -> MeshData {
     // A bar that starts `from_m` past the southern threshold.
-    let bar = |x: f32, from_m: f32, width_m: f32, length_m: f32| patch(x, HALF_LENGTH_M - from_m - length_m / 2.0, width_m, length_m);
+    let bar = |x: f32, from_m: f32, width_m: f32, length_m: f32| {
+        patch(x, HALF_LENGTH_M - from_m - length_m / 2.0, width_m, length_m)
+    };
     let end = |digits: [u8; 2]| {
         let mut parts = vec![bar(0.0, 0.0, WIDTH_M, 1.8)];
         for side in [-1.0, 1.0] {
             parts.extend((0..6).map(|key| bar(side * (2.7 + 3.4 * key as f32), 6.0, 1.7, 30.0)));
             parts.push(bar(side * 13.0, 300.0, 7.0, 45.0));
             for (from_m, stripes) in [(150.0, 3), (450.0, 2), (600.0, 1)] {
-                parts.extend((0..stripes).map(|stripe| bar(side * (10.0 + 3.3 * stripe as f32), from_m, 1.8, 22.5)));
+                parts.extend(
+                    (0..stripes).map(|stripe| bar(side * (10.0 + 3.3 * stripe as f32), from_m, 1.8, 22.5)),
+                );
             }
         }
         for (x, digit) in [-4.0, 4.0].into_iter().zip(digits) {
             // Bottom, middle and top; then the left and right of the lower half, and of the upper.
-            let segments = [(0.0, 0.0, 5.0, 3.0), (0.0, 7.5, 5.0, 3.0), (0.0, 15.0, 5.0, 3.0), (-1.9, 0.0, 1.2, 9.0), (1.9, 0.0, 1.2, 9.0), (-1.9, 9.0, 1.2, 9.0), (1.9, 9.0, 1.2, 9.0)];
+            let segments = [
+                (0.0, 0.0, 5.0, 3.0),
+                (0.0, 7.5, 5.0, 3.0),
+                (0.0, 15.0, 5.0, 3.0),
+                (-1.9, 0.0, 1.2, 9.0),
+                (1.9, 0.0, 1.2, 9.0),
+                (-1.9, 9.0, 1.2, 9.0),
+                (1.9, 9.0, 1.2, 9.0),
+            ];
             let lit = (0..).zip(segments).filter(|(bit, _)| digit >> bit & 1 != 0);
-            parts.extend(lit.map(|(_, (dx, from_m, width_m, length_m))| bar(x + dx, 48.0 + from_m, width_m, length_m)));
+            parts.extend(
+                lit.map(|(_, (dx, from_m, width_m, length_m))| bar(x + dx, 48.0 + from_m, width_m, length_m)),
+            );
         }
         parts.extend((0..16).map(|dash| bar(0.0, 85.0 + 51.5 * dash as f32, 0.9, 30.0)));
         parts.push(bar(WIDTH_M / 2.0 - 0.45, 0.0, 0.9, 2.0 * HALF_LENGTH_M));
@@ -101,14 +126,19 @@ fn tyre_marks() -> MeshData {
 }
 
 fn add_buildings(app: &mut App) {
-    let block = |size: Vec3, base_m: f32, color: Color| MeshData::cuboid(size).translated(Vec3::Y * (base_m + size.y / 2.0)).colored(color);
+    let block = |size: Vec3, base_m: f32, color: Color| {
+        MeshData::cuboid(size).translated(Vec3::Y * (base_m + size.y / 2.0)).colored(color)
+    };
     let (white, slate) = (Color::srgb(226, 224, 216), Color::srgb(64, 78, 92));
     let barrel = MeshData::lathe(&[Vec2::new(1.0, -1.0), Vec2::ONE], 20);
     let gable = MeshData::lathe(&[Vec2::new(0.0, -1.0), Vec2::new(1.0, -1.0)], 20);
-    let on_its_side = Affine3A::from_scale(Vec3::new(20.0, 12.0, 21.0)) * Affine3A::from_rotation_z(std::f32::consts::FRAC_PI_2);
+    let on_its_side = Affine3A::from_scale(Vec3::new(20.0, 12.0, 21.0))
+        * Affine3A::from_rotation_z(std::f32::consts::FRAC_PI_2);
     let far_gable = gable.clone().transformed(Affine3A::from_scale(Vec3::new(1.0, -1.0, 1.0)));
-    let shell = joined([barrel.colored(Color::srgb(168, 176, 182)), gable.colored(white), far_gable.colored(white)]);
-    let hangar = mesh(app, joined([shell.transformed(on_its_side), block(Vec3::new(40.3, 7.0, 28.0), 0.0, slate)]));
+    let shell =
+        joined([barrel.colored(Color::srgb(168, 176, 182)), gable.colored(white), far_gable.colored(white)]);
+    let hangar =
+        mesh(app, joined([shell.transformed(on_its_side), block(Vec3::new(40.3, 7.0, 28.0), 0.0, slate)]));
     let tower = joined([
         block(Vec3::new(14.0, 6.0, 26.0), 0.0, white),
         block(Vec3::new(14.2, 1.4, 23.0), 2.6, slate),
@@ -125,7 +155,8 @@ fn add_buildings(app: &mut App) {
 }
 
 fn add_edge_lights(app: &mut App) {
-    let post = mesh(app, MeshData::lathe(&[Vec2::new(0.2, 0.0), Vec2::new(0.1, 0.45), Vec2::new(0.0, 0.55)], 5));
+    let post =
+        mesh(app, MeshData::lathe(&[Vec2::new(0.2, 0.0), Vec2::new(0.1, 0.45), Vec2::new(0.0, 0.55)], 5));
     let amber = material(app, MaterialData::unlit(Color::srgb(255, 226, 140)));
     for (along, side) in (-15..=15).flat_map(|along| [(along, -1.0), (along, 1.0)]) {
         let pose = Pose::xyz(side * f64::from(WIDTH_M / 2.0 + 4.0), 0.0, f64::from(along) * 60.0);

@@ -32,7 +32,8 @@ fn outside(at: Vec2, centre: Vec2, half_size: Vec2) -> f32 {
 
 /// How far from the airfield and the town, which lie at height 0.
 pub(super) fn from_level_ground_m(at: Vec2) -> f32 {
-    outside(at, Vec2::new(60.0, 0.0), Vec2::new(260.0, 1150.0)).min((at.distance(TOWN) - TOWN_RADIUS_M).max(0.0))
+    outside(at, Vec2::new(60.0, 0.0), Vec2::new(260.0, 1150.0))
+        .min((at.distance(TOWN) - TOWN_RADIUS_M).max(0.0))
 }
 
 fn relief_m(at: Vec2) -> f32 {
@@ -56,7 +57,8 @@ pub(super) struct Land {
 impl Land {
     pub fn generate() -> Self {
         let lines_m: Vec<_> = (0..=CELLS).map(|line| line_m(line as f32)).collect();
-        let heights_m = lines_m.iter().flat_map(|&z| lines_m.iter().map(move |&x| relief_m(Vec2::new(x, z)))).collect();
+        let heights_m =
+            lines_m.iter().flat_map(|&z| lines_m.iter().map(move |&x| relief_m(Vec2::new(x, z)))).collect();
         Self { lines_m, heights_m }
     }
 
@@ -82,21 +84,27 @@ impl Land {
     pub fn height_m(&self, at: Vec2) -> f32 {
         let grid = at.map(|metres| {
             let cell = self.lines_m.partition_point(|&line_m| line_m <= metres).clamp(1, CELLS) - 1;
-            cell as f32 + f32::inverse_lerp(self.lines_m[cell], self.lines_m[cell + 1], metres).clamp(0.0, 1.0)
+            cell as f32
+                + f32::inverse_lerp(self.lines_m[cell], self.lines_m[cell + 1], metres).clamp(0.0, 1.0)
         });
         self.on_grid(grid).y.max(WATER_M)
     }
 
     /// From 0 in the open to 1 in a wood.
     pub fn woodland(at: Vec2, height_m: f32) -> f32 {
-        let likelihood = rough(at / 650.0, 4, 41) + 0.2 * ramp(height_m, 40.0, 260.0) - 0.5 * ramp(height_m, 750.0, 1250.0);
-        ramp(likelihood, 0.565, 0.585) * ramp(from_level_ground_m(at), 30.0, 60.0) * ramp(height_m, WATER_M, WATER_M + 2.0)
+        let likelihood = rough(at / 650.0, 4, 41) + 0.2 * ramp(height_m, 40.0, 260.0)
+            - 0.5 * ramp(height_m, 750.0, 1250.0);
+        ramp(likelihood, 0.565, 0.585)
+            * ramp(from_level_ground_m(at), 30.0, 60.0)
+            * ramp(height_m, WATER_M, WATER_M + 2.0)
     }
 
     /// The field that a place is in, and how far it is from that field's hedge.
     pub fn field(at: Vec2) -> (crate::math::IVec2, f32) {
         let size_m = Vec2::new(210.0, 150.0);
-        let mut grid = Vec2::from_angle(0.4).rotate(at + 260.0 * Vec2::new(smooth(at / 1100.0, 51), smooth(at / 1100.0, 52))) / size_m;
+        let mut grid = Vec2::from_angle(0.4)
+            .rotate(at + 260.0 * Vec2::new(smooth(at / 1100.0, 51), smooth(at / 1100.0, 52)))
+            / size_m;
         grid.x += hash(grid.floor().as_ivec2().with_x(0), 53);
         (grid.floor().as_ivec2(), ((0.5 - (grid.fract_gl() - 0.5).abs()) * size_m).min_element())
     }
@@ -112,7 +120,8 @@ impl Land {
         let steepness = slope(Vec2::X * 0.5).hypot(slope(Vec2::Y * 0.5)) + (mottle - 0.5) * 0.45;
         let (field, from_hedge_m) = Self::field(at);
         let crop = palette.crops[(hash(field, 54) * palette.crops.len() as f32) as usize];
-        let farmed = ramp(height_m + hash(field, 55) * 120.0, 260.0, 220.0) * ramp(from_level_ground_m(at), 0.0, 12.0);
+        let farmed =
+            ramp(height_m + hash(field, 55) * 120.0, 260.0, 220.0) * ramp(from_level_ground_m(at), 0.0, 12.0);
         let meadow = palette.meadow.mix(palette.moor, ramp(height_m + mottle * 500.0, 500.0, 1200.0));
         let ground = meadow
             .mix(crop.mix(palette.wood, 0.75 * ramp(from_hedge_m, 9.0, 2.0)), farmed)
@@ -129,13 +138,18 @@ impl Land {
             let grid = move |x: usize| (Vec2::new(x as f32, y as f32) + 0.5) * (CELLS as f32 / MAP_PX as f32);
             (0..MAP_PX).flat_map(move |x| self.color(grid(x), palette).to_srgb())
         };
-        TextureData::srgb(MAP_PX as u32, MAP_PX as u32, (0..MAP_PX).into_par_iter().flat_map_iter(row).collect())
+        TextureData::srgb(
+            MAP_PX as u32,
+            MAP_PX as u32,
+            (0..MAP_PX).into_par_iter().flat_map_iter(row).collect(),
+        )
     }
 
     fn chunk(&self, first_column: usize, first_row: usize) -> MeshData {
         const SIDE: u32 = CELLS_PER_CHUNK as u32 + 1;
         let corners = (0..SIDE - 1).flat_map(|row| (0..SIDE - 1).map(move |column| row * SIDE + column));
-        let indices = corners.flat_map(|at| [at, at + SIDE + 1, at + 1, at, at + SIDE, at + SIDE + 1]).collect();
+        let indices =
+            corners.flat_map(|at| [at, at + SIDE + 1, at + 1, at, at + SIDE, at + SIDE + 1]).collect();
         let mut data = MeshData::new(Topology::Triangles, Vec::new(), indices);
         for row in first_row..=first_row + CELLS_PER_CHUNK {
             for column in first_column..=first_column + CELLS_PER_CHUNK {
@@ -150,8 +164,14 @@ impl Land {
 
     pub fn add_to(&self, app: &mut App) {
         // Fine grain in the sky light gives the ground some texture from low down.
-        let speckle = |at: u32| [(ramp(grain(Vec2::new((at % 256) as f32, (at / 256) as f32) / 256.0, 128, 70), 0.2, 0.7) * 255.0) as u8; 4];
-        let mut detail = tiled(texture(app, TextureData::linear(256, 256, (0..256 * 256).flat_map(speckle).collect())), 70.0);
+        let speckle = |at: u32| {
+            [(ramp(grain(Vec2::new((at % 256) as f32, (at / 256) as f32) / 256.0, 128, 70), 0.2, 0.7) * 255.0)
+                as u8; 4]
+        };
+        let mut detail = tiled(
+            texture(app, TextureData::linear(256, 256, (0..256 * 256).flat_map(speckle).collect())),
+            70.0,
+        );
         detail.second_uvs = true;
         let mut look = MaterialData::default().with_texture(texture(app, self.color_map()));
         look.occlusion_map = Some(detail);
@@ -180,7 +200,16 @@ struct Palette {
 
 impl Palette {
     fn new() -> Self {
-        let crops = [[98, 132, 54], [122, 146, 62], [84, 120, 52], [186, 166, 92], [108, 138, 66], [134, 112, 78], [150, 158, 74], [92, 126, 48]];
+        let crops = [
+            [98, 132, 54],
+            [122, 146, 62],
+            [84, 120, 52],
+            [186, 166, 92],
+            [108, 138, 66],
+            [134, 112, 78],
+            [150, 158, 74],
+            [92, 126, 48],
+        ];
         Self {
             crops: crops.map(|[red, green, blue]| Color::srgb(red, green, blue)),
             meadow: Color::srgb(104, 134, 60),

@@ -63,7 +63,8 @@ fn tiled(mut map: crate::TextureMap, size_m: f32) -> crate::TextureMap {
 /// The flat-shaded solid between two convex outlines, which run anticlockwise seen from the second.
 fn loft<const N: usize>(from: [Vec3; N], to: [Vec3; N]) -> MeshData {
     let count = N as u32;
-    let sides = (0..count).flat_map(|a| [a, (a + 1) % count, count + (a + 1) % count, a, count + (a + 1) % count, count + a]);
+    let sides = (0..count)
+        .flat_map(|a| [a, (a + 1) % count, count + (a + 1) % count, a, count + (a + 1) % count, count + a]);
     let ends = (1..count - 1).flat_map(|a| [0, a + 1, a, count, count + a, count + a + 1]);
     MeshData::new(crate::Topology::Triangles, [from, to].concat(), sides.chain(ends).collect()).faceted()
 }

@@ -4,7 +4,9 @@ use crate::math::{FloatExt, IVec2, Vec2};
 
 /// From 0 to 1.
 pub(super) fn hash(cell: IVec2, seed: u32) -> f32 {
-    let mut bits = (cell.x as u32).wrapping_mul(0x9e37_79b1) ^ (cell.y as u32).wrapping_mul(0x85eb_ca77) ^ seed.wrapping_mul(0xc2b2_ae3d);
+    let mut bits = (cell.x as u32).wrapping_mul(0x9e37_79b1)
+        ^ (cell.y as u32).wrapping_mul(0x85eb_ca77)
+        ^ seed.wrapping_mul(0xc2b2_ae3d);
     for _ in 0..2 {
         bits = (bits ^ (bits >> 15)).wrapping_mul(0x2c1b_3c6d);
     }
@@ -41,7 +43,8 @@ pub(super) fn rough(at: Vec2, octaves: u32, seed: u32) -> f32 {
 /// From 0 to 1, repeating over a square from 0 to 1, with grain of every size down to 1/`finest`.
 pub(super) fn grain(at: Vec2, finest: i32, seed: u32) -> f32 {
     let periods = (2..=finest.ilog2()).map(|power| 1 << power);
-    periods.clone().map(|period| tiling(at * period as f32, period, seed + period as u32)).sum::<f32>() / periods.count() as f32
+    periods.clone().map(|period| tiling(at * period as f32, period, seed + period as u32)).sum::<f32>()
+        / periods.count() as f32
 }
 
 /// 0 at `from`, easing to 1 at `to`.

@@ -31,7 +31,14 @@ struct Flight {
 
 pub(super) fn add_to(app: &mut App, land: Land, wingman: Aircraft) {
     let (eye, shadow) = (app.spawn(Eye), aircraft::spawn_shadow(app));
-    app.insert_resource(Flight { eye, wingman, shadow, manual_m_per_s: None, circuit_start_s: 0.0, look_deg: Vec2::ZERO });
+    app.insert_resource(Flight {
+        eye,
+        wingman,
+        shadow,
+        manual_m_per_s: None,
+        circuit_start_s: 0.0,
+        look_deg: Vec2::ZERO,
+    });
     app.insert_resource(land).add_systems(PreCull, (fly, keep_station, show_figures).chain());
 }
 
@@ -43,15 +50,19 @@ fn circuit_point(flown_m: f64) -> DVec3 {
     let turned = (in_half_m - 2.0 * HALF_STRAIGHT_M).max(0.0) / TURN_RADIUS_M;
     let x = TURN_RADIUS_M * turned.cos();
     let z = HALF_STRAIGHT_M - in_half_m.min(2.0 * HALF_STRAIGHT_M) - TURN_RADIUS_M * turned.sin();
-    let eased = |share: f64| (1.0 - (1.0 - share.clamp(0.0, 1.0)).powi(2)) * f64::from(ramp(share as f32, 0.0, 0.1));
+    let eased =
+        |share: f64| (1.0 - (1.0 - share.clamp(0.0, 1.0)).powi(2)) * f64::from(ramp(share as f32, 0.0, 0.1));
     let height = eased((lap_m - 600.0) / 4200.0).min(eased((2.0 * HALF_LAP_M - lap_m) / 6500.0));
     DVec3::new(x * half - TURN_RADIUS_M, EYE_HEIGHT_M + CIRCUIT_HEIGHT_M * height, z * half)
 }
 
 /// With the nose along the path, and the bank of a balanced turn.
 fn circuit_pose(flown_m: f64) -> Pose {
-    let along = |at_m: f64| Pose::at(circuit_point(at_m - 60.0)).looking_at(circuit_point(at_m + 60.0)).attitude();
-    let turn_deg = (along(flown_m + 150.0).heading_deg - along(flown_m - 150.0).heading_deg + 180.0).rem_euclid(360.0) - 180.0;
+    let along =
+        |at_m: f64| Pose::at(circuit_point(at_m - 60.0)).looking_at(circuit_point(at_m + 60.0)).attitude();
+    let turn_deg = (along(flown_m + 150.0).heading_deg - along(flown_m - 150.0).heading_deg + 180.0)
+        .rem_euclid(360.0)
+        - 180.0;
     let bank = (CRUISE_M_PER_S.powi(2) * turn_deg.to_radians() / 300.0 / GRAVITY).atan();
     let (position, path) = (circuit_point(flown_m), along(flown_m));
     // Aloft, the pilot looks a little down.
@@ -63,7 +74,14 @@ fn ground_m(land: &Land, at: DVec3) -> f64 {
     land.height_m(Vec2::new(at.x as f32, at.z as f32)).into()
 }
 
-fn fly(mut flight: ResMut<Flight>, mut poses: Query<&mut Pose>, mut views: ResMut<Views>, land: Res<Land>, input: Res<Input>, frame: Res<Frame>) {
+fn fly(
+    mut flight: ResMut<Flight>,
+    mut poses: Query<&mut Pose>,
+    mut views: ResMut<Views>,
+    land: Res<Land>,
+    input: Res<Input>,
+    frame: Res<Frame>,
+) {
     let Ok(mut pose) = poses.get_mut(flight.eye) else { return };
     let stick = [(Key::Left, Key::Right), (Key::Up, Key::Down), (Key::A, Key::D), (Key::S, Key::W)];
     let [roll, pitch, rudder, throttle] = stick.map(|(negative, positive)| input.axis(negative, positive));
@@ -77,7 +95,8 @@ fn fly(mut flight: ResMut<Flight>, mut poses: Query<&mut Pose>, mut views: ResMu
         Some(speed) => {
             let step_s = frame.delta_s.min(0.25);
             *speed = (*speed + throttle * 25.0 * step_s).clamp(30.0, 300.0);
-            let by_controls = DQuat::from_scaled_axis(DVec3::new(pitch * 0.45, -rudder * 0.25, -roll * 1.1) * step_s);
+            let by_controls =
+                DQuat::from_scaled_axis(DVec3::new(pitch * 0.45, -rudder * 0.25, -roll * 1.1) * step_s);
             let by_bank = DQuat::from_rotation_y(pose.right().y * 1.3 * GRAVITY / *speed * step_s);
             pose.rotation = (by_bank * pose.rotation * by_controls).normalize();
             let step = pose.forward() * *speed * step_s;
@@ -93,7 +112,13 @@ fn fly(mut flight: ResMut<Flight>, mut poses: Query<&mut Pose>, mut views: ResMu
     views.iter_mut().for_each(|view| view.aim(look));
 }
 
-fn keep_station(flight: Res<Flight>, mut poses: Query<&mut Pose>, land: Res<Land>, sun: Res<Sun>, frame: Res<Frame>) {
+fn keep_station(
+    flight: Res<Flight>,
+    mut poses: Query<&mut Pose>,
+    land: Res<Land>,
+    sun: Res<Sun>,
+    frame: Res<Frame>,
+) {
     let entities = [flight.eye, flight.wingman.body, flight.wingman.propeller, flight.shadow];
     let Ok([leader, mut wingman, mut propeller, mut shadow]) = poses.get_many_mut(entities) else { return };
     let aloft = f64::from(ramp((leader.position.y - ground_m(&land, leader.position)) as f32, 5.0, 60.0));
@@ -107,7 +132,9 @@ fn keep_station(flight: Res<Flight>, mut poses: Query<&mut Pose>, land: Res<Land
     let to_sun = sun.direction();
     let under = wingman.position - to_sun * (wingman.position.y / to_sun.y.max(0.1));
     // It lies at the airfield's height, and shrinks away as the wingman climbs.
-    *shadow = Pose::at(under.with_y(0.0)).with_attitude_deg(wingman.attitude().heading_deg, 0.0, 0.0).with_scale(1.0 - aloft);
+    *shadow = Pose::at(under.with_y(0.0))
+        .with_attitude_deg(wingman.attitude().heading_deg, 0.0, 0.0)
+        .with_scale(1.0 - aloft);
 }
 
 fn show_figures(flight: Res<Flight>, poses: Query<&Pose>, views: Res<Views>, mut overlay: ResMut<Overlay>) {
@@ -115,16 +142,27 @@ fn show_figures(flight: Res<Flight>, poses: Query<&Pose>, views: Res<Views>, mut
     let size = views.front().size_px().as_vec2();
     let line_px = (size.y / 40.0).max(11.0);
     let mut canvas = overlay.on(views.front());
-    let (knots, feet) = (flight.manual_m_per_s.unwrap_or(CRUISE_M_PER_S) / 0.5144, (pose.position.y - EYE_HEIGHT_M) / 0.3048);
+    let (knots, feet) =
+        (flight.manual_m_per_s.unwrap_or(CRUISE_M_PER_S) / 0.5144, (pose.position.y - EYE_HEIGHT_M) / 0.3048);
     let heading = (pose.attitude().heading_deg.round() as i32 + 359) % 360 + 1;
     let help = match flight.manual_m_per_s {
         None => "autopilot   arrows: take over   Esc: quit",
         Some(_) => "arrows, A D: steer   W S: speed   R: circuit",
     };
     let middle_y = size.y - line_px * 0.7;
-    canvas.line(Vec2::new(0.0, middle_y), Vec2::new(size.x, middle_y), line_px * 1.4, Color::BLACK.with_alpha(0.6));
+    canvas.line(
+        Vec2::new(0.0, middle_y),
+        Vec2::new(size.x, middle_y),
+        line_px * 1.4,
+        Color::BLACK.with_alpha(0.6),
+    );
     let at = Vec2::new(line_px / 2.0, middle_y - line_px / 2.0);
-    canvas.text(at, line_px, Color::WHITE, format_args!("{knots:3.0} kt {feet:5.0} ft  {heading:03}°   {help}"));
+    canvas.text(
+        at,
+        line_px,
+        Color::WHITE,
+        format_args!("{knots:3.0} kt {feet:5.0} ft  {heading:03}°   {help}"),
+    );
 }
 
 #[cfg(test)]

@@ -19,7 +19,10 @@ fn clump(at: Vec2, is_conifer: bool) -> Color {
         let (reach, light) = if is_conifer {
             let tiers = (local.y * 7.0).fract();
             let half_width = (1.0 - local.y).max(0.001) * 0.23 * (1.1 - 0.3 * tiers);
-            (if local.y < 0.1 { 9.0 } else { local.x.abs() / half_width }, 0.75 - 0.3 * local.x / half_width + 0.3 * (local.y - tiers))
+            (
+                if local.y < 0.1 { 9.0 } else { local.x.abs() / half_width },
+                0.75 - 0.3 * local.x / half_width + 0.3 * (local.y - tiers),
+            )
         } else {
             let crown = (local - Vec2::Y * 0.57) / Vec2::new(0.26, 0.4);
             (crown.length(), 0.7 + 0.3 * (crown.y - crown.x))
@@ -45,13 +48,16 @@ pub(super) fn add_to(app: &mut App, land: &Land) {
     });
     let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..120_000 {
-        let at = Vec2::new(-900.0, -300.0) + (Vec2::new(random.f32(), random.f32()) * 2.0 - 1.0) * Vec2::new(3600.0, 5200.0);
+        let at = Vec2::new(-900.0, -300.0)
+            + (Vec2::new(random.f32(), random.f32()) * 2.0 - 1.0) * Vec2::new(3600.0, 5200.0);
         let height_m = land.height_m(at);
         let is_in_wood = Land::woodland(at, height_m) > 0.7 && random.f32() < 0.6;
-        let is_in_hedge = Land::field(at).1 < 3.0 && (-1.0..130.0).contains(&height_m) && from_level_ground_m(at) > 10.0;
+        let is_in_hedge =
+            Land::field(at).1 < 3.0 && (-1.0..130.0).contains(&height_m) && from_level_ground_m(at) > 10.0;
         let is_under_approach = at.x.abs() < 130.0 && at.y.abs() < 1700.0;
         if (is_in_wood || is_in_hedge) && !is_under_approach {
-            let is_conifer = is_in_wood && rough(at / 300.0, 2, 95) + height_m / 500.0 + random.f32() * 0.3 > 0.75;
+            let is_conifer =
+                is_in_wood && rough(at / 300.0, 2, 95) + height_m / 500.0 + random.f32() * 0.3 > 0.75;
             let look = kinds[2 * usize::from(is_conifer) + random.usize(..2)].clone();
             let size_m = if is_in_wood { 19.0 } else { 11.0 } + 9.0 * random.f64();
             // Each ends at a range of its own, so that woods thin out with no visible edge.

@@ -62,14 +62,21 @@ pub(super) struct Actors {
 /// Runs `work`, and words a panic in it as a fault of `who`.
 pub(super) fn guarded<T>(who: &str, work: impl FnOnce() -> T) -> Result<T, Error> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let message = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+        let message =
+            panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
         Error::new(format!("{who} panicked: {}", message.unwrap_or("it gave no message")))
     })
 }
 
 impl Actors {
     pub fn new(watchdog_s: f64) -> Self {
-        Self { running: Vec::new(), fault: Arc::default(), watchdog_s, last_check_s: now_s(), interrupt: None }
+        Self {
+            running: Vec::new(),
+            fault: Arc::default(),
+            watchdog_s,
+            last_check_s: now_s(),
+            interrupt: None,
+        }
     }
 
     /// An actor ends when its mailbox closes.
@@ -83,7 +90,9 @@ impl Actors {
         let (fault, own_pulse, who) = (self.fault.clone(), pulse.clone(), format!("actor `{name}`"));
         let run = move || {
             let outcome = guarded(&who, || placement.apply().and_then(|()| body(&own_pulse)));
-            if let Err(error) = outcome.and_then(|ended| ended.map_err(|why| Error::new(format!("{who} failed: {why}")))) {
+            if let Err(error) =
+                outcome.and_then(|ended| ended.map_err(|why| Error::new(format!("{who} failed: {why}"))))
+            {
                 fault.get_or_init(|| error);
             }
         };
@@ -103,11 +112,14 @@ impl Actors {
         let elapsed_s = (now_s - std::mem::replace(&mut self.last_check_s, now_s)).min(0.1);
         for actor in &mut self.running {
             let pulse = actor.pulse.0.load(Ordering::Relaxed);
-            actor.seen = (pulse, if pulse % 2 == 1 && pulse == actor.seen.0 { actor.seen.1 + elapsed_s } else { 0.0 });
+            actor.seen =
+                (pulse, if pulse % 2 == 1 && pulse == actor.seen.0 { actor.seen.1 + elapsed_s } else { 0.0 });
             if actor.seen.1 > self.watchdog_s {
                 let (name, limit_s) = (&actor.name, self.watchdog_s);
                 let remedy = "if its work is meant to take so long, raise `watchdog_s` in the rig's [timing]";
-                self.fault.get_or_init(|| Error::new(format!("actor `{name}` has stalled for {limit_s} s; {remedy}")));
+                self.fault.get_or_init(|| {
+                    Error::new(format!("actor `{name}` has stalled for {limit_s} s; {remedy}"))
+                });
             }
         }
         self.fault()?;

@@ -10,7 +10,7 @@ use super::stages::{CullStage, DrawSetup, DrawStage, Packet};
 use crate::platform::Placement;
 use crate::{Error, Rig, Threads};
 
-type Mailbox = (flume::Sender<Box<Packet>>, flume::Receiver<Box<Packet>>);
+type Mailbox = (flume::Sender<Packet>, flume::Receiver<Packet>);
 
 enum Wiring {
     Inline(Box<(CullStage, DrawStage)>),
@@ -22,8 +22,7 @@ enum Wiring {
 struct Lane {
     name: String,
     wiring: Wiring,
-    #[expect(clippy::vec_box, reason = "packets travel boxed, and must not be reallocated")]
-    free: Vec<Box<Packet>>,
+    free: Vec<Packet>,
     /// Whether the rig wants it in the frame lock.
     wants_lock: bool,
 }
@@ -43,7 +42,12 @@ pub(super) struct Crew {
 }
 
 impl Crew {
-    pub fn start(rig: &Rig, stages: Vec<(CullStage, DrawSetup)>, has_deadline: bool, actors: &mut Actors) -> Result<Self, Halt> {
+    pub fn start(
+        rig: &Rig,
+        stages: Vec<(CullStage, DrawSetup)>,
+        has_deadline: bool,
+        actors: &mut Actors,
+    ) -> Result<Self, Halt> {
         let threads = rig.timing.threads;
         // Double buffering; a pipeline holds one more frame, between Pre-Cull and cull.
         let packets_a_window = if threads == Threads::Pipelined { 3 } else { 2 };
@@ -65,16 +69,24 @@ impl Crew {
             let packet = |_| {
                 let lists = (0..views).map(|_| Default::default()).collect();
                 let (counts, views) = (vec![Default::default(); views], vec![Default::default(); views]);
-                Box::new(Packet { window, lists, counts, views, ..Packet::default() })
+                Packet { window, lists, counts, views, ..Packet::default() }
             };
             let wiring = crew.wire(rig, window, cull, draw, actors)?;
-            let (name, free) = (rig.windows[window].name.clone(), (0..packets_a_window).map(packet).collect());
+            let (name, free) =
+                (rig.windows[window].name.clone(), (0..packets_a_window).map(packet).collect());
             crew.lanes.push(Lane { name, wiring, free, wants_lock: wants_lock(window) });
         }
         Ok(crew)
     }
 
-    fn wire(&mut self, rig: &Rig, window: usize, mut cull: CullStage, draw: DrawSetup, actors: &mut Actors) -> Result<Wiring, Halt> {
+    fn wire(
+        &mut self,
+        rig: &Rig,
+        window: usize,
+        mut cull: CullStage,
+        draw: DrawSetup,
+        actors: &mut Actors,
+    ) -> Result<Wiring, Halt> {
         let (name, cpus) = (&rig.windows[window].name, &rig.windows[window].cpus);
         if rig.timing.threads == Threads::Serial {
             let draw = DrawStage::new(draw).map_err(|why| Error::new(format!("window `{name}`: {why}")))?;
@@ -98,7 +110,8 @@ impl Crew {
                 Ok(())
             })?;
         }
-        let (returns, lock, (started, start)) = (self.returns.0.clone(), self.lock.clone(), flume::bounded(1));
+        let (returns, lock, (started, start)) =
+            (self.returns.0.clone(), self.lock.clone(), flume::bounded(1));
         actors.spawn(format!("draw {name}"), placement(cpus.last()), move |pulse| {
             let mut draw = pulse.busy(|| DrawStage::new(draw))?;
             let _ = started.send(draw.in_swap_group);
@@ -133,13 +146,13 @@ impl Crew {
 
     /// Lists for a window's next frame. One outside the lock gets them only when it is idle, so
     /// that it draws the latest frame at its own pace.
-    pub fn take(&mut self, window: usize) -> Option<Box<Packet>> {
+    pub fn take(&mut self, window: usize) -> Option<Packet> {
         let free = &mut self.lanes[window].free;
         (self.members >> window & 1 != 0 || free.len() == self.packets_a_window).then(|| free.pop())?
     }
 
     /// Starts a frame on its way or, with no actors, does it all now.
-    pub fn dispatch(&mut self, packets: &mut Vec<Box<Packet>>) -> Result<(), Error> {
+    pub fn dispatch(&mut self, packets: &mut Vec<Packet>) -> Result<(), Error> {
         let pulse = Pulse::default();
         // Every window is culled before the retrace, and drawn before any is swapped.
         for step in 0..3 {
@@ -148,7 +161,10 @@ impl Crew {
                 let Wiring::Inline(stages) = &mut lane.wiring else { continue };
                 let (cull, draw) = &mut **stages;
                 let done = match step {
-                    0 => Ok(cull.cull(packet, &pulse)),
+                    0 => {
+                        cull.cull(packet, &pulse);
+                        Ok(())
+                    }
                     1 => draw.draw(packet, &pulse),
                     _ => draw.resume().and_then(|()| draw.swap(packet, None)),
                 };
@@ -166,19 +182,25 @@ impl Crew {
     }
 
     /// A packet that has come back, waiting up to `patience` for one. Give it to `put_back`.
-    pub fn returned(&mut self, patience: Duration) -> Option<Box<Packet>> {
+    pub fn returned(&mut self, patience: Duration) -> Option<Packet> {
         self.note_leavers();
-        if patience.is_zero() { self.returns.1.try_recv().ok() } else { self.returns.1.recv_timeout(patience).ok() }
+        if patience.is_zero() {
+            self.returns.1.try_recv().ok()
+        } else {
+            self.returns.1.recv_timeout(patience).ok()
+        }
     }
 
-    pub fn put_back(&mut self, packet: Box<Packet>) {
+    pub fn put_back(&mut self, packet: Packet) {
         let (window, lane) = (packet.window, &mut self.lanes[packet.window]);
         if let Some(lock) = self.lock.as_ref().filter(|_| packet.record.drawn && lane.wants_lock) {
             let record = &packet.record;
             let took_s = record.gpu_done_s - record.dispatch.start_s + record.swap.duration_s();
             if self.members >> window & 1 != 0 {
                 self.usual_s = took_s;
-            } else if packet.partners >> window & 1 == 0 && took_s < self.usual_s + lock.deadline().as_secs_f64() / 2.0 {
+            } else if packet.partners >> window & 1 == 0
+                && took_s < self.usual_s + lock.deadline().as_secs_f64() / 2.0
+            {
                 lock.rejoin(window);
                 self.members |= 1 << window;
                 log::info!("window `{}` is back in the frame lock", lane.name);
@@ -190,7 +212,10 @@ impl Crew {
     fn note_leavers(&mut self) {
         let Some(members) = self.lock.as_ref().map(|lock| lock.members()) else { return };
         for lane in each_window(self.members & !members).map(|window| &self.lanes[window]) {
-            log::warn!("window `{}` is hidden or stalled, and leaves the frame lock until it keeps up", lane.name);
+            log::warn!(
+                "window `{}` is hidden or stalled, and leaves the frame lock until it keeps up",
+                lane.name
+            );
             if let Wiring::Actors((_, queued)) = &lane.wiring {
                 // Its hold on the index would stop every later commit.
                 for mut packet in queued.try_iter() {

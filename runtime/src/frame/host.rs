@@ -53,8 +53,7 @@ pub(crate) struct Host {
     pub(super) books: Books,
     pub(super) system_clock: SystemClock,
     pub(super) faults: Faults,
-    #[expect(clippy::vec_box, reason = "packets travel boxed, and must not be reallocated")]
-    pub(super) outgoing: Vec<Box<Packet>>,
+    pub(super) outgoing: Vec<Packet>,
 }
 
 fn running(machine: &mut Option<Machine>) -> Result<&mut Machine, Halt> {
@@ -107,7 +106,9 @@ impl Host {
     }
 
     fn forward_assets(&mut self) -> Result<(), Halt> {
-        Ok(running(&mut self.machine)?.transfer.forward(self.ledger.frames_begun, self.ledger.oldest_open())?)
+        Ok(running(&mut self.machine)?
+            .transfer
+            .forward(self.ledger.frames_begun, self.ledger.oldest_open())?)
     }
 
     fn wait_for_loads(&mut self) -> Result<(), Halt> {
@@ -192,7 +193,9 @@ impl Host {
         puffin::profile_scope!("Pre-Cull");
         let mut stopwatch = Stopwatch::start();
         self.pump_events()?;
-        if let Some(schedule) = self.stage.world.resource_mut::<Schedules>().get_mut(PreCull).filter(|it| it.is_changed()) {
+        if let Some(schedule) =
+            self.stage.world.resource_mut::<Schedules>().get_mut(PreCull).filter(|it| it.is_changed())
+        {
             self.system_clock.probe(schedule);
         }
         let start_s = now_s();
@@ -205,7 +208,8 @@ impl Host {
         })?;
         let system = self.system_clock.stand_out(start_s);
         let mut input = self.stage.world.resource_mut::<Input>();
-        if input.pressed(Key::F9) | self.actors.interrupt.as_ref().is_some_and(Interrupt::asks_for_recording) {
+        if input.pressed(Key::F9) | self.actors.interrupt.as_ref().is_some_and(Interrupt::asks_for_recording)
+        {
             running(&mut self.machine)?.recorder.request();
         }
         input.begin_frame();
@@ -262,7 +266,12 @@ impl Host {
     }
 
     pub fn stats(&self) -> Stats {
-        self.books.tally.stats(&self.books.setup, self.pacer.period_s(), self.pacer.source, self.pacer.windows().collect())
+        self.books.tally.stats(
+            &self.books.setup,
+            self.pacer.period_s(),
+            self.pacer.source,
+            self.pacer.windows().collect(),
+        )
     }
 
     /// Waits for every frame in flight to be drawn.
@@ -289,7 +298,8 @@ impl Host {
         if let Some(Machine { mut recorder, .. }) = self.machine.take() {
             recorder.save_if_due(self.stage.world.resource(), f64::INFINITY);
         }
-        self.actors.join(now_s() + HURRIED_END_S, |name| !name.starts_with("readback") && name != Recorder::ACTOR);
+        self.actors
+            .join(now_s() + HURRIED_END_S, |name| !name.starts_with("readback") && name != Recorder::ACTOR);
         // Those two are still writing their last files.
         let readback_s = if hurry { HURRIED_END_S } else { self.rig.timing.watchdog_s };
         self.actors.join(now_s() + readback_s, |_| true);

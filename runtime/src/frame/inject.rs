@@ -41,8 +41,14 @@ pub(super) struct Faults(Vec<Fault>);
 impl Faults {
     pub fn from_environment(rig: &Rig) -> Result<Self, Error> {
         let text = std::env::var(VARIABLE).unwrap_or_default();
-        let parse = |item: &str| parse(item.trim(), rig).map_err(|why| Error::new(format!("{VARIABLE}: `{item}`: {why}")));
-        let faults = text.split(',').filter(|item| !item.trim().is_empty()).map(parse).collect::<Result<Vec<_>, _>>()?;
+        let parse = |item: &str| {
+            parse(item.trim(), rig).map_err(|why| Error::new(format!("{VARIABLE}: `{item}`: {why}")))
+        };
+        let faults = text
+            .split(',')
+            .filter(|item| !item.trim().is_empty())
+            .map(parse)
+            .collect::<Result<Vec<_>, _>>()?;
         if !faults.is_empty() {
             log::warn!("{VARIABLE} is set, so this run has deliberate faults: {text}");
         }
@@ -51,7 +57,9 @@ impl Faults {
 
     pub fn strike(&self, stage: Stage, name: &str, frame: u64) {
         let applies = |fault: &&Fault| {
-            fault.stage == stage && fault.frames.contains(&frame) && fault.name.as_ref().is_none_or(|only| only == name)
+            fault.stage == stage
+                && fault.frames.contains(&frame)
+                && fault.name.as_ref().is_none_or(|only| only == name)
         };
         for fault in self.0.iter().filter(applies) {
             let Action::Delay { ms, busy } = &fault.action else { panic!("injected by {VARIABLE}") };
@@ -76,7 +84,11 @@ fn parse(item: &str, rig: &Rig) -> Result<Fault, String> {
     use Stage::*;
     let (place, rest) = item.rsplit_once('=').ok_or(FORM)?;
     let (stage, name) = place.split_once(':').map_or((place, None), |(stage, name)| (stage, Some(name)));
-    let stage = choose(stage, "STAGE", &[("pre-cull", PreCull), ("cull", Cull), ("draw", Draw), ("swap", Swap), ("upload", Upload)])?;
+    let stage = choose(
+        stage,
+        "STAGE",
+        &[("pre-cull", PreCull), ("cull", Cull), ("draw", Draw), ("swap", Swap), ("upload", Upload)],
+    )?;
     let known: Vec<&str> = match stage {
         Cull => rig.views.iter().map(|view| view.name.as_str()).collect(),
         Draw | Swap => rig.windows.iter().map(|window| window.name.as_str()).collect(),
@@ -91,7 +103,9 @@ fn parse(item: &str, rig: &Rig) -> Result<Fault, String> {
         None => (rest, 0..=u64::MAX),
     };
     let action = match action.strip_suffix("ms") {
-        Some(delay) => Action::Delay { ms: range(delay.trim_start_matches("busy"))?, busy: delay.starts_with("busy") },
+        Some(delay) => {
+            Action::Delay { ms: range(delay.trim_start_matches("busy"))?, busy: delay.starts_with("busy") }
+        }
         None if action == "panic" => Action::Panic,
         None => return Err(FORM.into()),
     };

@@ -23,27 +23,47 @@ fn color_of(stage: Stage) -> Color {
 }
 
 /// F3 shows and hides it. `names` is empty while it is hidden.
-pub(super) fn draw_lanes(input: Res<Input>, log: Res<FrameLog>, views: Res<Views>, mut overlay: ResMut<Overlay>, mut names: Local<Vec<String>>) {
+pub(super) fn draw_lanes(
+    input: Res<Input>,
+    log: Res<FrameLog>,
+    views: Res<Views>,
+    mut overlay: ResMut<Overlay>,
+    mut names: Local<Vec<String>>,
+) {
     if input.pressed(Key::F3) {
         *names = if names.is_empty() { lane_names(&log.setup) } else { Vec::new() };
     }
     let recent = || log.iter().rev().take(FRAMES_SHOWN);
-    let (false, Some(last), Some(first)) = (names.is_empty(), recent().next(), recent().last()) else { return };
+    let (false, Some(last), Some(first)) = (names.is_empty(), recent().next(), recent().last()) else {
+        return;
+    };
     let size = views.front().size_px().as_vec2();
     let row_px = (size.y / 45.0).max(11.0);
-    let (left_px, height_px) = (row_px / 2.0 * (LABEL_CHARACTERS + 2) as f32, row_px * (names.len() as f32 + 2.5));
+    let (left_px, height_px) =
+        (row_px / 2.0 * (LABEL_CHARACTERS + 2) as f32, row_px * (names.len() as f32 + 2.5));
     // Whole retraces, so that the picture holds still from frame to frame.
     let span_s = ((last.shown_s - first.wake_s) / last.period_s + 0.05).ceil() * last.period_s;
-    let x = |time_s: f64| left_px + (size.x - left_px - row_px) * (1.0 - (last.shown_s - time_s) / span_s) as f32;
+    let x =
+        |time_s: f64| left_px + (size.x - left_px - row_px) * (1.0 - (last.shown_s - time_s) / span_s) as f32;
     let y = |lane: usize| row_px * (lane as f32 + 2.2);
     let mut canvas = overlay.on(views.front());
-    canvas.line(Vec2::Y * height_px / 2.0, Vec2::new(size.x, height_px / 2.0), height_px, Color::BLACK.with_alpha(0.92));
+    canvas.line(
+        Vec2::Y * height_px / 2.0,
+        Vec2::new(size.x, height_px / 2.0),
+        height_px,
+        Color::BLACK.with_alpha(0.92),
+    );
     for back in 0..=((span_s / last.period_s).round() as u32).min(100) {
         let at = x(last.shown_s - f64::from(back) * last.period_s);
         canvas.line(Vec2::new(at, y(0)), Vec2::new(at, y(names.len())), 1.0, Color::WHITE.with_alpha(0.5));
     }
     for (lane, name) in names.iter().enumerate() {
-        canvas.text(Vec2::new(row_px / 2.0, y(lane)), row_px, Color::WHITE, format_args!("{name:.LABEL_CHARACTERS$}"));
+        canvas.text(
+            Vec2::new(row_px / 2.0, y(lane)),
+            row_px,
+            Color::WHITE,
+            format_args!("{name:.LABEL_CHARACTERS$}"),
+        );
     }
     for frame in recent() {
         for_each_bar(&log.setup, frame, |bar| {
@@ -54,9 +74,19 @@ pub(super) fn draw_lanes(input: Res<Input>, log: Res<FrameLog>, views: Res<Views
     }
     let (missed, setup) = (log.iter().map(|frame| frame.missed).sum::<u32>(), &log.setup);
     let (rate_hz, latency_ms) = (1.0 / last.period_s, last.latency_s() * 1e3);
-    let heading = format_args!("{} + {}  {rate_hz:.2} Hz  latency {latency_ms:.1} ms  missed lately {missed}", setup.threads, setup.phase);
+    let heading = format_args!(
+        "{} + {}  {rate_hz:.2} Hz  latency {latency_ms:.1} ms  missed lately {missed}",
+        setup.threads, setup.phase
+    );
     canvas.text(Vec2::new(row_px / 2.0, 0.0), row_px, Color::WHITE, heading);
-    if let Some((number, blame)) = log.iter().rev().find_map(|frame| Some((frame.number, frame.blame.as_ref()?))) {
-        canvas.text(Vec2::new(row_px / 2.0, row_px), row_px, Color::srgb(255, 140, 120), format_args!("frame {number} late: {blame}"));
+    if let Some((number, blame)) =
+        log.iter().rev().find_map(|frame| Some((frame.number, frame.blame.as_ref()?)))
+    {
+        canvas.text(
+            Vec2::new(row_px / 2.0, row_px),
+            row_px,
+            Color::srgb(255, 140, 120),
+            format_args!("frame {number} late: {blame}"),
+        );
     }
 }

@@ -75,16 +75,32 @@ impl Ledger {
         self.open.front().map_or(self.frames_begun, |frame| frame.record.number)
     }
 
-    pub fn begin(&mut self, plan: Plan, PreCulled { systems, commit, system, lod_scale }: PreCulled, windows: u64, partners: u64) {
+    pub fn begin(
+        &mut self,
+        plan: Plan,
+        PreCulled { systems, commit, system, lod_scale }: PreCulled,
+        windows: u64,
+        partners: u64,
+    ) {
         let mut record = self.spare.pop().unwrap_or_else(|| self.blank());
         record.views.fill(Default::default());
         record.windows.fill(Default::default());
         (record.number, record.wake_s, record.retrace_s) = (self.frames_begun, plan.wake_s, plan.retrace_s);
-        (record.cull_due_s, record.dispatch_due_s, record.swap_due_s) = (plan.cull_s, plan.dispatch_s, plan.swap_s);
+        (record.cull_due_s, record.dispatch_due_s, record.swap_due_s) =
+            (plan.cull_s, plan.dispatch_s, plan.swap_s);
         (record.systems, record.commit, record.lod_scale) = (systems, commit, lod_scale);
         self.frames_begun += 1;
         let unreported = if self.expects_feedback { partners } else { 0 };
-        self.open.push_back(OpenFrame { record, plan, system, partners, out: windows, unreported, reported_s: None, done_s: None });
+        self.open.push_back(OpenFrame {
+            record,
+            plan,
+            system,
+            partners,
+            out: windows,
+            unreported,
+            reported_s: None,
+            done_s: None,
+        });
     }
 
     fn find(open: &mut VecDeque<OpenFrame>, number: u64) -> Option<&mut OpenFrame> {
@@ -115,7 +131,14 @@ impl Ledger {
 
     /// Tells the pacer what has been learnt, and passes each finished record to `close`, which
     /// gives back one to fill again. With `hurry`, stragglers are not waited for.
-    pub fn settle(&mut self, members: u64, pacer: &mut Pacer, now_s: f64, hurry: bool, mut close: impl FnMut(OpenFrame) -> FrameRecord) {
+    pub fn settle(
+        &mut self,
+        members: u64,
+        pacer: &mut Pacer,
+        now_s: f64,
+        hurry: bool,
+        mut close: impl FnMut(OpenFrame) -> FrameRecord,
+    ) {
         for frame in self.open.iter_mut().filter(|frame| frame.done_s.is_none()) {
             for window in super::each_window(frame.partners & frame.out & !members) {
                 frame.record.windows[window].left_lock = true;

@@ -38,14 +38,18 @@ impl FrameLock {
     /// Runs `swap` once all `partners` have drawn `frame`. Those that have not by the deadline
     /// leave the lock.
     pub fn swap_together<T>(&self, window: usize, frame: u64, partners: u64, swap: impl FnOnce() -> T) -> T {
-        let patience = if frame < STARTING_FRAMES { self.deadline.max(STARTING_DEADLINE) } else { self.deadline };
+        let patience =
+            if frame < STARTING_FRAMES { self.deadline.max(STARTING_DEADLINE) } else { self.deadline };
         let deadline = Instant::now() + patience;
         let mut state = self.state.lock();
         state.drawn[window] = frame + 1;
         let mut has_waited = false;
         loop {
             let locked = partners & state.members;
-            let missing: u64 = each_window(locked).filter(|&other| state.drawn[other] <= frame).map(|other| 1 << other).sum();
+            let missing: u64 = each_window(locked)
+                .filter(|&other| state.drawn[other] <= frame)
+                .map(|other| 1 << other)
+                .sum();
             if locked >> window & 1 == 0 {
                 break;
             } else if missing == 0 || Instant::now() >= deadline {
@@ -69,7 +73,8 @@ impl FrameLock {
     /// No partner can do that for a window that has none, or when all are hidden.
     pub fn members(&self) -> u64 {
         let mut state = self.state.lock();
-        let is_stuck = |&window: &usize| state.swapping[window].is_some_and(|since| since.elapsed() > self.deadline);
+        let is_stuck =
+            |&window: &usize| state.swapping[window].is_some_and(|since| since.elapsed() > self.deadline);
         let stuck: u64 = each_window(state.members).filter(is_stuck).map(|window| 1 << window).sum();
         if stuck != 0 {
             state.members &= !stuck;

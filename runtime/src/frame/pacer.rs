@@ -47,7 +47,13 @@ fn pacing(record: &FrameRecord) -> impl Iterator<Item = &WindowRecord> + Clone {
 }
 
 impl Pacer {
-    pub fn new(rig: &Rig, windows: &mut [Opened], fixed_step: bool, headless: bool, is_software: bool) -> Self {
+    pub fn new(
+        rig: &Rig,
+        windows: &mut [Opened],
+        fixed_step: bool,
+        headless: bool,
+        is_software: bool,
+    ) -> Self {
         let own_rate_hz = rig.timing.rate_hz.unwrap_or(DEFAULT_RATE_HZ);
         let is_x11 = windows.iter().any(|window| window.ticks.is_some());
         let start_s = now_s();
@@ -95,14 +101,18 @@ impl Pacer {
         let now_s = self.last_shown_s.unwrap_or_else(now_s);
         self.heads.iter().map(move |Head { clock, .. }| {
             let (mut stats, offset) = (WindowStats::default(), clock.against(self.clock(), now_s));
-            (stats.timing_source, stats.rate_hz, stats.drifting) = (clock.source(now_s), 1.0 / clock.period_s(), offset.is_drifting);
+            (stats.timing_source, stats.rate_hz, stats.drifting) =
+                (clock.source(now_s), 1.0 / clock.period_s(), offset.is_drifting);
             (stats.phase_ms, stats.drift_ms_per_s) = (offset.phase_s * 1e3, offset.drift_s_per_s * 1e3);
             stats
         })
     }
 
     fn warn_of_drift(&mut self) {
-        let drifting = self.windows().enumerate().find(|(window, stats)| stats.drifting && self.heads[*window].should_warn);
+        let drifting = self
+            .windows()
+            .enumerate()
+            .find(|(window, stats)| stats.drifting && self.heads[*window].should_warn);
         let Some((window, stats)) = drifting else { return };
         self.heads[window].should_warn = false;
         log::warn!(
@@ -116,7 +126,11 @@ impl Pacer {
 
     pub fn note_presented(&mut self, presented: &Presented) {
         if let Some(time_s) = presented.time_s {
-            self.heads[presented.window].clock.tick(Tick { time_s, count: presented.count, source: TimingSource::Reported });
+            self.heads[presented.window].clock.tick(Tick {
+                time_s,
+                count: presented.count,
+                source: TimingSource::Reported,
+            });
         }
     }
 
@@ -144,7 +158,8 @@ impl Pacer {
     /// Call once the locked windows have drawn a frame.
     pub fn learn_costs(&mut self, OpenFrame { record, plan, .. }: &OpenFrame) {
         let windows = record.windows.iter().filter(|window| window.locked);
-        let views = record.views.iter().zip(&self.view_windows).filter(|(_, window)| record.windows[**window].locked);
+        let views =
+            record.views.iter().zip(&self.view_windows).filter(|(_, window)| record.windows[**window].locked);
         let (Some(cull), Some(draw), Some(swap), None) = (
             extent(views.map(|(view, _)| (view.cull.start_s, view.cull.end_s))),
             extent(windows.clone().map(|window| (window.dispatch.start_s, window.gpu_done_s))),
@@ -155,7 +170,8 @@ impl Pacer {
         };
         // A late wake-up is a cost, but a long wait is for the frame before, whose cost is known.
         let lateness_s = |start_s: f64, due_s: f64| (start_s - due_s).clamp(0.0, self.period_s() / 8.0);
-        let slowest_s = windows.clone().map(|window| window.gpu_done_s - window.dispatch.start_s).fold(0.0, f64::max);
+        let slowest_s =
+            windows.clone().map(|window| window.gpu_done_s - window.dispatch.start_s).fold(0.0, f64::max);
         let swap_s = match windows.clone().any(|window| self.swap_blocked(window)) {
             true => windows.map(|window| window.swap.cpu_s).fold(0.0, f64::max),
             false => swap.1 - draw.1.max(plan.swap_s),
@@ -163,7 +179,9 @@ impl Pacer {
         self.scheduler.observe(Outcome {
             pre_cull_s: record.systems.end_s - plan.wake_s + record.commit.duration_s(),
             cull_s: lateness_s(cull.0, plan.cull_s.max(record.commit.end_s)) + cull.1 - cull.0,
-            draw_s: lateness_s(draw.0, plan.dispatch_s.max(cull.1)) + slowest_s.max(draw.1 - draw.0.max(cull.1)) + swap_s,
+            draw_s: lateness_s(draw.0, plan.dispatch_s.max(cull.1))
+                + slowest_s.max(draw.1 - draw.0.max(cull.1))
+                + swap_s,
         });
         self.load.observe(self.scheduler.load(self.clock()));
     }
@@ -171,7 +189,9 @@ impl Pacer {
     /// Works out when a frame was shown. False if it never was.
     pub fn conclude(&mut self, frame: &mut OpenFrame, frames_begun: u64) -> bool {
         let record = &mut frame.record;
-        let Some(swapped_s) = pacing(record).map(|window| window.swap.end_s).reduce(f64::max) else { return false };
+        let Some(swapped_s) = pacing(record).map(|window| window.swap.end_s).reduce(f64::max) else {
+            return false;
+        };
         (record.period_s, record.shown_s, record.missed) = (self.period_s(), swapped_s, 0);
         (record.shown_is_reported, record.timing_source) = (frame.reported_s.is_some(), self.source);
         if self.fixed_step_s.is_some() {
@@ -180,7 +200,11 @@ impl Pacer {
         let blocked = pacing(record).any(|window| self.swap_blocked(window));
         let sync = record.windows[self.sync];
         if self.swap_blocked(&sync) && self.source != TimingSource::Reported && frame.reported_s.is_none() {
-            self.heads[self.sync].clock.tick(Tick { time_s: sync.swap.end_s, count: None, source: TimingSource::Estimated });
+            self.heads[self.sync].clock.tick(Tick {
+                time_s: sync.swap.end_s,
+                count: None,
+                source: TimingSource::Estimated,
+            });
         }
         let clock = &self.heads[self.sync].clock;
         let period_s = clock.period_s();
@@ -188,7 +212,8 @@ impl Pacer {
         let inferred_s = clock.retrace_after(swapped_s + if blocked { period_s / 4.0 } else { 0.0 });
         record.shown_s = frame.reported_s.unwrap_or(inferred_s);
         let (aimed_s, previous_s) = (frame.plan.display_s, self.last_shown_s.replace(record.shown_s));
-        record.missed = previous_s.map_or(0, |previous_s| self.scheduler.missed_in(clock, record.shown_s - previous_s));
+        record.missed =
+            previous_s.map_or(0, |previous_s| self.scheduler.missed_in(clock, record.shown_s - previous_s));
         if record.shown_s > aimed_s + period_s / 2.0 && (blocked || record.shown_is_reported) {
             let had_clear_way = previous_s.is_some_and(|previous_s| previous_s < aimed_s - period_s / 2.0);
             if record.shown_is_reported && had_clear_way && swapped_s < aimed_s {

@@ -34,7 +34,9 @@ impl Recorder {
                 let path = folder.join(format!("eyepoint-{:.0}-{:06}.puffin", last.unix_time_s, last.number));
                 // `WholeFile` words the failure, if there is one.
                 let _ = std::fs::create_dir_all(&folder);
-                match WholeFile::create(&path).and_then(|file| file.finish(|out| write_recording(&setup, &records, out))) {
+                match WholeFile::create(&path)
+                    .and_then(|file| file.finish(|out| write_recording(&setup, &records, out)))
+                {
                     Ok(()) => log::info!("the flight recorder saved {}", path.display()),
                     Err(error) => log::warn!("{error}"),
                 }
@@ -42,7 +44,13 @@ impl Recorder {
             Ok(())
         })?;
         let files_left_for_misses = if settings.on_miss { MOST_FILES_FOR_MISSES } else { 0 };
-        Ok(Self { saves, due_s: None, spacing_s: settings.seconds / 2.0, not_before_s: 0.0, files_left_for_misses })
+        Ok(Self {
+            saves,
+            due_s: None,
+            spacing_s: settings.seconds / 2.0,
+            not_before_s: 0.0,
+            files_left_for_misses,
+        })
     }
 
     pub fn request(&mut self) {
@@ -54,7 +62,9 @@ impl Recorder {
             self.due_s = Some((record.shown_s + AFTER_A_MISS_S).max(self.not_before_s));
             self.files_left_for_misses -= 1;
             if self.files_left_for_misses == 0 {
-                log::warn!("the flight recorder has saved {MOST_FILES_FOR_MISSES} misses, and will save no more by itself");
+                log::warn!(
+                    "the flight recorder has saved {MOST_FILES_FOR_MISSES} misses, and will save no more by itself"
+                );
             }
         }
     }

@@ -47,7 +47,9 @@ impl CullStage {
     pub fn cull(&mut self, packet: &mut Packet, pulse: &Pulse) {
         sleep_until(packet.plan.cull_s);
         let index = packet.index.take().expect("the host gives each packet the index");
-        for (((name, culler), list), record) in self.cullers.iter_mut().zip(&mut packet.lists).zip(&mut packet.views) {
+        for (((name, culler), list), record) in
+            self.cullers.iter_mut().zip(&mut packet.lists).zip(&mut packet.views)
+        {
             puffin::profile_scope!("cull", name.as_str());
             let stopwatch = Stopwatch::start();
             pulse.busy(|| {
@@ -90,7 +92,8 @@ impl DrawStage {
         let (context, device) = seat.enter()?;
         context.set_vsync(vsync);
         let in_swap_group = joins_swap_group && context.join_swap_group();
-        let renderer = Renderer::new(device, samples, context.has_window()).map_err(|error| error.to_string())?;
+        let renderer =
+            Renderer::new(device, samples, context.has_window()).map_err(|error| error.to_string())?;
         let snapshots = flume::bounded(SNAPSHOTS);
         (0..SNAPSHOTS).for_each(|_| drop(snapshots.0.send(Snapshot::default())));
         Ok(Self { renderer, context, name, residency, captures, snapshots, faults, in_swap_group })

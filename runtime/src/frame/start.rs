@@ -43,7 +43,8 @@ impl Host {
         rig.timing.threads.check_cpus(&rig.windows)?;
         let faults = Faults::from_environment(&rig)?;
         if let Some(folder) = &options.capture {
-            let refused = |cause| Error::new(format!("{}: cannot make the capture folder: {cause}", folder.display()));
+            let refused =
+                |cause| Error::new(format!("{}: cannot make the capture folder: {cause}", folder.display()));
             std::fs::create_dir_all(folder).map_err(refused)?;
         }
         if let Some(path) = &options.stats {
@@ -51,23 +52,33 @@ impl Host {
             WholeFile::create(path).map_err(Error::new)?;
         }
         let mut displays = platform::open(&rig, options.headless)?;
-        let profiler = Profiler::start(options.profile.as_deref(), options.serve_profile.as_deref()).map_err(Error::new)?;
+        let profiler = Profiler::start(options.profile.as_deref(), options.serve_profile.as_deref())
+            .map_err(Error::new)?;
 
         let mut actors = Actors::new(rig.timing.watchdog_s);
         let (assets, changes) = asset_store();
         let mut transfer = Transfer::start(changes, &mut actors)?;
         transfer.loads_are_essential = options.headless;
-        let start_gpu = |group| start_gpu(group, &rig, &options, &displays, &faults, &mut transfer, &mut actors);
+        let start_gpu =
+            |group| start_gpu(group, &rig, &options, &displays, &faults, &mut transfer, &mut actors);
         let gpus = (0..displays.group_count()).map(start_gpu).collect::<Result<Vec<_>, _>>()?;
         let capabilities = &gpus[0].capabilities;
         let depth = if capabilities.supports_clip_control { "reversed" } else { "logarithmic" };
         let renderer = format!("{}; {}; {depth} depth", capabilities.renderer, capabilities.version);
         log::info!("drawing with {renderer}");
         if spares_the_cpu(capabilities, options.fixed_step) && rig.graphics.samples.is_none() {
-            log::info!("that is a software renderer, so MSAA and anisotropy are off unless the rig's [graphics] sets them");
+            log::info!(
+                "that is a software renderer, so MSAA and anisotropy are off unless the rig's [graphics] sets them"
+            );
         }
 
-        let pacer = Pacer::new(&rig, &mut displays.windows, options.fixed_step, options.headless, capabilities.is_software);
+        let pacer = Pacer::new(
+            &rig,
+            &mut displays.windows,
+            options.fixed_step,
+            options.headless,
+            capabilities.is_software,
+        );
         let sizes: Vec<_> = displays.windows.iter().map(|window| window.size_px).collect();
         let stages = make_stages(&rig, &options, std::mem::take(&mut displays.windows), &gpus, &faults)?;
         let crew = Crew::start(&rig, stages, !(options.fixed_step && options.headless), &mut actors)?;
@@ -75,7 +86,8 @@ impl Host {
         let setup = Arc::new(describe(&rig, renderer, crew.swap_groups));
         let recorder = Recorder::start(&rig.recorder, setup.clone(), &mut actors)?;
 
-        let mut stage = PreCullStage::new(assets, rig.views.iter().map(|view| view.setup(sizes[view.window])).collect());
+        let mut stage =
+            PreCullStage::new(assets, rig.views.iter().map(|view| view.setup(sizes[view.window])).collect());
         let logged = (rig.recorder.seconds * LOGGED_RATE_HZ.max(1.0 / pacer.period_s())) as usize;
         stage.world.insert_resource(FrameLog::new(logged, setup.clone()));
         stage.world.insert_resource(Input { window_names: setup.windows.clone(), ..Input::default() });
@@ -86,7 +98,11 @@ impl Host {
         Ok(Self {
             stage,
             index: Arc::default(),
-            layouts: sizes.iter().enumerate().map(|(window, &size_px)| Arc::new(rig.layout(window, size_px))).collect(),
+            layouts: sizes
+                .iter()
+                .enumerate()
+                .map(|(window, &size_px)| Arc::new(rig.layout(window, size_px)))
+                .collect(),
             ledger: Ledger::new(&rig, desktop.as_ref().is_some_and(|desktop| desktop.reports_frames())),
             books: Books::new(setup, profiler, gpus.into_iter().map(|gpu| gpu.residency)),
             system_clock: Default::default(),
@@ -134,16 +150,26 @@ fn start_gpu(
     transfer: &mut Transfer,
     actors: &mut Actors,
 ) -> Result<Gpu, Halt> {
-    let name = |kind: &str| if displays.group_count() > 1 { format!("{kind} {group}") } else { kind.to_owned() };
+    let name =
+        |kind: &str| if displays.group_count() > 1 { format!("{kind} {group}") } else { kind.to_owned() };
     let chosen = rig.graphics.anisotropy;
     // llvmpipe's anisotropic filter takes tens of seconds over a runway seen from the cockpit.
-    let anisotropy = move |gpu: &Capabilities| chosen.unwrap_or(if gpu.is_software { 1.0 } else { DEFAULT_ANISOTROPY });
-    let (residency, capabilities) = transfer.add_gpu(name("upload"), displays.seat(group)?, anisotropy, faults.clone(), actors)?;
-    let start = |folder| start_readback(name("readback"), displays.seat(group)?, folder, rig.windows.len(), actors);
+    let anisotropy =
+        move |gpu: &Capabilities| chosen.unwrap_or(if gpu.is_software { 1.0 } else { DEFAULT_ANISOTROPY });
+    let (residency, capabilities) =
+        transfer.add_gpu(name("upload"), displays.seat(group)?, anisotropy, faults.clone(), actors)?;
+    let start =
+        |folder| start_readback(name("readback"), displays.seat(group)?, folder, rig.windows.len(), actors);
     Ok(Gpu { residency, capabilities, captures: options.capture.as_deref().map(start).transpose()? })
 }
 
-fn start_readback(name: String, seat: Seat, folder: &Path, windows: usize, actors: &mut Actors) -> Result<flume::Sender<CaptureRequest>, Error> {
+fn start_readback(
+    name: String,
+    seat: Seat,
+    folder: &Path,
+    windows: usize,
+    actors: &mut Actors,
+) -> Result<flume::Sender<CaptureRequest>, Error> {
     let ((captures, requests), folder) = (flume::bounded(2 * windows), folder.to_owned());
     actors.spawn(name, Placement::default(), move |pulse| {
         let (_context, device) = seat.enter()?;
@@ -163,14 +189,22 @@ fn make_stages(
     // Each window's cull has a thread already, so workers help only where there are cores to spare.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let pool = (rig.timing.threads != Threads::Serial && cores > windows.len())
-        .then(|| rayon::ThreadPoolBuilder::new().num_threads(cores).thread_name(|at| format!("cull worker {at}")).build())
+        .then(|| {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(cores)
+                .thread_name(|at| format!("cull worker {at}"))
+                .build()
+        })
         .transpose()
         .map_err(|cause| Error::new(format!("cannot start the cull workers: {cause}")))?
         .map(Arc::new);
     let stages = |(window, opened): (usize, platform::Opened)| {
         let gpu = &gpus[opened.group];
-        let default_samples = if spares_the_cpu(&gpu.capabilities, options.fixed_step) { 1 } else { DEFAULT_SAMPLES };
-        let culler = |(_, view): (usize, &crate::rig::ViewRig)| (view.name.clone(), Culler::new(Simd::best(), pool.clone()));
+        let default_samples =
+            if spares_the_cpu(&gpu.capabilities, options.fixed_step) { 1 } else { DEFAULT_SAMPLES };
+        let culler = |(_, view): (usize, &crate::rig::ViewRig)| {
+            (view.name.clone(), Culler::new(Simd::best(), pool.clone()))
+        };
         let draw = DrawSetup {
             name: rig.windows[window].name.as_str().into(),
             seat: opened.seat,

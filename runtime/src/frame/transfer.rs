@@ -58,7 +58,8 @@ impl Transfer {
         let (finished, loaded) = flume::bounded(MAILBOX);
         actors.spawn("loader".into(), Placement::default(), move |_| {
             for request in requests.iter().take_while(|_| !finished.is_disconnected()) {
-                let _ = finished.send(request.fulfil(|path, assets| read_model(path, assets).map(|(model, _)| model)));
+                let _ = finished
+                    .send(request.fulfil(|path, assets| read_model(path, assets).map(|(model, _)| model)));
             }
             Ok(())
         })?;
@@ -96,7 +97,9 @@ impl Transfer {
         actors.spawn(name, Placement::default(), move |pulse| {
             let (_context, device) = seat.enter()?;
             let capabilities = device.capabilities.clone();
-            let mut actor = pulse.busy(|| UploadActor::new(device, anisotropy(&capabilities))).map_err(|error| error.to_string())?;
+            let mut actor = pulse
+                .busy(|| UploadActor::new(device, anisotropy(&capabilities)))
+                .map_err(|error| error.to_string())?;
             let _ = started.send((actor.residency(), capabilities));
             for batch in 0.. {
                 let first = match actor.has_memory_to_free() {
@@ -126,8 +129,12 @@ impl Transfer {
         for _ in 0..self.changes.len() {
             match self.changes.try_recv() {
                 Ok(AssetChange::Mesh(id, data)) => self.upload(data, |data| UploadRequest::Mesh(id, data)),
-                Ok(AssetChange::Texture(id, data)) => self.upload(data, |data| UploadRequest::Texture(id, data)),
-                Ok(AssetChange::Material(id, data)) => self.upload(data, |data| UploadRequest::Material(id, data)),
+                Ok(AssetChange::Texture(id, data)) => {
+                    self.upload(data, |data| UploadRequest::Texture(id, data))
+                }
+                Ok(AssetChange::Material(id, data)) => {
+                    self.upload(data, |data| UploadRequest::Material(id, data))
+                }
                 Ok(AssetChange::Release(id)) => self.releases.push_back((frame + 1, id)),
                 Ok(AssetChange::Load(request)) => {
                     self.loads.backlog.push_back(request);
@@ -136,7 +143,9 @@ impl Transfer {
                 Err(_) => break,
             }
         }
-        while let Some((_, id)) = self.releases.pop_front_if(|(unnamed_from, _)| *unnamed_from <= oldest_open_frame) {
+        while let Some((_, id)) =
+            self.releases.pop_front_if(|(unnamed_from, _)| *unnamed_from <= oldest_open_frame)
+        {
             self.upload(id, UploadRequest::Release);
         }
         self.loads.flush();

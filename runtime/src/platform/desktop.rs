@@ -50,7 +50,9 @@ impl Displays {
 
     /// A context for a transfer actor.
     pub fn seat(&self, group: usize) -> Result<Seat, Error> {
-        self.groups[group].seat().map_err(|cause| Error::new(format!("cannot make a shared GL context: {cause}")))
+        self.groups[group]
+            .seat()
+            .map_err(|cause| Error::new(format!("cannot make a shared GL context: {cause}")))
     }
 
     fn group(&mut self, key: u8, open: impl FnOnce() -> Result<ShareGroup, String>) -> Result<usize, String> {
@@ -65,13 +67,26 @@ impl Displays {
 
     fn add_headless(&mut self, rig: &WindowRig, api: Option<Api>) -> Result<(), String> {
         let group = self.group(rig.gpu, || ShareGroup::headless(rig.gpu, api))?;
-        self.windows.push(Opened { seat: self.groups[group].seat()?, group, size_px: rig.size_px, rate_hz: None, ticks: None });
+        self.windows.push(Opened {
+            seat: self.groups[group].seat()?,
+            group,
+            size_px: rig.size_px,
+            rate_hz: None,
+            ticks: None,
+        });
         Ok(())
     }
 
-    fn add_window(&mut self, display: &ActiveEventLoop, desktop: &mut Desktop, rig: &WindowRig, api: Option<Api>) -> Result<(), String> {
+    fn add_window(
+        &mut self,
+        display: &ActiveEventLoop,
+        desktop: &mut Desktop,
+        rig: &WindowRig,
+        api: Option<Api>,
+    ) -> Result<(), String> {
         let mut handle = display.display_handle().map_err(|cause| cause.to_string())?.as_raw();
-        let (monitors, monitor_handles): (Vec<_>, Vec<_>) = monitor::chosen(display, rig)?.into_iter().unzip();
+        let (monitors, monitor_handles): (Vec<_>, Vec<_>) =
+            monitor::chosen(display, rig)?.into_iter().unzip();
         let mut attributes = attributes(rig, &monitors);
         if let [only] = &monitor_handles[..] {
             attributes = attributes.with_fullscreen(Some(Fullscreen::Borderless(Some(only.clone()))));
@@ -84,23 +99,39 @@ impl Displays {
                 xlib.screen = screen.into();
                 (Some(server), screen)
             }
-            _ if monitors.len() > 1 => return Err("Wayland cannot span monitors with one window; give each its own".into()),
-            _ if rig.x_screen.is_some() || rig.x_parent.is_some() => return Err("`screen` and `parent` need X11; unset WAYLAND_DISPLAY".into()),
+            _ if monitors.len() > 1 => {
+                return Err("Wayland cannot span monitors with one window; give each its own".into());
+            }
+            _ if rig.x_screen.is_some() || rig.x_parent.is_some() => {
+                return Err("`screen` and `parent` need X11; unset WAYLAND_DISPLAY".into());
+            }
             _ => (None, 0),
         };
         let group = self.group(screen, || ShareGroup::windowed(handle, api))?;
         if let Some(visual) = self.groups[group].x11_visual().filter(|_| server.is_some()) {
             attributes = attributes.with_x11_visual(visual);
         }
-        let window = Arc::new(display.create_window(attributes).map_err(|cause| format!("cannot open it: {cause}"))?);
+        let window =
+            Arc::new(display.create_window(attributes).map_err(|cause| format!("cannot open it: {cause}"))?);
         window.set_cursor_visible(monitors.is_empty());
         let ticks = server.map(|server| watch_on_x11(server, &window, rig, &monitors)).transpose()?;
         let raw = window.window_handle().map_err(|cause| cause.to_string())?.as_raw();
-        let requester = desktop.feedback.as_ref().and_then(|feedback| feedback.requester(desktop.windows.len(), raw));
+        let requester =
+            desktop.feedback.as_ref().and_then(|feedback| feedback.requester(desktop.windows.len(), raw));
         let size_px = size_of(window.inner_size());
-        let shown_on = monitor_handles.into_iter().next().or_else(|| window.current_monitor()).or_else(|| display.available_monitors().next());
+        let shown_on = monitor_handles
+            .into_iter()
+            .next()
+            .or_else(|| window.current_monitor())
+            .or_else(|| display.available_monitors().next());
         let seat = self.groups[group].window_seat(window.clone(), size_px, requester)?;
-        self.windows.push(Opened { seat, group, size_px, rate_hz: shown_on.as_ref().and_then(monitor::rate_hz), ticks });
+        self.windows.push(Opened {
+            seat,
+            group,
+            size_px,
+            rate_hz: shown_on.as_ref().and_then(monitor::rate_hz),
+            ticks,
+        });
         desktop.windows.push(window);
         Ok(())
     }
@@ -109,11 +140,19 @@ impl Displays {
 pub(crate) fn open(rig: &Rig, headless: bool) -> Result<Displays, Error> {
     let mut displays = Displays::default();
     let api = rig.graphics.api;
-    let blame = |window: &WindowRig, why: String| Error::new(format!("{}: window `{}`: {why}", window.place, window.name));
+    let blame = |window: &WindowRig, why: String| {
+        Error::new(format!("{}: window `{}`: {why}", window.place, window.name))
+    };
     if headless {
-        rig.windows.iter().try_for_each(|window| displays.add_headless(window, api).map_err(|why| blame(window, why)))?;
+        rig.windows
+            .iter()
+            .try_for_each(|window| displays.add_headless(window, api).map_err(|why| blame(window, why)))?;
         return Ok(displays);
     }
+    // Mesa's EGL gives only the default X screen's pixel formats, whichever screen is asked for.
+    let names_a_screen =
+        rig.windows.iter().any(|window| window.x_screen.is_some() || window.x_parent.is_some());
+    let api = api.or(names_a_screen.then_some(Api::Glx));
     events::with_display(|display| {
         // A missing monitor is reported before any window flashes up.
         for window in &rig.windows {
@@ -135,7 +174,8 @@ fn size_of(size: PhysicalSize<u32>) -> UVec2 {
 
 fn attributes(rig: &WindowRig, monitors: &[Monitor]) -> WindowAttributes {
     // Size and place are given even for full screen, which needs a window manager to take effect.
-    let (position, size) = monitor::covered(monitors).map_or((rig.position_px, rig.size_px), |(corner, size)| (Some(corner), size));
+    let (position, size) = monitor::covered(monitors)
+        .map_or((rig.position_px, rig.size_px), |(corner, size)| (Some(corner), size));
     let mut attributes = Window::default_attributes()
         .with_title(format!("Eyepoint: {}", rig.name))
         .with_name("eyepoint", &rig.name)
@@ -145,12 +185,20 @@ fn attributes(rig: &WindowRig, monitors: &[Monitor]) -> WindowAttributes {
     attributes
 }
 
-fn place_on_x11(server: &x11::Server, rig: &WindowRig, mut attributes: WindowAttributes, default_screen: u8) -> Result<(WindowAttributes, u8), String> {
+fn place_on_x11(
+    server: &x11::Server,
+    rig: &WindowRig,
+    mut attributes: WindowAttributes,
+    default_screen: u8,
+) -> Result<(WindowAttributes, u8), String> {
     let mut screen = rig.x_screen.unwrap_or(default_screen);
     if let Some(parent) = rig.x_parent {
         let size;
-        (size, screen) = server.locate(parent).ok_or_else(|| format!("there is no X window {parent:#x}; `xwininfo` gives a window's id"))?;
-        attributes = attributes.with_embed_parent_window(parent).with_inner_size(PhysicalSize::new(size.x, size.y));
+        (size, screen) = server
+            .locate(parent)
+            .ok_or_else(|| format!("there is no X window {parent:#x}; `xwininfo` gives a window's id"))?;
+        attributes =
+            attributes.with_embed_parent_window(parent).with_inner_size(PhysicalSize::new(size.x, size.y));
     }
     match server.screen_count() {
         count if usize::from(screen) < count => Ok((attributes.with_x11_screen(screen.into()), screen)),
@@ -158,14 +206,26 @@ fn place_on_x11(server: &x11::Server, rig: &WindowRig, mut attributes: WindowAtt
     }
 }
 
-fn watch_on_x11(server: x11::Server, window: &Window, rig: &WindowRig, monitors: &[Monitor]) -> Result<flume::Receiver<Tick>, String> {
+fn watch_on_x11(
+    server: x11::Server,
+    window: &Window,
+    rig: &WindowRig,
+    monitors: &[Monitor],
+) -> Result<flume::Receiver<Tick>, String> {
     let (id, parent) = (u64::from(window.id()) as u32, rig.x_parent);
     if monitors.len() > 1 {
         server.span(id, monitors).map_err(|cause| format!("cannot span the monitors: {cause}"))?;
     }
     let (sender, ticks) = flume::bounded(TICK_BACKLOG);
-    let watch = move || server.watch(id, parent, &sender).unwrap_or_else(|cause| log::debug!("retrace times have stopped: {cause}"));
-    std::thread::Builder::new().name(format!("retrace {}", rig.name)).spawn(watch).map_err(|cause| cause.to_string())?;
+    let watch = move || {
+        server
+            .watch(id, parent, &sender)
+            .unwrap_or_else(|cause| log::debug!("retrace times have stopped: {cause}"))
+    };
+    std::thread::Builder::new()
+        .name(format!("retrace {}", rig.name))
+        .spawn(watch)
+        .map_err(|cause| cause.to_string())?;
     Ok(ticks)
 }
 

@@ -27,7 +27,9 @@ thread_local! {
 
 struct Handler<Events, Idle>(Events, Option<Idle>);
 
-impl<Events: FnMut(WindowId, WindowEvent), Idle: FnOnce(&ActiveEventLoop)> ApplicationHandler for Handler<Events, Idle> {
+impl<Events: FnMut(WindowId, WindowEvent), Idle: FnOnce(&ActiveEventLoop)> ApplicationHandler
+    for Handler<Events, Idle>
+{
     fn resumed(&mut self, _: &ActiveEventLoop) {}
 
     fn window_event(&mut self, _: &ActiveEventLoop, window: WindowId, event: WindowEvent) {
@@ -42,11 +44,16 @@ impl<Events: FnMut(WindowId, WindowEvent), Idle: FnOnce(&ActiveEventLoop)> Appli
 }
 
 /// Delivers the waiting events, then calls `idle`. It does not block.
-pub(super) fn pump(events: impl FnMut(WindowId, WindowEvent), idle: impl FnOnce(&ActiveEventLoop)) -> Result<(), Error> {
+pub(super) fn pump(
+    events: impl FnMut(WindowId, WindowEvent),
+    idle: impl FnOnce(&ActiveEventLoop),
+) -> Result<(), Error> {
     EVENT_LOOP.with_borrow_mut(|slot| {
         let event_loop = match slot {
             Some(event_loop) => event_loop,
-            None => slot.insert(ManuallyDrop::new(EventLoop::builder().with_any_thread(true).build().map_err(no_display)?)),
+            None => slot.insert(ManuallyDrop::new(
+                EventLoop::builder().with_any_thread(true).build().map_err(no_display)?,
+            )),
         };
         match event_loop.pump_app_events(Some(Duration::ZERO), &mut Handler(events, Some(idle))) {
             winit::platform::pump_events::PumpStatus::Continue => Ok(()),
@@ -63,7 +70,9 @@ pub(super) fn with_display<T>(work: impl FnOnce(&ActiveEventLoop) -> T) -> Resul
 
 fn no_display(error: EventLoopError) -> Error {
     Error::new(match error {
-        EventLoopError::RecreationAttempt => "cannot open the display again: use one thread for all windows".to_owned(),
+        EventLoopError::RecreationAttempt => {
+            "cannot open the display again: use one thread for all windows".to_owned()
+        }
         // winit puts its own source line before the cause.
         other => format!(
             "cannot open a display: {}; set DISPLAY or WAYLAND_DISPLAY, or run with --headless",
@@ -106,13 +115,19 @@ pub(super) fn note_input(input: &mut Input, window: usize, event: &WindowEvent) 
         }
         WindowEvent::CursorMoved { position, .. } => {
             let place = Vec2::new(position.x as f32, position.y as f32);
-            if let Some((_, before)) = input.cursor.replace((window, place)).filter(|before| before.0 == window) {
+            if let Some((_, before)) =
+                input.cursor.replace((window, place)).filter(|before| before.0 == window)
+            {
                 input.motion_px += place - before;
             }
         }
         WindowEvent::CursorLeft { .. } => input.cursor = input.cursor.filter(|cursor| cursor.0 != window),
-        WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => input.wheel += notches,
-        WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(step), .. } => input.wheel += step.y as f32 / WHEEL_NOTCH_PX,
+        WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => {
+            input.wheel += notches
+        }
+        WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(step), .. } => {
+            input.wheel += step.y as f32 / WHEEL_NOTCH_PX
+        }
         _ => {}
     }
 }

@@ -8,18 +8,23 @@ use eyepoint_render::Device;
 use glam::UVec2;
 use glutin::api::egl;
 use glutin::config::{Api as ConfigApi, ColorBufferType, Config, ConfigSurfaceTypes, ConfigTemplateBuilder};
-use glutin::context::{ContextApi, ContextAttributesBuilder, GlProfile, NotCurrentContext, PossiblyCurrentContext, Version};
+use glutin::context::{
+    ContextApi, ContextAttributesBuilder, GlProfile, NotCurrentContext, PossiblyCurrentContext, Version,
+};
 use glutin::display::{AsRawDisplay, Display, DisplayApiPreference, GetDisplayExtensions, RawDisplay};
 use glutin::platform::x11::X11GlConfigExt;
 use glutin::prelude::*;
-use glutin::surface::{AsRawSurface, RawSurface, Surface, SurfaceAttributesBuilder, SwapInterval, WindowSurface};
+use glutin::surface::{
+    AsRawSurface, RawSurface, Surface, SurfaceAttributesBuilder, SwapInterval, WindowSurface,
+};
 use raw_window_handle::{HasWindowHandle, RawDisplayHandle};
 use winit::window::Window;
 
 use super::wayland::FeedbackRequester;
 use crate::rig::Api;
 
-const INSTALL: &str = "install the GPU's driver, or Mesa (libegl1, libegl-mesa0 and libgl1-mesa-dri on Debian)";
+const INSTALL: &str =
+    "install the GPU's driver, or Mesa (libegl1, libegl-mesa0 and libgl1-mesa-dri on Debian)";
 
 /// One GPU or X screen. All its contexts share their objects.
 pub(super) struct ShareGroup {
@@ -32,26 +37,35 @@ pub(super) struct ShareGroup {
 
 impl ShareGroup {
     pub fn headless(gpu: u8, api: Option<Api>) -> Result<Self, String> {
-        let devices = egl::device::Device::query_devices().map_err(|cause| format!("EGL lists no GPU: {cause}; {INSTALL}"))?;
+        let devices = egl::device::Device::query_devices()
+            .map_err(|cause| format!("EGL lists no GPU: {cause}; {INSTALL}"))?;
         let devices: Vec<_> = devices.collect();
         let device = devices.get(usize::from(gpu)).ok_or_else(|| {
-            format!("there is no GPU {gpu}: EGL lists {}, numbered from 0; change `gpu`, or {INSTALL}", devices.len())
+            format!(
+                "there is no GPU {gpu}: EGL lists {}, numbered from 0; change `gpu`, or {INSTALL}",
+                devices.len()
+            )
         })?;
         // SAFETY: no native display is passed.
         let display = unsafe { egl::display::Display::with_device(device, None) };
-        let display = display.map_err(|cause| format!("cannot open GPU {gpu}: {cause}; choose another `gpu`, or {INSTALL}"))?;
+        let display = display
+            .map_err(|cause| format!("cannot open GPU {gpu}: {cause}; choose another `gpu`, or {INSTALL}"))?;
         Self::on(Display::Egl(display), ConfigSurfaceTypes::empty(), api)
     }
 
     pub fn windowed(handle: RawDisplayHandle, api: Option<Api>) -> Result<Self, String> {
         let open = |preference| {
             // SAFETY: the handle is the event loop's, which is never dropped.
-            unsafe { Display::new(handle, preference) }.map_err(|cause| format!("the display has no GL: {cause}; {INSTALL}"))
+            unsafe { Display::new(handle, preference) }
+                .map_err(|cause| format!("the display has no GL: {cause}; {INSTALL}"))
         };
-        let glx = || open(DisplayApiPreference::Glx(Box::new(winit::platform::x11::register_xlib_error_hook)));
+        let glx =
+            || open(DisplayApiPreference::Glx(Box::new(winit::platform::x11::register_xlib_error_hook)));
         let display = match (api, handle) {
             (Some(Api::Glx), _) => glx()?,
-            (None, RawDisplayHandle::Xlib(_)) => glx().ok().filter(has_swap_groups).map_or_else(|| open(DisplayApiPreference::Egl), Ok)?,
+            (None, RawDisplayHandle::Xlib(_)) => {
+                glx().ok().filter(has_swap_groups).map_or_else(|| open(DisplayApiPreference::Egl), Ok)?
+            }
             _ => open(DisplayApiPreference::Egl)?,
         };
         Self::on(display, ConfigSurfaceTypes::WINDOW, api)
@@ -67,8 +81,15 @@ impl ShareGroup {
             let configs = unsafe { display.find_configs(template) }.map_err(|cause| cause.to_string())?;
             // Pictures are only copied into a window, so the plainest 8-bit format is best.
             let plainness = |config: &Config| {
-                let is_8_bit = config.color_buffer_type() == Some(ColorBufferType::Rgb { r_size: 8, g_size: 8, b_size: 8 });
-                (!is_8_bit, config.num_samples(), config.alpha_size(), config.depth_size(), !config.srgb_capable())
+                let is_8_bit = config.color_buffer_type()
+                    == Some(ColorBufferType::Rgb { r_size: 8, g_size: 8, b_size: 8 });
+                (
+                    !is_8_bit,
+                    config.num_samples(),
+                    config.alpha_size(),
+                    config.depth_size(),
+                    !config.srgb_capable(),
+                )
             };
             let config = configs.min_by_key(plainness).ok_or("it has no pixel format")?;
             let first = new_context(&display, &config, api, None)?;
@@ -92,12 +113,18 @@ impl ShareGroup {
         Ok(Seat { display: self.display.clone(), context, output: None })
     }
 
-    pub fn window_seat(&self, window: Arc<Window>, size_px: UVec2, feedback: Option<FeedbackRequester>) -> Result<Seat, String> {
+    pub fn window_seat(
+        &self,
+        window: Arc<Window>,
+        size_px: UVec2,
+        feedback: Option<FeedbackRequester>,
+    ) -> Result<Seat, String> {
         let handle = window.window_handle().map_err(|cause| cause.to_string())?.as_raw();
         // GLES decodes sRGB whenever it copies, and so needs a window that encodes it again.
         let encodes = matches!(self.api, ContextApi::Gles(_)).then_some(true);
         let [width, height] = non_zero(size_px);
-        let attributes = SurfaceAttributesBuilder::<WindowSurface>::new().with_srgb(encodes).build(handle, width, height);
+        let attributes =
+            SurfaceAttributesBuilder::<WindowSurface>::new().with_srgb(encodes).build(handle, width, height);
         // SAFETY: `Output` keeps the window alive until the surface has been dropped.
         let surface = unsafe { self.display.create_window_surface(&self.config, &attributes) };
         let surface = surface.map_err(|cause| format!("cannot draw in it: {cause}"))?;
@@ -105,7 +132,12 @@ impl ShareGroup {
     }
 }
 
-fn new_context(display: &Display, config: &Config, api: ContextApi, shared: Option<&NotCurrentContext>) -> Result<NotCurrentContext, String> {
+fn new_context(
+    display: &Display,
+    config: &Config,
+    api: ContextApi,
+    shared: Option<&NotCurrentContext>,
+) -> Result<NotCurrentContext, String> {
     let mut attributes = ContextAttributesBuilder::new().with_context_api(api);
     if let ContextApi::OpenGl(_) = api {
         attributes = attributes.with_profile(GlProfile::Core);
@@ -143,7 +175,11 @@ pub(crate) struct Seat {
 impl Seat {
     /// Makes it current. Use the device only while the first value lives and is resumed.
     pub fn enter(self) -> Result<(Current, Device), String> {
-        let current = Current { display: self.display, context: self.context.treat_as_possibly_current(), output: self.output };
+        let current = Current {
+            display: self.display,
+            context: self.context.treat_as_possibly_current(),
+            output: self.output,
+        };
         current.resume()?;
         // SAFETY: the context was just made current, and callers keep it so as documented above.
         let device = unsafe { Device::new(|name| current.display.get_proc_address(name)) };
@@ -178,14 +214,17 @@ impl Current {
 
     pub fn set_vsync(&self, on: bool) {
         let interval = if on { SwapInterval::Wait(NonZeroU32::MIN) } else { SwapInterval::DontWait };
-        if let Some(Err(cause)) = self.output.as_ref().map(|output| output.surface.set_swap_interval(&self.context, interval)) {
+        if let Some(Err(cause)) =
+            self.output.as_ref().map(|output| output.surface.set_swap_interval(&self.context, interval))
+        {
             log::info!("the driver does not let swaps be tied to retrace: {cause}");
         }
     }
 
     /// True if the driver will now swap this window together with the others that joined.
     pub fn join_swap_group(&self) -> bool {
-        type Join = unsafe extern "C" fn(display: *const c_void, drawable: std::ffi::c_ulong, group: u32) -> i32;
+        type Join =
+            unsafe extern "C" fn(display: *const c_void, drawable: std::ffi::c_ulong, group: u32) -> i32;
         let (RawDisplay::Glx(display), Some(RawSurface::Glx(drawable))) =
             (self.display.raw_display(), self.output.as_ref().map(|output| output.surface.raw_surface()))
         else {

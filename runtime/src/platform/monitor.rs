@@ -31,7 +31,9 @@ pub fn monitors() -> Result<Vec<Monitor>, Error> {
 
 /// The top left corner and the size of the rectangle round some monitors.
 pub(super) fn covered(monitors: &[Monitor]) -> Option<(IVec2, UVec2)> {
-    let corners = monitors.iter().map(|monitor| (monitor.position_px, monitor.position_px + monitor.size_px.as_ivec2()));
+    let corners = monitors
+        .iter()
+        .map(|monitor| (monitor.position_px, monitor.position_px + monitor.size_px.as_ivec2()));
     corners.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).map(|(start, end)| (start, (end - start).as_uvec2()))
 }
 
@@ -56,15 +58,26 @@ fn list(display: &ActiveEventLoop) -> Vec<(Monitor, MonitorHandle)> {
 }
 
 /// The monitors that a window is to fill.
-pub(super) fn chosen(display: &ActiveEventLoop, window: &WindowRig) -> Result<Vec<(Monitor, MonitorHandle)>, String> {
+pub(super) fn chosen(
+    display: &ActiveEventLoop,
+    window: &WindowRig,
+) -> Result<Vec<(Monitor, MonitorHandle)>, String> {
     let all = list(display);
     let names = || all.iter().map(|(monitor, _)| monitor.name.as_str());
     let find = |choice: &MonitorChoice| match choice {
         MonitorChoice::Number(number) => all.get(*number).cloned().ok_or_else(|| {
-            format!("there is no monitor {number}: the {} here are numbered from 0; see `eyepoint monitors`", all.len())
+            format!(
+                "there is no monitor {number}: the {} here are numbered from 0; see `eyepoint monitors`",
+                all.len()
+            )
         }),
-        MonitorChoice::Name(name) => (all.iter().find(|(monitor, _)| monitor.name.eq_ignore_ascii_case(name)).cloned())
-            .ok_or_else(|| format!("there is no monitor `{name}`; {} (see `eyepoint monitors`)", suggest(name, names()))),
+        MonitorChoice::Name(name) => (all
+            .iter()
+            .find(|(monitor, _)| monitor.name.eq_ignore_ascii_case(name))
+            .cloned())
+        .ok_or_else(|| {
+            format!("there is no monitor `{name}`; {} (see `eyepoint monitors`)", suggest(name, names()))
+        }),
     };
     window.monitors.iter().map(find).collect()
 }

@@ -9,7 +9,9 @@ use wayland_client::protocol::wl_registry::{self, WlRegistry};
 use wayland_client::protocol::wl_surface::WlSurface;
 use wayland_client::{Connection, Dispatch, EventQueue, Proxy, QueueHandle};
 use wayland_protocols::wp::presentation_time::client::wp_presentation::{self, WpPresentation};
-use wayland_protocols::wp::presentation_time::client::wp_presentation_feedback::{self, WpPresentationFeedback};
+use wayland_protocols::wp::presentation_time::client::wp_presentation_feedback::{
+    self, WpPresentationFeedback,
+};
 
 /// The fate of one window's frame.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +43,9 @@ impl Feedback {
     pub fn connect(display: RawDisplayHandle) -> Option<Self> {
         let RawDisplayHandle::Wayland(handle) = display else { return None };
         // SAFETY: the display is the event loop's, which is never dropped.
-        let connection = Connection::from_backend(unsafe { Backend::from_foreign_display(handle.display.as_ptr().cast()) });
+        let connection = Connection::from_backend(unsafe {
+            Backend::from_foreign_display(handle.display.as_ptr().cast())
+        });
         let (globals, mut queue) = registry_queue_init(&connection).ok()?;
         let presentation = globals.bind(&queue.handle(), 1..=1, ()).ok()?;
         let mut inbox = Inbox::default();
@@ -53,9 +57,15 @@ impl Feedback {
     pub fn requester(&self, window: usize, handle: RawWindowHandle) -> Option<FeedbackRequester> {
         let RawWindowHandle::Wayland(handle) = handle else { return None };
         // SAFETY: the pointer is a live `wl_surface`, which the caller keeps alive.
-        let id = unsafe { ObjectId::from_ptr(WlSurface::interface(), handle.surface.as_ptr().cast()) }.ok()?;
+        let id =
+            unsafe { ObjectId::from_ptr(WlSurface::interface(), handle.surface.as_ptr().cast()) }.ok()?;
         let surface = WlSurface::from_id(&self.connection, id).ok()?;
-        Some(FeedbackRequester { window, surface, presentation: self.presentation.clone(), queue: self.queue.handle() })
+        Some(FeedbackRequester {
+            window,
+            surface,
+            presentation: self.presentation.clone(),
+            queue: self.queue.handle(),
+        })
     }
 
     pub fn drain(&mut self) -> impl Iterator<Item = Presented> {
@@ -81,11 +91,26 @@ impl FeedbackRequester {
 }
 
 impl Dispatch<WlRegistry, GlobalListContents> for Inbox {
-    fn event(_: &mut Self, _: &WlRegistry, _: wl_registry::Event, _: &GlobalListContents, _: &Connection, _: &QueueHandle<Self>) {}
+    fn event(
+        _: &mut Self,
+        _: &WlRegistry,
+        _: wl_registry::Event,
+        _: &GlobalListContents,
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+    }
 }
 
 impl Dispatch<WpPresentation, ()> for Inbox {
-    fn event(inbox: &mut Self, _: &WpPresentation, event: wp_presentation::Event, _: &(), _: &Connection, _: &QueueHandle<Self>) {
+    fn event(
+        inbox: &mut Self,
+        _: &WpPresentation,
+        event: wp_presentation::Event,
+        _: &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
         if let wp_presentation::Event::ClockId { clk_id } = event {
             let known = [ClockId::Monotonic, ClockId::MonotonicRaw, ClockId::Realtime, ClockId::Boottime];
             inbox.clock = known.into_iter().find(|&clock| clock as u32 == clk_id);
@@ -104,14 +129,24 @@ impl Dispatch<WpPresentationFeedback, (usize, u64)> for Inbox {
     ) {
         let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
         match event {
-            wp_presentation_feedback::Event::Presented { tv_sec_hi, tv_sec_lo, tv_nsec, seq_hi, seq_lo, .. } => {
+            wp_presentation_feedback::Event::Presented {
+                tv_sec_hi,
+                tv_sec_lo,
+                tv_nsec,
+                seq_hi,
+                seq_lo,
+                ..
+            } => {
                 // The compositor's clock need not be ours, so only the frame's age is carried over.
                 let theirs = clock_gettime(inbox.clock.unwrap_or(ClockId::Monotonic));
-                let age_s = (theirs.tv_sec - join(tv_sec_hi, tv_sec_lo) as i64) as f64 + (theirs.tv_nsec - i64::from(tv_nsec)) as f64 / 1e9;
+                let age_s = (theirs.tv_sec - join(tv_sec_hi, tv_sec_lo) as i64) as f64
+                    + (theirs.tv_nsec - i64::from(tv_nsec)) as f64 / 1e9;
                 let count = Some(join(seq_hi, seq_lo)).filter(|&count| count > 0);
                 inbox.arrived.push(Presented { window, frame, time_s: Some(now_s() - age_s), count });
             }
-            wp_presentation_feedback::Event::Discarded => inbox.arrived.push(Presented { window, frame, time_s: None, count: None }),
+            wp_presentation_feedback::Event::Discarded => {
+                inbox.arrived.push(Presented { window, frame, time_s: None, count: None })
+            }
             _ => {}
         }
     }

@@ -7,7 +7,10 @@ use x11rb::connection::Connection;
 use x11rb::protocol::Event;
 use x11rb::protocol::present::{self, ConnectionExt as _};
 use x11rb::protocol::xinerama::ConnectionExt as _;
-use x11rb::protocol::xproto::{AtomEnum, ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _, EventMask};
+use x11rb::protocol::xproto::{
+    AtomEnum, ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _,
+    EventMask,
+};
 use x11rb::rust_connection::RustConnection;
 
 use super::monitor::covered;
@@ -21,7 +24,9 @@ pub(super) struct Server(RustConnection);
 
 impl Server {
     pub fn connect() -> Result<Self, String> {
-        x11rb::connect(None).map(|(connection, _)| Self(connection)).map_err(|cause| format!("cannot reach the X server: {cause}"))
+        x11rb::connect(None)
+            .map(|(connection, _)| Self(connection))
+            .map_err(|cause| format!("cannot reach the X server: {cause}"))
     }
 
     pub fn screen_count(&self) -> usize {
@@ -39,14 +44,19 @@ impl Server {
     pub fn span(&self, window: u32, monitors: &[Monitor]) -> Fallible<()> {
         let heads = self.0.xinerama_query_screens()?.reply()?.screen_info;
         let outermost = |reach: fn(&Monitor) -> i32| {
-            let corner = monitors.iter().max_by_key(|monitor| reach(monitor)).map(|monitor| monitor.position_px.to_array());
-            heads.iter().position(|head| Some([head.x_org.into(), head.y_org.into()]) == corner).unwrap_or(0) as u32
+            let corner = monitors
+                .iter()
+                .max_by_key(|monitor| reach(monitor))
+                .map(|monitor| monitor.position_px.to_array());
+            heads.iter().position(|head| Some([head.x_org.into(), head.y_org.into()]) == corner).unwrap_or(0)
+                as u32
         };
         let top = outermost(|monitor| -monitor.position_px.y);
         let bottom = outermost(|monitor| monitor.position_px.y + monitor.size_px.y as i32);
         let left = outermost(|monitor| -monitor.position_px.x);
         let right = outermost(|monitor| monitor.position_px.x + monitor.size_px.x as i32);
-        let atom = |name: &str| -> Fallible<u32> { Ok(self.0.intern_atom(false, name.as_bytes())?.reply()?.atom) };
+        let atom =
+            |name: &str| -> Fallible<u32> { Ok(self.0.intern_atom(false, name.as_bytes())?.reply()?.atom) };
         const ADD: u32 = 1;
         const FROM_APPLICATION: u32 = 1;
         let root = self.0.get_geometry(window)?.reply()?.root;
@@ -62,11 +72,23 @@ impl Server {
         ];
         for (kind, data) in requests {
             let message = ClientMessageEvent::new(32, window, kind, data);
-            self.0.send_event(false, root, EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY, message)?.check()?;
+            self.0
+                .send_event(
+                    false,
+                    root,
+                    EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY,
+                    message,
+                )?
+                .check()?;
         }
         // The manager may have fitted it to one monitor when it appeared.
         let (corner, size) = covered(monitors).unwrap_or_default();
-        self.0.configure_window(window, &ConfigureWindowAux::new().x(corner.x).y(corner.y).width(size.x).height(size.y))?.check()?;
+        self.0
+            .configure_window(
+                window,
+                &ConfigureWindowAux::new().x(corner.x).y(corner.y).width(size.x).height(size.y),
+            )?
+            .check()?;
         Ok(())
     }
 
@@ -75,10 +97,19 @@ impl Server {
     pub fn watch(self, window: u32, parent: Option<u32>, ticks: &flume::Sender<Tick>) -> Fallible<()> {
         let server = &self.0;
         for watched in parent.into_iter().chain([window]) {
-            server.change_window_attributes(watched, &ChangeWindowAttributesAux::new().event_mask(EventMask::STRUCTURE_NOTIFY))?.check()?;
+            server
+                .change_window_attributes(
+                    watched,
+                    &ChangeWindowAttributesAux::new().event_mask(EventMask::STRUCTURE_NOTIFY),
+                )?
+                .check()?;
         }
         if server.present_query_version(1, 0).is_ok_and(|answer| answer.reply().is_ok()) {
-            server.present_select_input(server.generate_id()?, window, present::EventMask::COMPLETE_NOTIFY)?;
+            server.present_select_input(
+                server.generate_id()?,
+                window,
+                present::EventMask::COMPLETE_NOTIFY,
+            )?;
             server.present_notify_msc(window, 0, 0, 1, 0)?;
         }
         loop {
@@ -87,14 +118,20 @@ impl Server {
                 Event::PresentCompleteNotify(event) if event.kind == present::CompleteKind::NOTIFY_MSC => {
                     // An answer to a request that came too late has the time of asking, not of a retrace.
                     if event.serial == event.msc as u32 {
-                        let tick = Tick { time_s: event.ust as f64 / 1e6, count: Some(event.msc), source: TimingSource::Reported };
+                        let tick = Tick {
+                            time_s: event.ust as f64 / 1e6,
+                            count: Some(event.msc),
+                            source: TimingSource::Reported,
+                        };
                         // A host that is not listening does not need every tick.
                         let _ = ticks.try_send(tick);
                     }
                     server.present_notify_msc(window, (event.msc + 1) as u32, event.msc + 1, 0, 0)?;
                 }
                 Event::ConfigureNotify(event) if Some(event.window) == parent => {
-                    let size = ConfigureWindowAux::new().width(u32::from(event.width)).height(u32::from(event.height));
+                    let size = ConfigureWindowAux::new()
+                        .width(u32::from(event.width))
+                        .height(u32::from(event.height));
                     server.configure_window(window, &size)?;
                 }
                 Event::DestroyNotify(_) => return Ok(()),

@@ -122,7 +122,10 @@ impl Rig {
     }
 
     pub(crate) fn layout(&self, window: usize, size_px: UVec2) -> WindowSetup {
-        WindowSetup { size_px, viewports: self.views_of(window).map(|(_, view)| view.viewport(size_px)).collect() }
+        WindowSetup {
+            size_px,
+            viewports: self.views_of(window).map(|(_, view)| view.viewport(size_px)).collect(),
+        }
     }
 }
 
@@ -140,13 +143,21 @@ impl Graphics {
     }
 }
 
-fn check_names<'a>(file: &TomlFile, names: impl Iterator<Item = &'a Spanned<String>>, kind: &str, most: usize) -> Result<(), Error> {
+fn check_names<'a>(
+    file: &TomlFile,
+    names: impl Iterator<Item = &'a Spanned<String>>,
+    kind: &str,
+    most: usize,
+) -> Result<(), Error> {
     for (place, name) in names.enumerate() {
         let text = name.get_ref();
         if place == most {
             return Err(file.error(name, format!("a rig can have at most {most} {kind}s")));
         } else if !(1..=LONGEST_NAME_BYTES).contains(&text.len()) || text.contains(char::is_control) {
-            return Err(file.error(name, format!("a {kind}'s name must be 1 to {LONGEST_NAME_BYTES} bytes of printable text")));
+            return Err(file.error(
+                name,
+                format!("a {kind}'s name must be 1 to {LONGEST_NAME_BYTES} bytes of printable text"),
+            ));
         }
     }
     Ok(())
@@ -159,15 +170,19 @@ fn read_views(file: &TomlFile, keys: &RigKeys) -> Result<Vec<ViewRig>, Error> {
         let window = match &view.window {
             Some(window) => file.lookup(window, "window", window_names.clone())?,
             None if keys.window.len() == 1 => 0,
-            None => (keys.window.get_index_of(name))
-                .ok_or_else(|| file.error(name, format!("view `{name}` names no window; add `window = \"NAME\"`")))?,
+            None => (keys.window.get_index_of(name)).ok_or_else(|| {
+                file.error(name, format!("view `{name}` names no window; add `window = \"NAME\"`"))
+            })?,
         };
         views.push(ViewRig::read(file, name, view, window)?);
     }
     for (window, name) in keys.window.keys().enumerate() {
         if !views.iter().any(|view| view.window == window) {
             if keys.view.contains_key(name) {
-                return Err(file.error(name, format!("no view is shown in window `{name}`; check each view's `window`")));
+                return Err(file.error(
+                    name,
+                    format!("no view is shown in window `{name}`; check each view's `window`"),
+                ));
             }
             views.push(ViewRig::read(file, name, &ViewKeys::default(), window)?);
         }

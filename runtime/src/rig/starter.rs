@@ -27,7 +27,11 @@ pub(super) fn starter_text(monitors: &[Monitor]) -> String {
                 _ => format!("monitor{number}"),
             };
             let is_unique = monitors.iter().filter(|other| other.name == monitor.name).count() == 1;
-            let choice = if is_unique { toml::Value::from(monitor.name.as_str()).to_string() } else { number.to_string() };
+            let choice = if is_unique {
+                toml::Value::from(monitor.name.as_str()).to_string()
+            } else {
+                number.to_string()
+            };
             let width_deg = fov_deg(aspect(monitor));
             let tidy = |angle_deg: f64| (angle_deg * 1e3).round() / 1e3 + 0.0;
             let (heading, pitch, fov) = (tidy(edge_deg + width_deg / 2.0), tidy(pitch_deg), tidy(width_deg));
@@ -55,7 +59,8 @@ fn rows(monitors: &[Monitor]) -> Vec<Vec<(usize, &Monitor)>> {
     sorted.dedup_by_key(|(_, monitor)| monitor.position_px);
     let mut rows: Vec<Vec<(usize, &Monitor)>> = Vec::new();
     for (number, monitor) in sorted {
-        let reaches = |above: &Monitor| monitor.position_px.y < above.position_px.y + above.size_px.y as i32 * 3 / 4;
+        let reaches =
+            |above: &Monitor| monitor.position_px.y < above.position_px.y + above.size_px.y as i32 * 3 / 4;
         match rows.last_mut() {
             Some(row) if reaches(row[0].1) => row.push((number, monitor)),
             _ => rows.push(vec![(number, monitor)]),

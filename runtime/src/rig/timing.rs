@@ -34,8 +34,12 @@ pub enum Phase {
 }
 
 impl Threads {
-    pub(crate) const WORDS: [(&str, Self); 4] =
-        [("serial", Self::Serial), ("paired", Self::Paired), ("split", Self::Split), ("pipelined", Self::Pipelined)];
+    pub(crate) const WORDS: [(&str, Self); 4] = [
+        ("serial", Self::Serial),
+        ("paired", Self::Paired),
+        ("split", Self::Split),
+        ("pipelined", Self::Pipelined),
+    ];
 
     pub(crate) fn word(self) -> &'static str {
         Self::WORDS[self as usize].0
@@ -97,12 +101,22 @@ impl Timing {
         let threads = file.word(&keys.threads, "threads", &Threads::WORDS)?.unwrap_or(implied);
         threads.check_cpus(windows)?;
         let sync = match &keys.sync {
-            Some(name) => match file.lookup(name, "window", windows.iter().map(|window| window.name.as_str()))? {
-                sync if windows[sync].locked => sync,
-                _ => return Err(file.error(name, format!("window `{name}` has `lock = false`; pace by a locked one"))),
-            },
+            Some(name) => {
+                match file.lookup(name, "window", windows.iter().map(|window| window.name.as_str()))? {
+                    sync if windows[sync].locked => sync,
+                    _ => {
+                        return Err(file.error(
+                            name,
+                            format!("window `{name}` has `lock = false`; pace by a locked one"),
+                        ));
+                    }
+                }
+            }
             None => windows.iter().position(|window| window.locked).ok_or_else(|| {
-                Error::new(format!("{}: every window has `lock = false`; leave one locked, to pace the frame", windows[0].place))
+                Error::new(format!(
+                    "{}: every window has `lock = false`; leave one locked, to pace the frame",
+                    windows[0].place
+                ))
             })?,
         };
         let host_cpu = keys.cpu.as_ref().map(|cpus| match cpus.get_ref().0[..] {
@@ -115,7 +129,10 @@ impl Timing {
             rate_hz: file.number(&keys.rate_hz, "rate_hz", 0.1..=1000.0)?,
             sync,
             fixed_lead_s: file.number(&keys.lead_ms, "lead_ms", 0.0..=1000.0)?.map(|ms| ms / 1e3),
-            lock_deadline_s: file.number(&keys.lock_deadline_ms, "lock_deadline_ms", 1.0..=10_000.0)?.unwrap_or(100.0) / 1e3,
+            lock_deadline_s: file
+                .number(&keys.lock_deadline_ms, "lock_deadline_ms", 1.0..=10_000.0)?
+                .unwrap_or(100.0)
+                / 1e3,
             watchdog_s: file.number(&keys.watchdog_s, "watchdog_s", 0.1..=86_400.0)?.unwrap_or(30.0),
             min_lod_scale: file.number(&keys.min_lod_scale, "min_lod_scale", 0.01..=1.0)?.unwrap_or(1.0),
             host_cpu: host_cpu.transpose()?,

@@ -16,7 +16,10 @@ const NARROWEST_FOV_DEG: f64 = 0.01;
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Shape {
     /// The height follows the viewport, so that pixels are square.
-    Across { tangent: f64, direction: DQuat },
+    Across {
+        tangent: f64,
+        direction: DQuat,
+    },
     Fixed(Optics),
 }
 
@@ -37,12 +40,23 @@ pub(crate) struct ViewRig {
 }
 
 impl ViewRig {
-    pub(super) fn read(file: &TomlFile, name: &Spanned<String>, keys: &ViewKeys, window: usize) -> Result<Self, Error> {
-        let offset_m = keys.offset_m.as_ref().map_or(Ok(DVec3::ZERO), |offset| file.point_m(offset, "offset_m"))?;
+    pub(super) fn read(
+        file: &TomlFile,
+        name: &Spanned<String>,
+        keys: &ViewKeys,
+        window: usize,
+    ) -> Result<Self, Error> {
+        let offset_m =
+            keys.offset_m.as_ref().map_or(Ok(DVec3::ZERO), |offset| file.point_m(offset, "offset_m"))?;
         let near_m = file.number(&keys.near_m, "near_m", 0.001..=1e6)?.unwrap_or(0.1);
         let far_m = file.number(&keys.far_m, "far_m", 0.01..=1e9)?.unwrap_or(500_000.0);
         if far_m <= near_m {
-            return Err(file.error(name, format!("view `{name}` has an impossible frustum: set `far_m` ({far_m}) above `near_m` ({near_m})")));
+            return Err(file.error(
+                name,
+                format!(
+                    "view `{name}` has an impossible frustum: set `far_m` ({far_m}) above `near_m` ({near_m})"
+                ),
+            ));
         }
         let corners = match &keys.viewport {
             Some(list) => viewport(file, list)?,
@@ -98,7 +112,9 @@ fn viewport(file: &TomlFile, list: &Spanned<Vec<f64>>) -> Result<[DVec2; 2], Err
 fn shape(file: &TomlFile, name: &str, keys: &ViewKeys, offset_m: DVec3) -> Result<Shape, Error> {
     let impossible = |why: String| format!("view `{name}` has an impossible frustum: {why}");
     if let Some(corners) = &keys.corners_m {
-        if keys.fov_deg.is_some() || [&keys.heading_deg, &keys.pitch_deg, &keys.roll_deg].iter().any(|key| key.is_some()) {
+        if keys.fov_deg.is_some()
+            || [&keys.heading_deg, &keys.pitch_deg, &keys.roll_deg].iter().any(|key| key.is_some())
+        {
             return Err(file.error(corners, "`corners_m` sets both direction and field; remove `fov_deg`, `heading_deg`, `pitch_deg` and `roll_deg`"));
         }
         let Corners { lower_left, lower_right, upper_left } = corners.get_ref();
@@ -132,12 +148,19 @@ fn angles(fov: &Fov, direction: DQuat) -> Result<Shape, String> {
         )),
         Fov::Edges(Edges { left, right, up, down }) => {
             for pair in [[("left", left), ("right", right)], [("up", up), ("down", down)]] {
-                if let Some((edge, angle)) = pair.iter().find(|edge| !(-WIDEST_EDGE_DEG..=WIDEST_EDGE_DEG).contains(&edge.1)) {
-                    return Err(format!("`fov_deg.{edge}` is {angle}, but a flat screen's edge lies within {WIDEST_EDGE_DEG}° of its axis; use several views for more"));
+                if let Some((edge, angle)) =
+                    pair.iter().find(|edge| !(-WIDEST_EDGE_DEG..=WIDEST_EDGE_DEG).contains(&edge.1))
+                {
+                    return Err(format!(
+                        "`fov_deg.{edge}` is {angle}, but a flat screen's edge lies within {WIDEST_EDGE_DEG}° of its axis; use several views for more"
+                    ));
                 }
                 let [(first, a), (second, b)] = pair;
                 if a + b < NARROWEST_FOV_DEG {
-                    return Err(format!("`fov_deg` has {first} + {second} = {}; each is measured outwards from the axis, so both are usually positive", a + b));
+                    return Err(format!(
+                        "`fov_deg` has {first} + {second} = {}; each is measured outwards from the axis, so both are usually positive",
+                        a + b
+                    ));
                 }
             }
             let screen = Screen::from_tangents(tangent(left), tangent(right), tangent(down), tangent(up));
@@ -152,7 +175,9 @@ fn check_glass(screen: &Screen, eye_m: DVec3) -> Result<(), String> {
     }
     let corner_deg = screen.half_right.angle_between(screen.half_up).to_degrees();
     if (corner_deg - 90.0).abs() > 10.0 {
-        return Err(format!("its `corners_m` meet at {corner_deg:.0}° at `lower_left`, not at a right angle; measure them again"));
+        return Err(format!(
+            "its `corners_m` meet at {corner_deg:.0}° at `lower_left`, not at a right angle; measure them again"
+        ));
     }
     match (eye_m - screen.centre).dot(screen.normal()) > 0.001 {
         true => Ok(()),

@@ -49,27 +49,46 @@ impl WindowRig {
         ];
         let given: Vec<_> = placements.iter().filter(|key| key.1).map(|key| key.0).collect();
         if let [first, second, ..] = given[..] {
-            return Err(file.error(name, format!("window `{name}` has both `{first}` and `{second}`; keep one")));
+            return Err(
+                file.error(name, format!("window `{name}` has both `{first}` and `{second}`; keep one"))
+            );
         }
-        if let Some(screen) = keys.screen.as_ref().filter(|_| keys.monitor.is_some() || keys.monitors.is_some()) {
-            return Err(file.error(screen, "monitors are listed for one X screen only; with `screen`, give `size` and `position`"));
+        if let Some(screen) =
+            keys.screen.as_ref().filter(|_| keys.monitor.is_some() || keys.monitors.is_some())
+        {
+            return Err(file.error(
+                screen,
+                "monitors are listed for one X screen only; with `screen`, give `size` and `position`",
+            ));
         }
         let monitors = match (&keys.monitor, &keys.monitors) {
             (Some(one), _) => vec![one.get_ref().clone()],
-            (_, Some(all)) if all.get_ref().is_empty() => return Err(file.error(all, "`monitors` is empty; list at least one")),
+            (_, Some(all)) if all.get_ref().is_empty() => {
+                return Err(file.error(all, "`monitors` is empty; list at least one"));
+            }
             (_, all) => all.clone().map(Spanned::into_inner).unwrap_or_default(),
         };
         let size_px = match &keys.size {
             Some(size) => match file.array(size, "size", "[width, height]")? {
-                [width @ 1..=MOST_SIDE_PX, height @ 1..=MOST_SIDE_PX] => UVec2::new(width as u32, height as u32),
-                _ => return Err(file.error(size, format!("each side of `size` must be 1 to {MOST_SIDE_PX} pixels"))),
+                [width @ 1..=MOST_SIDE_PX, height @ 1..=MOST_SIDE_PX] => {
+                    UVec2::new(width as u32, height as u32)
+                }
+                _ => {
+                    return Err(
+                        file.error(size, format!("each side of `size` must be 1 to {MOST_SIDE_PX} pixels"))
+                    );
+                }
             },
             None => DEFAULT_SIZE_PX * UVec2::new(monitors.len().clamp(1, 12) as u32, 1),
         };
-        let position = keys.position.as_ref().map(|position| file.array(position, "position", "[x, y]")).transpose()?;
+        let position =
+            keys.position.as_ref().map(|position| file.array(position, "position", "[x, y]")).transpose()?;
         let cpus = keys.cpu.as_ref().map(|cpus| match &cpus.get_ref().0[..] {
             list @ ([_] | [_, _]) if list.iter().all(|&cpu| cpu < MOST_CPUS) => Ok(list.to_vec()),
-            _ => Err(file.error(cpus, format!("give one CPU for a paired thread, or two for cull and draw, each below {MOST_CPUS}"))),
+            _ => Err(file.error(
+                cpus,
+                format!("give one CPU for a paired thread, or two for cull and draw, each below {MOST_CPUS}"),
+            )),
         });
         Ok(Self {
             name: name.get_ref().clone(),

@@ -42,21 +42,35 @@ pub(super) fn let_roam(app: &mut App, eye: Entity) {
 
 /// Right and up, from the arrow keys and from dragging.
 fn turn_deg(input: &Input, frame: &Frame) -> (f64, f64) {
-    let drag = if input.button_held(MouseButton::Left) { input.motion_px().as_dvec2() } else { Default::default() };
+    let drag =
+        if input.button_held(MouseButton::Left) { input.motion_px().as_dvec2() } else { Default::default() };
     let by_key = |negative, positive| input.axis(negative, positive) * KEY_TURN_DEG_PER_S * frame.delta_s;
-    (by_key(Key::Left, Key::Right) + drag.x * DEGREES_PER_PIXEL, by_key(Key::Down, Key::Up) - drag.y * DEGREES_PER_PIXEL)
+    (
+        by_key(Key::Left, Key::Right) + drag.x * DEGREES_PER_PIXEL,
+        by_key(Key::Down, Key::Up) - drag.y * DEGREES_PER_PIXEL,
+    )
 }
 
-fn frame_subjects(mut orbit: Single<&mut Orbit>, views: Res<Views>, models: Query<&Model>, mut poses: ParamSet<(WorldPoses, Query<&mut Pose>)>) {
+fn frame_subjects(
+    mut orbit: Single<&mut Orbit>,
+    views: Res<Views>,
+    models: Query<&Model>,
+    mut poses: ParamSet<(WorldPoses, Query<&mut Pose>)>,
+) {
     if orbit.framing.is_some() {
         return;
     }
     let sphere = |&entity: &Entity| {
         let (bounds, pose) = (models.get(entity).ok()?.bounds()?, poses.p0().get(entity)?);
-        Some((pose.to_affine().transform_point3(bounds.centre.as_dvec3()), f64::from(bounds.radius) * pose.scale.abs().max_element()))
+        Some((
+            pose.to_affine().transform_point3(bounds.centre.as_dvec3()),
+            f64::from(bounds.radius) * pose.scale.abs().max_element(),
+        ))
     };
     let Some(spheres) = orbit.subjects.iter().map(sphere).collect::<Option<Vec<_>>>() else { return };
-    let (low, high) = spheres.iter().fold((DVec3::MAX, DVec3::MIN), |(low, high), &(at, radius)| (low.min(at - radius), high.max(at + radius)));
+    let (low, high) = spheres.iter().fold((DVec3::MAX, DVec3::MIN), |(low, high), &(at, radius)| {
+        (low.min(at - radius), high.max(at + radius))
+    });
     let mut centre = low.midpoint(high);
     let mut radius_m = spheres.iter().map(|(at, radius)| at.distance(centre) + radius).fold(1e-9, f64::max);
     if orbit.resizes
@@ -89,7 +103,9 @@ fn roam(mut pose: Single<&mut Pose, With<Roaming>>, input: Res<Input>, frame: Re
         let pitch_deg = (old.pitch_deg + up_deg).clamp(-89.0, 89.0);
         pose.rotation = Attitude::deg(old.heading_deg + right_deg, pitch_deg, old.roll_deg).rotation();
     }
-    let way = pose.forward() * input.axis(Key::S, Key::W) + pose.right() * input.axis(Key::A, Key::D) + DVec3::Y * input.axis(Key::Q, Key::E);
+    let way = pose.forward() * input.axis(Key::S, Key::W)
+        + pose.right() * input.axis(Key::A, Key::D)
+        + DVec3::Y * input.axis(Key::Q, Key::E);
     let speed_m_per_s = if input.held(Key::ShiftLeft) { 200.0 } else { 15.0 };
     pose.position += way * speed_m_per_s * frame.delta_s;
 }

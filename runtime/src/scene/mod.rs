@@ -37,7 +37,9 @@ impl Scene {
         match Kind::of(path)? {
             Kind::Model => Ok(Self(Source::Model(path.to_owned()))),
             Kind::Scene(file) => Ok(Self(Source::File(SceneFile::read(&file, path)?))),
-            Kind::Rig(_) => Err(Error::new(format!("{}: it is a rig, not a scene; give it with --rig", path.display()))),
+            Kind::Rig(_) => {
+                Err(Error::new(format!("{}: it is a rig, not a scene; give it with --rig", path.display())))
+            }
         }
     }
 

@@ -23,7 +23,8 @@ impl Cost {
     pub fn add(&mut self, sample_s: f64) {
         self.history_s[self.count % HISTORY] = sample_s;
         self.count += 1;
-        let mut recent: [f64; RECENT] = std::array::from_fn(|back| self.history_s[(self.count + HISTORY - 1 - back) % HISTORY]);
+        let mut recent: [f64; RECENT] =
+            std::array::from_fn(|back| self.history_s[(self.count + HISTORY - 1 - back) % HISTORY]);
         self.typical_s = *recent.select_nth_unstable_by(RECENT / 2, f64::total_cmp).1;
         let mut all = self.history_s;
         let percentile_99_s = *all.select_nth_unstable_by(HISTORY - 3, f64::total_cmp).1;

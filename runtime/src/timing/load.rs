@@ -23,7 +23,14 @@ pub(crate) struct LoadManager {
 
 impl LoadManager {
     pub fn new(least: f64) -> Self {
-        Self { least, scale: 1.0, frames_since_change: 0, raised_from: None, held_at_load: None, must_note_load: false }
+        Self {
+            least,
+            scale: 1.0,
+            frames_since_change: 0,
+            raised_from: None,
+            held_at_load: None,
+            must_note_load: false,
+        }
     }
 
     pub fn scale(&self) -> f64 {

@@ -92,7 +92,9 @@ impl RetraceClock {
         let number = match (tick.count, self.last) {
             (Some(count), _) => count as f64,
             // Rounding down lets a compositor that runs slower than it claims show its true period.
-            (None, Some((number, last))) => number + ((tick.time_s - last.time_s) / self.nominal_s + 0.35).floor().max(1.0),
+            (None, Some((number, last))) => {
+                number + ((tick.time_s - last.time_s) / self.nominal_s + 0.35).floor().max(1.0)
+            }
             (None, None) => 0.0,
         };
         self.last = Some((number, tick));
@@ -119,8 +121,9 @@ impl RetraceClock {
         let relative = || self.samples.iter().map(|sample| (sample.0 - number, sample.1 - time_s));
         let count = self.samples.len() as f64;
         let mean = relative().fold((0.0, 0.0), |sum, (n, t)| (sum.0 + n / count, sum.1 + t / count));
-        let (spread, joint) =
-            relative().fold((0.0, 0.0), |sum, (n, t)| (sum.0 + (n - mean.0).powi(2), sum.1 + (n - mean.0) * (t - mean.1)));
+        let (spread, joint) = relative().fold((0.0, 0.0), |sum, (n, t)| {
+            (sum.0 + (n - mean.0).powi(2), sum.1 + (n - mean.0) * (t - mean.1))
+        });
         self.locked = BELIEVABLE_PERIODS_S.contains(&(joint / spread));
         if self.locked {
             self.period_s = joint / spread;

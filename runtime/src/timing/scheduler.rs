@@ -27,7 +27,14 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn at_once(now_s: f64) -> Self {
-        Self { wake_s: now_s, cull_s: now_s, dispatch_s: now_s, swap_s: now_s, retrace_s: now_s, display_s: now_s }
+        Self {
+            wake_s: now_s,
+            cull_s: now_s,
+            dispatch_s: now_s,
+            swap_s: now_s,
+            retrace_s: now_s,
+            display_s: now_s,
+        }
     }
 }
 
@@ -62,12 +69,25 @@ impl Scheduler {
     pub fn new(timing: &Timing) -> Self {
         let (prepare, draw, whole, bottleneck) = Default::default();
         let Timing { threads, phase, rate_hz, fixed_lead_s, .. } = *timing;
-        Self { threads, phase, rate_hz, fixed_lead_s, prepare, draw, whole, bottleneck, latch_s: 0.0, last_latch_miss: None, last_display_s: None }
+        Self {
+            threads,
+            phase,
+            rate_hz,
+            fixed_lead_s,
+            prepare,
+            draw,
+            whole,
+            bottleneck,
+            latch_s: 0.0,
+            last_latch_miss: None,
+            last_display_s: None,
+        }
     }
 
     /// The time between frames when all goes well: a whole number of retraces.
     pub fn frame_period_s(&self, clock: &RetraceClock) -> f64 {
-        let divisor = self.rate_hz.map_or(1.0, |rate_hz| (1.0 / (rate_hz * clock.period_s())).round().max(1.0));
+        let divisor =
+            self.rate_hz.map_or(1.0, |rate_hz| (1.0 / (rate_hz * clock.period_s())).round().max(1.0));
         divisor * clock.period_s()
     }
 
@@ -95,7 +115,8 @@ impl Scheduler {
         let is_pipelined = self.threads == Threads::Pipelined;
         // In a pipeline, the frame in which draw runs holds no other stage.
         let last_frame = if is_pipelined { &self.draw } else { &self.whole };
-        let frame_for = |cost: &Cost| self.frame_period_s(clock).max(retraces_for(cost.typical_s() + self.latch_s));
+        let frame_for =
+            |cost: &Cost| self.frame_period_s(clock).max(retraces_for(cost.typical_s() + self.latch_s));
         // All three are counted back from the display.
         let (retrace_s, start_s, dispatch_s) = match self.phase {
             Phase::Aligned => (frame_for(last_frame), frame_for(last_frame), frame_for(last_frame)),
@@ -124,7 +145,11 @@ impl Scheduler {
             wake_s: (display_s - wake_s).max(now_s),
             cull_s: display_s - wake_s + stage_s,
             dispatch_s: display_s - dispatch_s,
-            swap_s: if dispatch_s > 1.5 * period_s { display_s - period_s - self.latch_s + MARGIN_S } else { 0.0 },
+            swap_s: if dispatch_s > 1.5 * period_s {
+                display_s - period_s - self.latch_s + MARGIN_S
+            } else {
+                0.0
+            },
             retrace_s: display_s - retrace_s - 2.0 * stage_s,
             display_s,
         }

@@ -17,7 +17,11 @@ struct Display {
 
 impl Display {
     fn new(rate_hz: f64) -> Self {
-        Self { period_s: 1.0 / rate_hz, next: (7_000_000, 5000.003), random: Rng::with_seed(rate_hz.to_bits()) }
+        Self {
+            period_s: 1.0 / rate_hz,
+            next: (7_000_000, 5000.003),
+            random: Rng::with_seed(rate_hz.to_bits()),
+        }
     }
 
     fn report_until(&mut self, now_s: f64, clock: &mut RetraceClock) {
@@ -68,7 +72,16 @@ impl Machine {
         let (mut display, mut clock) = (Display::new(rate_hz), RetraceClock::new(1.0 / 60.0, 5000.0));
         display.report_until(5000.5, &mut clock);
         let (scheduler, threads, unseen) = (Scheduler::new(&timing), timing.threads, Default::default());
-        Self { display, clock, scheduler, threads, free_s: [5000.5; 3], unseen, last_shown_s: None, random: Rng::with_seed(1) }
+        Self {
+            display,
+            clock,
+            scheduler,
+            threads,
+            free_s: [5000.5; 3],
+            unseen,
+            last_shown_s: None,
+            random: Rng::with_seed(1),
+        }
     }
 
     /// Runs frames whose Pre-Cull, cull and draw cost about these many milliseconds.
@@ -82,7 +95,11 @@ impl Machine {
             self.display.report_until(now_s, &mut self.clock);
             let plan = self.scheduler.plan(&self.clock, now_s);
             let lacks_lists = self.unseen.len() >= if self.threads == Threads::Pipelined { 3 } else { 2 };
-            let Some((at_s, outcome)) = self.unseen.pop_front_if(|(at_s, _)| lacks_lists || *at_s < plan.wake_s) else { break plan };
+            let Some((at_s, outcome)) =
+                self.unseen.pop_front_if(|(at_s, _)| lacks_lists || *at_s < plan.wake_s)
+            else {
+                break plan;
+            };
             now_s = now_s.max(at_s);
             self.scheduler.observe(outcome);
         };
@@ -94,9 +111,11 @@ impl Machine {
         });
         let committed_s = (plan.wake_s + pre_cull_s).max(self.free_s[1]);
         let shares_thread = matches!(self.threads, Threads::Serial | Threads::Paired);
-        let culled_s = committed_s.max(plan.cull_s).max(if shares_thread { self.free_s[2] } else { 0.0 }) + cull_s;
+        let culled_s =
+            committed_s.max(plan.cull_s).max(if shares_thread { self.free_s[2] } else { 0.0 }) + cull_s;
         let drawn_s = culled_s.max(plan.dispatch_s).max(self.free_s[2]) + draw_s;
-        self.free_s = [if self.threads == Threads::Serial { drawn_s } else { committed_s }, culled_s, drawn_s];
+        self.free_s =
+            [if self.threads == Threads::Serial { drawn_s } else { committed_s }, culled_s, drawn_s];
         self.unseen.push_back((drawn_s, Outcome { pre_cull_s, cull_s, draw_s }));
         let shown_s = self.display.retrace_after(drawn_s);
         let gap_s = self.last_shown_s.replace(shown_s).map_or(0.0, |last_s| shown_s - last_s);
@@ -127,13 +146,25 @@ fn over_100_000_frames_misses_are_rare_steps_are_cheap_and_the_lead_is_tight() {
         let mut steady_misses = 0;
         for load_ms in loads_ms.iter().cycle().take(20) {
             let frames = machine.run(5000, load_ms.map(|ms| ms * 55.0 / rate_hz));
-            assert!(missed(&frames[..20]) <= 2, "{phase} at {rate_hz} Hz: a step to {load_ms:?} cost {}", missed(&frames[..20]));
+            assert!(
+                missed(&frames[..20]) <= 2,
+                "{phase} at {rate_hz} Hz: a step to {load_ms:?} cost {}",
+                missed(&frames[..20])
+            );
             steady_misses += missed(&frames[20..]);
             // By now, a lead from a heavier load has sunk.
             let settled = &frames[400..];
-            let cost_s = percentile(settled, 0.99, if phase == "late" { |frame| frame.whole_s } else { |frame| frame.prepare_s });
-            let [least_s, most_s] = [0.0, 0.9999].map(|share| percentile(settled, share, |frame| frame.lead_s) - cost_s);
-            assert!(least_s > 0.0 && most_s < 1.5 * MS, "{phase} at {rate_hz} Hz: the lead is {least_s} to {most_s} s over the cost");
+            let cost_s = percentile(
+                settled,
+                0.99,
+                if phase == "late" { |frame| frame.whole_s } else { |frame| frame.prepare_s },
+            );
+            let [least_s, most_s] =
+                [0.0, 0.9999].map(|share| percentile(settled, share, |frame| frame.lead_s) - cost_s);
+            assert!(
+                least_s > 0.0 && most_s < 1.5 * MS,
+                "{phase} at {rate_hz} Hz: the lead is {least_s} to {most_s} s over the cost"
+            );
         }
         assert!(steady_misses < 100, "{phase} at {rate_hz} Hz missed {steady_misses}");
     }
@@ -141,23 +172,32 @@ fn over_100_000_frames_misses_are_rare_steps_are_cheap_and_the_lead_is_tight() {
 
 #[test]
 fn latencies_are_those_of_the_design() {
-    for ((threads_word, threads), (phase_word, phase)) in Threads::WORDS.into_iter().flat_map(|it| Phase::WORDS.map(|other| (it, other))) {
-        let frames = Machine::new(&format!("threads = '{threads_word}'\nphase = '{phase_word}'"), 60.0).run(3000, [1.5, 1.0, 4.0]);
+    for ((threads_word, threads), (phase_word, phase)) in
+        Threads::WORDS.into_iter().flat_map(|it| Phase::WORDS.map(|other| (it, other)))
+    {
+        let frames = Machine::new(&format!("threads = '{threads_word}'\nphase = '{phase_word}'"), 60.0)
+            .run(3000, [1.5, 1.0, 4.0]);
         let allowed = match phase {
             Phase::Aligned => 0.99..1.01,
             Phase::Staggered => 1.1..1.4,
             Phase::Late => 0.2..0.6,
         };
         let extra = if threads == Threads::Pipelined { 2.0 } else { 0.0 };
-        let latencies = [0.01, 0.99].map(|share| percentile(&frames[50..], share, |frame| frame.latency_s) * 60.0 - extra);
-        assert!(latencies.iter().all(|frames| allowed.contains(frames)), "{threads_word} + {phase_word}: {latencies:?}");
+        let latencies = [0.01, 0.99]
+            .map(|share| percentile(&frames[50..], share, |frame| frame.latency_s) * 60.0 - extra);
+        assert!(
+            latencies.iter().all(|frames| allowed.contains(frames)),
+            "{threads_word} + {phase_word}: {latencies:?}"
+        );
         assert_eq!(missed(&frames[50..]), 0, "{threads_word} + {phase_word}");
     }
 }
 
 #[test]
 fn only_a_pipeline_holds_the_rate_when_each_stage_needs_most_of_a_frame() {
-    let misses = |threads: &str| missed(&Machine::new(&format!("threads = '{threads}'"), 60.0).run(1100, [12.0; 3])[100..]);
+    let misses = |threads: &str| {
+        missed(&Machine::new(&format!("threads = '{threads}'"), 60.0).run(1100, [12.0; 3])[100..])
+    };
     assert_eq!(["pipelined", "split", "serial"].map(misses), [0, 1000, 2000]);
 }
 
@@ -210,8 +250,15 @@ fn heads_at_59_95_and_60_hz_drift_and_two_at_60_do_not() {
         clock
     };
     let pacing = clock_at(60.0, 0.0);
-    let (slow, behind) = (clock_at(59.95, 0.0).against(&pacing, 5006.0), clock_at(60.000_001, 4.0 * MS).against(&pacing, 5006.0));
+    let (slow, behind) = (
+        clock_at(59.95, 0.0).against(&pacing, 5006.0),
+        clock_at(60.000_001, 4.0 * MS).against(&pacing, 5006.0),
+    );
     // It falls behind by 0.05 of a period each second.
-    assert!(slow.is_drifting && (slow.drift_s_per_s - 0.05 / 60.0).abs() < 0.05 * MS && (slow.phase_s - 5.0 * MS).abs() < 0.2 * MS);
+    assert!(
+        slow.is_drifting
+            && (slow.drift_s_per_s - 0.05 / 60.0).abs() < 0.05 * MS
+            && (slow.phase_s - 5.0 * MS).abs() < 0.2 * MS
+    );
     assert!(!behind.is_drifting && (behind.phase_s - 4.0 * MS).abs() < 0.2 * MS);
 }

@@ -60,7 +60,8 @@ fn a_busy_process_on_the_same_cpu_is_reported_as_preemption() {
     (0..30).for_each(|_| assert!(app.step().unwrap()));
     let hogs = [(); 2].map(|()| Process::start(Command::new("sh").args(["-c", "while :; do :; done"])));
     hogs.iter().for_each(|hog| sched_setaffinity(Some(Pid::from_child(&hog.0)), &only).unwrap());
-    let causes: Vec<_> = run(app, 40)[30..].iter().filter_map(|frame| Some(frame.blame.as_ref()?.cause)).collect();
+    let causes: Vec<_> =
+        run(app, 40)[30..].iter().filter_map(|frame| Some(frame.blame.as_ref()?.cause)).collect();
     let preempted = causes.iter().filter(|&&cause| cause == Cause::Preempted).count();
     assert!(preempted >= 3 && preempted * 10 >= causes.len() * 8, "{causes:?}");
 }
@@ -72,17 +73,29 @@ fn frames_go_on_while_long_tasks_fill_every_core() {
     struct Answers(Vec<(u64, usize)>);
     let mut app = app("");
     app.insert_resource(Answers::default());
-    app.add_systems(PreCull, |mut commands: Commands, frame: Res<Frame>, tasks: Res<Tasks>, mut waiting: Query<&mut Task<usize>>, mut answers: ResMut<Answers>| {
-        for number in (0..usable_cpus().len()).filter(|_| frame.number == 20) {
-            commands.spawn(tasks.spawn(move || {
-                let start = Instant::now();
-                while start.elapsed() < Duration::from_millis(200) {}
-                number
-            }));
-        }
-        answers.0.extend(waiting.iter_mut().filter_map(|mut task| task.take()).map(|number| (frame.number, number)));
+    app.add_systems(
+        PreCull,
+        |mut commands: Commands,
+         frame: Res<Frame>,
+         tasks: Res<Tasks>,
+         mut waiting: Query<&mut Task<usize>>,
+         mut answers: ResMut<Answers>| {
+            for number in (0..usable_cpus().len()).filter(|_| frame.number == 20) {
+                commands.spawn(tasks.spawn(move || {
+                    let start = Instant::now();
+                    while start.elapsed() < Duration::from_millis(200) {}
+                    number
+                }));
+            }
+            answers.0.extend(
+                waiting.iter_mut().filter_map(|mut task| task.take()).map(|number| (frame.number, number)),
+            );
+        },
+    );
+    eventually("every answer", || {
+        (app.step().unwrap() && app.world().resource::<Answers>().0.len() == usable_cpus().len())
+            .then_some(())
     });
-    eventually("every answer", || (app.step().unwrap() && app.world().resource::<Answers>().0.len() == usable_cpus().len()).then_some(()));
     // 200 ms is twelve frames, and the first answer comes only after they have all been made.
     let first_answered = app.world().resource::<Answers>().0[0].0;
     assert!(first_answered >= 30, "{first_answered}");
@@ -101,8 +114,13 @@ fn the_flight_recorder_saves_on_a_signal_and_after_a_miss() {
         let files = std::fs::read_dir(desk.path(folder)).ok()?.map(|file| file.unwrap().path());
         Some(files.filter(|path| path.extension().is_some_and(|it| it == "puffin")).collect::<Vec<_>>())
     };
-    desk.write("rig.toml", "version = 1\nwindow.w.size = [16, 16]\nrecorder = { seconds = 1, folder = 'asked' }");
-    let run = Process::start(&mut desk.command("run light.toml --rig rig.toml --headless --capture out --capture-every 90"));
+    desk.write(
+        "rig.toml",
+        "version = 1\nwindow.w.size = [16, 16]\nrecorder = { seconds = 1, folder = 'asked' }",
+    );
+    let run = Process::start(
+        &mut desk.command("run light.toml --rig rig.toml --headless --capture out --capture-every 90"),
+    );
     eventually("frame 90", || desk.path("out/w-000090.png").exists().then_some(()));
     assert_eq!(saved("asked"), None);
     run.signal(Signal::USR1);
@@ -111,11 +129,17 @@ fn the_flight_recorder_saves_on_a_signal_and_after_a_miss() {
     assert!(scopes(&read_profile(&file)).contains(&("draw".into(), "w".into())));
     drop(run);
 
-    desk.write("rig.toml", "version = 1\nwindow.w.size = [16, 16]\nrecorder = { on_miss = true, folder = 'missed' }");
+    desk.write(
+        "rig.toml",
+        "version = 1\nwindow.w.size = [16, 16]\nrecorder = { on_miss = true, folder = 'missed' }",
+    );
     let mut command = desk.command("run light.toml --rig rig.toml --headless --frames 5");
     Process::start(&mut command).end().succeeded();
     assert_eq!(saved("missed"), None, "a fixed step misses nothing");
-    let _run = Process::start(desk.command("run light.toml --rig rig.toml --headless").env("EYEPOINT_INJECT", "cull=40ms@20"));
-    let has_the_miss = |file: &std::path::PathBuf| records(file).iter().any(|frame| frame.number == 20 && frame.missed > 0);
+    let _run = Process::start(
+        desk.command("run light.toml --rig rig.toml --headless").env("EYEPOINT_INJECT", "cull=40ms@20"),
+    );
+    let has_the_miss =
+        |file: &std::path::PathBuf| records(file).iter().any(|frame| frame.number == 20 && frame.missed > 0);
     eventually("the miss to be saved", || saved("missed")?.into_iter().find(has_the_miss));
 }

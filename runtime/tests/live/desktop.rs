@@ -15,9 +15,13 @@ pub const AZURE: [u8; 3] = [20, 120, 220];
 fn await_three_full_screens(server: &Server) {
     eventually("three full screens", || {
         let mut all = server.screenshot(0, 960, 180);
-        let [left, centre, right] = [0, 320, 640].map(|x| image::imageops::crop(&mut all, x, 0, 320, 180).to_image());
+        let [left, centre, right] =
+            [0, 320, 640].map(|x| image::imageops::crop(&mut all, x, 0, 320, 180).to_image());
         let is_filled = |screen: &RgbImage| count(screen, AZURE) + count(screen, RED) == 320 * 180;
-        ([&left, &centre, &right].into_iter().all(is_filled) && count(&centre, RED) > 100 && count(&left, RED) == 0).then_some(())
+        ([&left, &centre, &right].into_iter().all(is_filled)
+            && count(&centre, RED) > 100
+            && count(&left, RED) == 0)
+            .then_some(())
     });
 }
 
@@ -29,17 +33,27 @@ fn write_starter_rig(server: &Server) {
 fn a_starter_rig_fills_three_monitors_and_every_ending_leaves_whole_outputs() {
     let _turn = take_turn();
     let server = Server::three_monitors();
-    assert_mentions(&server.run("monitors").succeeded().stdout, &["0  DUMMY0  320×180 at 0,0, 60.00 Hz", "2  DUMMY2  320×180 at 640,0"]);
+    assert_mentions(
+        &server.run("monitors").succeeded().stdout,
+        &["0  DUMMY0  320×180 at 0,0, 60.00 Hz", "2  DUMMY2  320×180 at 640,0"],
+    );
     write_starter_rig(&server);
     let close_a_window = |_: &Process| {
         let atom = |name: &str| server.x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
         let window = server.window("Eyepoint: right");
-        let message = ClientMessageEvent::new(32, window, atom("WM_PROTOCOLS"), [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0]);
+        let message =
+            ClientMessageEvent::new(32, window, atom("WM_PROTOCOLS"), [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0]);
         server.x.send_event(false, window, EventMask::NO_EVENT, message).unwrap();
         server.x.flush().unwrap();
     };
-    let press_escape = |_: &Process| drop(server.tool(&format!("xdotool windowfocus --sync {} key Escape", server.window("Eyepoint: left"))));
-    let endings: [&dyn Fn(&Process); 4] = [&|run| run.signal(Signal::INT), &|run| run.signal(Signal::TERM), &close_a_window, &press_escape];
+    let press_escape = |_: &Process| {
+        drop(
+            server
+                .tool(&format!("xdotool windowfocus --sync {} key Escape", server.window("Eyepoint: left"))),
+        )
+    };
+    let endings: [&dyn Fn(&Process); 4] =
+        [&|run| run.signal(Signal::INT), &|run| run.signal(Signal::TERM), &close_a_window, &press_escape];
     for (number, end) in endings.into_iter().enumerate() {
         let flags = format!("--stats {number}.json --profile {number}.puffin --capture {number}");
         let run = Process::start(&mut server.command(&format!("run light.toml --rig rig.toml {flags}")));
@@ -47,8 +61,14 @@ fn a_starter_rig_fills_three_monitors_and_every_ending_leaves_whole_outputs() {
         end(&run);
         run.end().succeeded();
         let frames = server.desk.json(&format!("{number}.json"))["frames"].as_u64().unwrap();
-        assert!(frames > 0 && read_profile(&server.desk.path(&format!("{number}.puffin"))).all_uniq().count() as u64 >= frames);
-        let pictures = std::fs::read_dir(server.desk.path(&number.to_string())).unwrap().map(|file| open(&file.unwrap().path()));
+        assert!(
+            frames > 0
+                && read_profile(&server.desk.path(&format!("{number}.puffin"))).all_uniq().count() as u64
+                    >= frames
+        );
+        let pictures = std::fs::read_dir(server.desk.path(&number.to_string()))
+            .unwrap()
+            .map(|file| open(&file.unwrap().path()));
         assert_eq!(pictures.count() as u64, 3 * frames);
     }
 }
@@ -86,7 +106,9 @@ fn keys_the_mouse_and_resizing_reach_the_app() {
     let server = Server::xvfb("-screen 0 400x300x24");
     server.desk.write("rig.toml", "version = 1\nwindow.main = { size = [200, 150], position = [0, 0] }");
     let _run = Process::start(&mut server.command("run light.toml --rig rig.toml"));
-    let red_once = |what: &str, test: &dyn Fn(usize) -> bool| eventually(what, || Some(count(&server.screenshot(0, 400, 300), RED)).filter(|&red| test(red)));
+    let red_once = |what: &str, test: &dyn Fn(usize) -> bool| {
+        eventually(what, || Some(count(&server.screenshot(0, 400, 300), RED)).filter(|&red| test(red)))
+    };
     let small = red_once("the triangle", &|red| red > 500);
     let window = server.window("Eyepoint: main");
     server.tool(&format!("xdotool windowsize {window} 400 300"));
@@ -96,7 +118,11 @@ fn keys_the_mouse_and_resizing_reach_the_app() {
     server.tool("xdotool keyup s mousemove 20 20 click --repeat 12 --delay 1 4");
     red_once("the wheel to bring it closer", &|red| red > large);
     // Half a turn shows the back of the triangle, which is not drawn.
-    (0..2).for_each(|_| drop(server.tool("xdotool mousemove 20 20 sleep 0.3 mousedown 1 mousemove 390 20 sleep 0.3 mouseup 1")));
+    (0..2).for_each(|_| {
+        drop(
+            server.tool("xdotool mousemove 20 20 sleep 0.3 mousedown 1 mousemove 390 20 sleep 0.3 mouseup 1"),
+        )
+    });
     red_once("the drag to go round it", &|red| red == 0);
 }
 
@@ -105,7 +131,10 @@ fn wayland_fills_three_outputs_and_reports_when_frames_are_shown() {
     let _turn = take_turn();
     let server = Server::weston();
     write_starter_rig(&server);
-    let run = Process::start(&mut server.command("run light.toml --rig rig.toml --stats stats.json --capture out --capture-every 60"));
+    let run = Process::start(
+        &mut server
+            .command("run light.toml --rig rig.toml --stats stats.json --capture out --capture-every 60"),
+    );
     await_three_full_screens(&server);
     eventually("frame 60", || server.desk.path("out/left-000060.png").exists().then_some(()));
     run.signal(Signal::INT);

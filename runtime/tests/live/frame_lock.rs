@@ -25,27 +25,47 @@ fn no_window_swaps_before_the_last_has_drawn() {
         let stats = stats_of(&server, &rig, &format!("--frames 60 --threads {threads}"), "draw:w1=0..30ms");
         assert_eq!(stats["frame_lock"], "software");
         let frames = records(&server.desk.path("run.puffin"));
-        let whole: Vec<_> = frames.iter().filter(|frame| frame.windows.iter().all(|window| window.drawn)).collect();
-        let is_early = |frame: &&&FrameRecord| frame.windows.iter().any(|a| frame.windows.iter().any(|b| a.swap.start_s < b.gpu_done_s));
+        let whole: Vec<_> =
+            frames.iter().filter(|frame| frame.windows.iter().all(|window| window.drawn)).collect();
+        let is_early = |frame: &&&FrameRecord| {
+            frame.windows.iter().any(|a| frame.windows.iter().any(|b| a.swap.start_s < b.gpu_done_s))
+        };
         (whole.len(), whole.iter().filter(is_early).count())
     };
     for threads in ["serial", "paired", "split", "pipelined"] {
         assert_eq!(early_swaps("", threads), (60, 0), "{threads}");
     }
     let (whole, early) = early_swaps("window.w1.lock = false", "split");
-    assert!(whole < 60 && early > 10, "an unlocked window must skip frames and be left behind: {whole}, {early}");
+    assert!(
+        whole < 60 && early > 10,
+        "an unlocked window must skip frames and be left behind: {whole}, {early}"
+    );
 }
 
 #[test]
 fn a_stalled_window_leaves_the_lock_and_comes_back() {
     let _turn = take_turn();
     let server = Server::xvfb("-screen 0 320x200x24");
-    for (threads, fault) in [("split", "swap:w0=1000ms@20"), ("paired", "draw:w0=1000ms@20"), ("pipelined", "swap:w0=1000ms@20")] {
+    for (threads, fault) in
+        [("split", "swap:w0=1000ms@20"), ("paired", "draw:w0=1000ms@20"), ("pipelined", "swap:w0=1000ms@20")]
+    {
         let stats = stats_of(&server, &windows(3), &format!("--frames 110 --threads {threads}"), fault);
         let frames = records(&server.desk.path("run.puffin"));
-        let without = frames.iter().filter(|frame| !frame.windows[0].drawn && frame.windows[1].drawn && frame.windows[2].drawn);
-        assert!(without.count() > 30 && frames.last().unwrap().windows.iter().all(|window| window.locked), "{threads}: {stats}");
-        assert!(stats["late"].as_array().unwrap().iter().any(|late| late["stage"] == "frame lock" && late["place"] == "w0"), "{stats}");
+        let without = frames
+            .iter()
+            .filter(|frame| !frame.windows[0].drawn && frame.windows[1].drawn && frame.windows[2].drawn);
+        assert!(
+            without.count() > 30 && frames.last().unwrap().windows.iter().all(|window| window.locked),
+            "{threads}: {stats}"
+        );
+        assert!(
+            stats["late"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|late| late["stage"] == "frame lock" && late["place"] == "w0"),
+            "{stats}"
+        );
     }
 }
 
@@ -59,7 +79,10 @@ fn with_blocking_swaps_the_rate_is_the_same_for_one_two_and_four_windows() {
             assert!(number(&stats, "/period_ms") < 25.0, "{stats}");
             interval_s(&records(&server.desk.path("run.puffin")))
         });
-        assert!(intervals_s.iter().all(|interval_s| (interval_s / intervals_s[0] - 1.0).abs() < 0.15), "{threads}: {intervals_s:?}");
+        assert!(
+            intervals_s.iter().all(|interval_s| (interval_s / intervals_s[0] - 1.0).abs() < 0.15),
+            "{threads}: {intervals_s:?}"
+        );
     }
 }
 
@@ -72,14 +95,22 @@ fn a_hidden_wayland_window_neither_slows_the_rest_nor_the_end() {
     let await_frames = |drawn: usize| {
         eventually(&format!("a second of frames in {drawn} windows"), || {
             let mut frames = Vec::new();
-            eyepoint_profiling::read_recording(&server.desk.path("run.puffin"), |_, frame| frames.push(frame)).ok()?;
+            eyepoint_profiling::read_recording(&server.desk.path("run.puffin"), |_, frame| {
+                frames.push(frame)
+            })
+            .ok()?;
             let last = frames.split_off(frames.len().checked_sub(60)?);
-            last.iter().all(|frame| frame.windows.iter().filter(|window| window.drawn).count() == drawn).then(|| interval_s(&last))
+            last.iter()
+                .all(|frame| frame.windows.iter().filter(|window| window.drawn).count() == drawn)
+                .then(|| interval_s(&last))
         })
     };
     let before_s = await_frames(3);
     // This takes the window in focus to the second workspace, and comes back without it.
-    server.tool(&format!("xdotool windowfocus --sync {} key super+shift+Down sleep 0.5 key super+Up", server.window("screen0")));
+    server.tool(&format!(
+        "xdotool windowfocus --sync {} key super+shift+Down sleep 0.5 key super+Up",
+        server.window("screen0")
+    ));
     let hidden_s = await_frames(2);
     assert!((hidden_s / before_s - 1.0).abs() < 0.15, "{before_s} and then {hidden_s}");
     run.signal(Signal::INT);

@@ -18,17 +18,23 @@ fn moving_scene(threads: Threads, phase: Phase) -> Vec<RgbImage> {
     let look = studio.look(MeshData::cuboid(Vec3::ONE), MaterialData::default());
     // Enough still objects that tiles are built, at a moment that differs from run to run.
     for number in 0..900 {
-        studio.app.spawn((look.clone(), Pose::xyz(f64::from(number % 30) * 2.0 - 20.0, -4.0, f64::from(number / 30) * -2.0)));
+        studio.app.spawn((
+            look.clone(),
+            Pose::xyz(f64::from(number % 30) * 2.0 - 20.0, -4.0, f64::from(number / 30) * -2.0),
+        ));
     }
     let eye = studio.app.spawn(Eye);
     let mover = studio.app.spawn(look.clone());
-    studio.app.add_systems(PreCull, move |mut commands: Commands, frame: Res<Frame>, views: Res<Views>, mut overlay: ResMut<Overlay>| {
-        let step = frame.number as f64;
-        commands.entity(eye).insert(Pose::xyz(step * 0.1, 0.0, 0.0).with_attitude_deg(step, 0.0, 0.0));
-        commands.entity(mover).insert(Pose::xyz(2.0, 0.0, -6.0).with_attitude_deg(0.0, step * 9.0, 0.0));
-        commands.spawn((look.clone(), Pose::xyz(step * 1.5 - 6.0, 3.0, -15.0)));
-        overlay.on(views.front()).text(Vec2::ZERO, 12.0, Color::WHITE, frame.number);
-    });
+    studio.app.add_systems(
+        PreCull,
+        move |mut commands: Commands, frame: Res<Frame>, views: Res<Views>, mut overlay: ResMut<Overlay>| {
+            let step = frame.number as f64;
+            commands.entity(eye).insert(Pose::xyz(step * 0.1, 0.0, 0.0).with_attitude_deg(step, 0.0, 0.0));
+            commands.entity(mover).insert(Pose::xyz(2.0, 0.0, -6.0).with_attitude_deg(0.0, step * 9.0, 0.0));
+            commands.spawn((look.clone(), Pose::xyz(step * 1.5 - 6.0, 3.0, -15.0)));
+            overlay.on(views.front()).text(Vec2::ZERO, 12.0, Color::WHITE, frame.number);
+        },
+    );
     studio.step(FRAMES as usize);
     (0..FRAMES).flat_map(|frame| ["a", "b"].map(|window| studio.picture_of(window, frame))).collect()
 }
@@ -50,9 +56,15 @@ fn only_a_pipeline_has_three_frames_at_work_at_once() {
     let _turn = take_turn();
     let server = Server::xvfb("-screen 0 320x200x24");
     let overlaps = |threads: &str| {
-        stats_of(&server, SMALL, &format!("--frames 60 --threads {threads}"), "pre-cull=11ms,cull=11ms,draw=11ms");
+        stats_of(
+            &server,
+            SMALL,
+            &format!("--frames 60 --threads {threads}"),
+            "pre-cull=11ms,cull=11ms,draw=11ms",
+        );
         let share_an_instant = |frames: &&[FrameRecord]| {
-            let spans: [Span; 3] = [frames[0].windows[0].dispatch, frames[1].views[0].cull, frames[2].systems];
+            let spans: [Span; 3] =
+                [frames[0].windows[0].dispatch, frames[1].views[0].cull, frames[2].systems];
             spans.iter().all(|a| spans.iter().all(|b| a.start_s < b.end_s))
         };
         records(&server.desk.path("run.puffin")).windows(3).filter(share_an_instant).count()
@@ -67,7 +79,8 @@ fn each_phase_has_its_place_against_retrace() {
     let server = Server::xvfb("-screen 0 320x200x24 -fakescreenfps 30");
     for (threads, extra) in [("serial", 0.0), ("paired", 0.0), ("split", 0.0), ("pipelined", 2.0)] {
         for (phase, allowed) in [("aligned", 0.95..1.05), ("staggered", 1.0..2.0), ("late", 0.0..1.0)] {
-            let stats = stats_of(&server, SMALL, &format!("--frames 20 --threads {threads} --phase {phase}"), "");
+            let stats =
+                stats_of(&server, SMALL, &format!("--frames 20 --threads {threads} --phase {phase}"), "");
             let frames = number(&stats, "/latency_ms/p50") / number(&stats, "/period_ms") - extra;
             assert!(allowed.contains(&frames), "{stats}");
         }
@@ -75,7 +88,11 @@ fn each_phase_has_its_place_against_retrace() {
     stats_of(&server, &format!("timing.lead_ms = 7\n{SMALL}"), "--frames 20", "");
     let frames = records(&server.desk.path("run.puffin"));
     assert!((median(frames.iter().map(|frame| frame.retrace_s - frame.wake_s)) - 0.007).abs() < 1e-6);
-    assert!((0.0..0.002).contains(&median(frames.iter().map(|frame| frame.windows[0].dispatch.start_s - frame.retrace_s))));
+    assert!(
+        (0.0..0.002).contains(&median(
+            frames.iter().map(|frame| frame.windows[0].dispatch.start_s - frame.retrace_s)
+        ))
+    );
 }
 
 #[test]
@@ -96,5 +113,8 @@ fn under_overload_time_stays_true_and_the_load_manager_sheds_detail() {
     assert_eq!([first, last].map(|frame| (frame.lod_scale, frame.views[0].visible)), [(1.0, 2), (0.5, 1)]);
     // The first frame was late, and so shown after its predicted time; the last is predicted rightly.
     let time_s = app.world().resource::<Frame>().time_s;
-    assert!(time_s > 1.5 && (time_s - (last.shown_s - first.retrace_s - first.period_s)).abs() < 0.02, "{time_s}");
+    assert!(
+        time_s > 1.5 && (time_s - (last.shown_s - first.retrace_s - first.period_s)).abs() < 0.02,
+        "{time_s}"
+    );
 }

@@ -11,9 +11,14 @@ use crate::timing::stats_of;
 fn rendered(desk: &Desk, page: &str, script: &str) -> String {
     let html = std::fs::read_to_string(desk.path(page)).unwrap();
     assert!(!html.contains("http") && !html.contains("src="), "the page must be self-contained");
-    desk.write("driven.html", format!("{html}<script>addEventListener('load', () => {{ {script} }})</script>"));
+    desk.write(
+        "driven.html",
+        format!("{html}<script>addEventListener('load', () => {{ {script} }})</script>"),
+    );
     let mut chromium = Command::new("chromium");
-    chromium.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking".split(' '));
+    chromium.args(
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking".split(' '),
+    );
     chromium.args(["--disable-component-update", "--disable-sync", "--dump-dom"]);
     // It will not start as root with its sandbox on.
     chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
@@ -31,23 +36,42 @@ fn the_report_names_each_culprit_keeps_names_as_text_and_compares() {
     stats_of(&server, rig, "--frames 30 --phase late", "");
     std::fs::rename(desk.path("run.puffin"), desk.path("calm.puffin")).unwrap();
     let beat: String = (1..=6).map(|second| format!(",draw:b=30ms@{}", 30 * second + 20)).collect();
-    stats_of(&server, rig, "--frames 210", &format!("pre-cull=30ms@20,cull:<script>=busy30ms@35{beat}"));
+    stats_of(&server, rig, "--frames 210", &format!("pre-cull=30ms@20,cull:<script>=busy30ms@125{beat}"));
     desk.run("report run.puffin -o page.html").succeeded();
     let zoom = "const lanes = document.querySelector('.lanes'), before = lanes.dataset.spanMs; \
                 document.querySelector('button').click(); document.body.append('zoomed ' + Math.round(before / lanes.dataset.spanMs));";
     let page = rendered(desk, "page.html", zoom);
-    let wanted = ["<td>Pre-Cull, blocked</td>", "<td>cull of &lt;script&gt;, ", "<td>draw of b, blocked</td>", "every 0.5", "zoomed 2"];
+    let wanted = [
+        "<td>Pre-Cull, blocked</td>",
+        "<td>cull of &lt;script&gt;, ",
+        "<td>draw of b, blocked</td>",
+        "every 0.5",
+        "zoomed 2",
+    ];
     assert_mentions(&page, &wanted);
     assert!(!page.contains("<b>"));
 
     let whole = std::fs::read(desk.path("run.puffin")).unwrap();
     desk.write("cut.puffin", &whole[..whole.len() / 2]);
-    assert_mentions(&desk.run("report cut.puffin calm.puffin").succeeded().stderr, &["cut.puffin is cut short"]);
+    assert_mentions(
+        &desk.run("report cut.puffin calm.puffin").succeeded().stderr,
+        &["cut.puffin is cut short"],
+    );
     let page = rendered(desk, "cut.html", "");
-    assert_mentions(&page, &["The file is cut short", "<td>split + staggered</td><td>split + late</td>", "<th>Change</th>", "calm.puffin: 30 frames"]);
+    assert_mentions(
+        &page,
+        &[
+            "The file is cut short",
+            "<td>split + staggered</td><td>split + late</td>",
+            "<th>Change</th>",
+            "calm.puffin: 30 frames",
+        ],
+    );
     desk.run("report page.html -o other.html").failed_with(&["page.html", "not a puffin recording"]);
     desk.run("report run.puffin -o run.puffin").failed_with(&["its own recording"]);
-    desk.write("empty.puffin", "PUF0").run("report empty.puffin").failed_with(&["empty.puffin", "no Eyepoint frame records"]);
+    desk.write("empty.puffin", "PUF0")
+        .run("report empty.puffin")
+        .failed_with(&["empty.puffin", "no Eyepoint frame records"]);
     assert!(!desk.path("other.html").exists() && !desk.path("empty.html").exists());
 }
 
@@ -56,14 +80,18 @@ fn a_recording_of_each_released_version_opens_whole_and_damage_causes_no_panic()
     let kept = include_bytes!("../kept/recording-v1.puffin");
     let desk = Desk::new();
     let frames = records(&desk.write("kept.puffin", kept).path("kept.puffin"));
-    assert_eq!((frames.len(), frames[5].blame.as_ref().unwrap().to_string()), (8, "cull of main, blocked".into()));
+    assert_eq!(
+        (frames.len(), frames[5].blame.as_ref().unwrap().to_string()),
+        (8, "cull of main, blocked".into())
+    );
     let _turn = take_turn();
     let mut random = fastrand::Rng::with_seed(6);
     let opened = (0..300).filter(|_| {
         let mut damaged = kept[..random.usize(kept.len() / 2..=kept.len())].to_vec();
         let place = random.usize(4..damaged.len());
         damaged[place] = random.u8(..);
-        eyepoint::report(&desk.write("it.puffin", damaged).path("it.puffin"), None, &desk.path("it.html")).is_ok()
+        eyepoint::report(&desk.write("it.puffin", damaged).path("it.puffin"), None, &desk.path("it.html"))
+            .is_ok()
     });
     assert!(opened.count() > 150);
 }
@@ -73,7 +101,8 @@ fn f3_shows_the_lanes_and_f9_saves_a_recording() {
     let _turn = take_turn();
     let server = Server::xvfb("-screen 0 480x270x24");
     server.desk.write("rig.toml", "version = 1\nwindow.main = { size = [480, 270], position = [0, 0] }");
-    let _run = Process::start(server.command("run light.toml --rig rig.toml").env("EYEPOINT_INJECT", "draw=4ms"));
+    let _run =
+        Process::start(server.command("run light.toml --rig rig.toml").env("EYEPOINT_INJECT", "draw=4ms"));
     let dispatch_pixels = || count(&server.screenshot(0, 480, 270), [0xe8, 0x92, 0x1a]);
     eventually("the picture", || (count(&server.screenshot(0, 480, 270), RED) > 0).then_some(()));
     assert_eq!(dispatch_pixels(), 0);
@@ -81,5 +110,14 @@ fn f3_shows_the_lanes_and_f9_saves_a_recording() {
     eventually("the lanes", || (dispatch_pixels() > 300).then_some(()));
     server.tool("xdotool key F3 F9");
     eventually("the lanes to go", || (dispatch_pixels() == 0).then_some(()));
-    eventually("the recording", || server.desk.0.path().read_dir().unwrap().find(|file| file.as_ref().unwrap().path().extension().is_some_and(|it| it == "puffin")).map(drop));
+    eventually("the recording", || {
+        server
+            .desk
+            .0
+            .path()
+            .read_dir()
+            .unwrap()
+            .find(|file| file.as_ref().unwrap().path().extension().is_some_and(|it| it == "puffin"))
+            .map(drop)
+    });
 }

@@ -44,9 +44,20 @@ impl Server {
     fn start(desk: Desk, mut command: Command) -> Self {
         command.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset"]).current_dir(desk.0.path());
         let mut process = Process::start(command.stdout(Stdio::piped()).stderr(Stdio::null()));
-        let number = BufReader::new(process.0.stdout.as_mut().unwrap()).lines().next().expect("the X server starts").unwrap();
+        let number = BufReader::new(process.0.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .expect("the X server starts")
+            .unwrap();
         let display = format!(":{number}");
-        Self { clients: Vec::new(), x: x11rb::connect(Some(&display)).unwrap().0, _process: process, display, has_weston: false, desk }
+        Self {
+            clients: Vec::new(),
+            x: x11rb::connect(Some(&display)).unwrap().0,
+            _process: process,
+            display,
+            has_weston: false,
+            desk,
+        }
     }
 
     pub fn xvfb(arguments: &str) -> Self {
@@ -60,7 +71,12 @@ impl Server {
         let desk = Desk::new().with_light_scene();
         desk.write("dummy.conf", DUMMY_CONF);
         // Debian's `Xorg` is a wrapper that admits only console users.
-        let mut command = Command::new(["/usr/lib/xorg/Xorg", "Xorg"].into_iter().find(|path| !path.contains('/') || std::path::Path::new(path).exists()).unwrap());
+        let mut command = Command::new(
+            ["/usr/lib/xorg/Xorg", "Xorg"]
+                .into_iter()
+                .find(|path| !path.contains('/') || std::path::Path::new(path).exists())
+                .unwrap(),
+        );
         command.args(["-config", "dummy.conf", "-logfile", "xorg.log", "-sharevts", "-novtswitch"]);
         let server = Self::start(desk, command);
         server.tool("xrandr --newmode small 4.8 320 336 368 400 180 183 188 200");
@@ -72,22 +88,42 @@ impl Server {
     }
 
     pub fn with_window_manager(mut self) -> Self {
-        self.clients.push(Process::start(Command::new("openbox").env("DISPLAY", &self.display).env("HOME", self.desk.0.path()).stdout(Stdio::null()).stderr(Stdio::null())));
-        eventually("the window manager", || self.tool("xprop -root _NET_SUPPORTING_WM_CHECK").contains("window id").then_some(()));
+        self.clients.push(Process::start(
+            Command::new("openbox")
+                .env("DISPLAY", &self.display)
+                .env("HOME", self.desk.0.path())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null()),
+        ));
+        eventually("the window manager", || {
+            self.tool("xprop -root _NET_SUPPORTING_WM_CHECK").contains("window id").then_some(())
+        });
         self
     }
 
     /// Weston with three 320×180 outputs, side by side on an Xvfb screen.
     pub fn weston() -> Self {
         let mut server = Self::xvfb("-screen 0 960x180x24");
-        server.desk.write("weston.ini", "[core]\nrepaint-window=10\n[shell]\nstartup-animation=none\nnum-workspaces=2\n");
+        server.desk.write(
+            "weston.ini",
+            "[core]\nrepaint-window=10\n[shell]\nstartup-animation=none\nnum-workspaces=2\n",
+        );
         let mut weston = Command::new("weston");
-        weston.args("-B x11-backend.so --use-pixman --output-count=3 --width=320 --height=180 -S test -i0".split(' '));
+        weston.args(
+            "-B x11-backend.so --use-pixman --output-count=3 --width=320 --height=180 -S test -i0".split(' '),
+        );
         weston.arg(format!("--config={}", server.desk.path("weston.ini").display()));
-        weston.env("DISPLAY", &server.display).env("XDG_RUNTIME_DIR", server.desk.0.path()).env_remove("WAYLAND_DISPLAY");
+        weston
+            .env("DISPLAY", &server.display)
+            .env("XDG_RUNTIME_DIR", server.desk.0.path())
+            .env_remove("WAYLAND_DISPLAY");
         server.clients.push(Process::start(weston.stderr(Stdio::null())));
         for output in 0..3 {
-            server.tool(&format!("xdotool windowmove {} {} 0", server.window(&format!("screen{output}")), output * 320));
+            server.tool(&format!(
+                "xdotool windowmove {} {} 0",
+                server.window(&format!("screen{output}")),
+                output * 320
+            ));
         }
         eventually("weston's socket", || server.desk.path("test").exists().then_some(()));
         server.has_weston = true;
@@ -97,7 +133,11 @@ impl Server {
     /// Runs an X utility, and returns what it printed.
     pub fn tool(&self, line: &str) -> String {
         let mut words = line.split(' ');
-        let output = Command::new(words.next().unwrap()).args(words).env("DISPLAY", &self.display).output().expect(line);
+        let output = Command::new(words.next().unwrap())
+            .args(words)
+            .env("DISPLAY", &self.display)
+            .output()
+            .expect(line);
         assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
@@ -126,7 +166,18 @@ impl Server {
 
     pub fn screenshot(&self, screen: usize, width: u16, height: u16) -> RgbImage {
         let root = self.x.setup().roots[screen].root;
-        let bgrx = self.x.get_image(ImageFormat::Z_PIXMAP, root, 0, 0, width, height, !0).unwrap().reply().unwrap().data;
-        RgbImage::from_raw(width.into(), height.into(), bgrx.chunks(4).flat_map(|pixel| [pixel[2], pixel[1], pixel[0]]).collect()).unwrap()
+        let bgrx = self
+            .x
+            .get_image(ImageFormat::Z_PIXMAP, root, 0, 0, width, height, !0)
+            .unwrap()
+            .reply()
+            .unwrap()
+            .data;
+        RgbImage::from_raw(
+            width.into(),
+            height.into(),
+            bgrx.chunks(4).flat_map(|pixel| [pixel[2], pixel[1], pixel[0]]).collect(),
+        )
+        .unwrap()
     }
 }

@@ -8,7 +8,8 @@ use crate::take_turn;
 
 pub fn stats_of(server: &Server, rig: &str, flags: &str, fault: &str) -> Value {
     server.desk.write("rig.toml", format!("version = 1\n{rig}"));
-    let mut command = server.command(&format!("run light.toml --rig rig.toml --stats stats.json --profile run.puffin {flags}"));
+    let mut command = server
+        .command(&format!("run light.toml --rig rig.toml --stats stats.json --profile run.puffin {flags}"));
     Process::start(command.env("EYEPOINT_INJECT", fault)).end().succeeded();
     server.desk.json("stats.json")
 }
@@ -41,6 +42,9 @@ fn the_true_rate_is_followed_whatever_the_monitor_claims_and_can_be_divided() {
     let _turn = take_turn();
     let server = Server::xvfb("-screen 0 320x200x24 -fakescreenfps 50");
     let stats = stats_of(&server, &format!("timing.rate_hz = 25\n{SMALL}"), "--frames 40", "");
-    assert!((number(&stats, "/period_ms") - 20.0).abs() < 0.06 && number(&stats, "/missed") < 10.0, "{stats}");
+    assert!(
+        (number(&stats, "/period_ms") - 20.0).abs() < 0.06 && number(&stats, "/missed") < 10.0,
+        "{stats}"
+    );
     assert!((40.0..60.0).contains(&number(&stats, "/latency_ms/p50")), "{stats}");
 }

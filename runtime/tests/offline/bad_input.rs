@@ -8,19 +8,37 @@ use crate::support::*;
 #[test]
 fn faults_in_rigs_and_scenes_name_the_line_and_the_remedy() {
     let cases: &[(&str, &[&str])] = &[
-        ("[view.a]\nheding_deg = 3", &["it.toml:3:1", "unknown key `heding_deg`", "did you mean `heading_deg`"]),
-        ("[view.a]\nfov_deg = { left = 1, rigth = 2, up = 1, down = 1 }", &["it.toml:3:", "did you mean `right`"]),
+        (
+            "[view.a]\nheding_deg = 3",
+            &["it.toml:3:1", "unknown key `heding_deg`", "did you mean `heading_deg`"],
+        ),
+        (
+            "[view.a]\nfov_deg = { left = 1, rigth = 2, up = 1, down = 1 }",
+            &["it.toml:3:", "did you mean `right`"],
+        ),
         ("[windwo.a]", &["it.toml:2:", "did you mean `window`"]),
         ("[Timing]", &["did you mean `timing`"]),
         ("[timing]\nthreads = 'splti'", &["it.toml:3:11", "did you mean `split`"]),
         ("[timing]\nrate_hz = nan", &["it.toml:3:", "`rate_hz`"]),
         ("[timing]\nsync = 'mian'", &["no window `mian`", "did you mean `main`"]),
         ("[view.a]\nfov_deg = 180", &["it.toml:3:", "impossible frustum", "several views"]),
-        ("[view.a]\nfov_deg = { left = -30, right = 30, up = 9, down = 9 }", &["impossible frustum", "left + right"]),
-        ("[view.a]\nfov_deg = { left = 95, right = 30, up = 9, down = 9 }", &["impossible frustum", "fov_deg.left"]),
+        (
+            "[view.a]\nfov_deg = { left = -30, right = 30, up = 9, down = 9 }",
+            &["impossible frustum", "left + right"],
+        ),
+        (
+            "[view.a]\nfov_deg = { left = 95, right = 30, up = 9, down = 9 }",
+            &["impossible frustum", "fov_deg.left"],
+        ),
         ("[view.a]\nnear_m = 5\nfar_m = 5", &["impossible frustum", "`far_m`"]),
-        ("[view.a.corners_m]\nlower_left = [1,0,-1]\nlower_right = [-1,0,-1]\nupper_left = [1,1,-1]", &["eye is behind"]),
-        ("[view.a.corners_m]\nlower_left = [0,0,-1]\nlower_right = [1,0,-1]\nupper_left = [2,0,-1]", &["right angle"]),
+        (
+            "[view.a.corners_m]\nlower_left = [1,0,-1]\nlower_right = [-1,0,-1]\nupper_left = [1,1,-1]",
+            &["eye is behind"],
+        ),
+        (
+            "[view.a.corners_m]\nlower_left = [0,0,-1]\nlower_right = [1,0,-1]\nupper_left = [2,0,-1]",
+            &["right angle"],
+        ),
         ("[view.a]\nviewport = [0, 0, 640, 480]", &["shares of the window"]),
         ("[view.a]\noffset_m = [1, 2, 3, 4]", &["4 numbers"]),
         ("[view.a]\nlayers = [32]", &["0 to 31"]),
@@ -32,8 +50,14 @@ fn faults_in_rigs_and_scenes_name_the_line_and_the_remedy() {
         ("[window.a", &["it.toml:2:"]),
         ("[[entity]]\npostion_m = [0, 0, 0]", &["it.toml:3:1", "did you mean `position_m`"]),
         ("[model.jet]\nfile = 'gone.glb'", &["it.toml:3:", "no file gone.glb"]),
-        ("[model.jet]\nfile = 'triangle.gltf'\n[[entity]]\nmodel = 'Jet'", &["it.toml:5:", "did you mean `jet`"]),
-        ("[[entity]]\nname = 'a'\nparent = 'b'\n[[entity]]\nname = 'b'\nparent = 'a'", &["it.toml:4:", "cycle"]),
+        (
+            "[model.jet]\nfile = 'triangle.gltf'\n[[entity]]\nmodel = 'Jet'",
+            &["it.toml:5:", "did you mean `jet`"],
+        ),
+        (
+            "[[entity]]\nname = 'a'\nparent = 'b'\n[[entity]]\nname = 'b'\nparent = 'a'",
+            &["it.toml:4:", "cycle"],
+        ),
         ("[[entity]]\nrange_m = [9, 3]", &["never be drawn"]),
     ];
     let desk = Desk::new().with_light_scene();
@@ -44,12 +68,15 @@ fn faults_in_rigs_and_scenes_name_the_line_and_the_remedy() {
     desk.write("it.toml", "version = 2\nnew = 1").run("check it.toml").failed_with(&["version 2", "upgrade"]);
     desk.write("it.toml", b"version = 1 # \xb0").run("check it.toml").failed_with(&["it.toml", "UTF-8"]);
     let many: String = (0..65).map(|window| format!("[window.w{window}]\n")).collect();
-    desk.write("it.toml", format!("version = 1\n{many}")).run("check it.toml").failed_with(&["at most 64 windows"]);
+    desk.write("it.toml", format!("version = 1\n{many}"))
+        .run("check it.toml")
+        .failed_with(&["at most 64 windows"]);
 }
 
 #[test]
 fn a_rig_saved_on_windows_is_the_same_rig() {
-    let clean = include_str!("../../../examples/rigs/three-monitors.toml").replace("sync =", "phase = 'late'\nsync =");
+    let clean = include_str!("../../../examples/rigs/three-monitors.toml")
+        .replace("sync =", "phase = 'late'\nsync =");
     let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n").replace("late", "Late"));
     assert_eq!(Rig::parse(&saved).unwrap(), Rig::parse(&clean).unwrap());
     assert_ne!(Rig::parse(&saved).unwrap(), Rig::default());
@@ -70,11 +97,20 @@ fn faults_in_models_name_the_file_and_the_cause() {
     };
     type Damage<'a> = &'a dyn Fn(&mut Value);
     let cases: &[(Damage, &[&str])] = &[
-        (&|model| model["accessors"][3]["byteOffset"] = json!(69), &["mesh 0: primitive 0", "index 9 is out of range"]),
+        (
+            &|model| model["accessors"][3]["byteOffset"] = json!(69),
+            &["mesh 0: primitive 0", "index 9 is out of range"],
+        ),
         (&|model| model["nodes"][1]["mesh"] = json!(7), &["node 1", "mesh index 7 is out of range"]),
         (&|model| model["nodes"][1]["children"] = json!([0]), &["cycle"]),
         (&|model| model["accessors"][0]["count"] = json!(1_u64 << 60), &["accessor 0", "past the end"]),
-        (&|model| model["accessors"][3] = json!({"componentType": 5125, "count": 25_000_000_000_u64, "type": "SCALAR"}), &["4 GiB"]),
+        (
+            &|model| {
+                model["accessors"][3] =
+                    json!({"componentType": 5125, "count": 25_000_000_000_u64, "type": "SCALAR"})
+            },
+            &["4 GiB"],
+        ),
         (&|model| model["buffers"][0]["uri"] = json!("/dev/zero"), &["not a plain file"]),
         (&|model| model["extensionsRequired"] = json!(["EXT_new"]), &["requires EXT_new"]),
         (&textured, &["texture image 0", "my skin.png"]),
@@ -98,8 +134,12 @@ fn no_wrong_number_in_a_model_causes_a_panic() {
     fn numbers(value: &Value, at: String, found: &mut Vec<String>) {
         match value {
             Value::Number(_) => found.push(at),
-            Value::Array(items) => items.iter().enumerate().for_each(|(key, item)| numbers(item, format!("{at}/{key}"), found)),
-            Value::Object(items) => items.iter().for_each(|(key, item)| numbers(item, format!("{at}/{key}"), found)),
+            Value::Array(items) => {
+                items.iter().enumerate().for_each(|(key, item)| numbers(item, format!("{at}/{key}"), found))
+            }
+            Value::Object(items) => {
+                items.iter().for_each(|(key, item)| numbers(item, format!("{at}/{key}"), found))
+            }
             _ => {}
         }
     }
@@ -114,10 +154,15 @@ fn no_wrong_number_in_a_model_causes_a_panic() {
     let mut places = Vec::new();
     numbers(&sound, String::new(), &mut places);
     let desk = Desk::new();
-    let is_refused = |model: &Value| eyepoint::check(desk.write("it.gltf", model.to_string()).path("it.gltf")).error().is_some();
+    let is_refused = |model: &Value| {
+        eyepoint::check(desk.write("it.gltf", model.to_string()).path("it.gltf")).error().is_some()
+    };
     assert!(!is_refused(&sound));
     let mut refused = 0;
-    for (place, wrong) in places.iter().flat_map(|place| [0, 1, 2, 71, 5123, u32::MAX.into(), u64::MAX].map(|wrong| (place, wrong))) {
+    for (place, wrong) in places
+        .iter()
+        .flat_map(|place| [0, 1, 2, 71, 5123, u32::MAX.into(), u64::MAX].map(|wrong| (place, wrong)))
+    {
         let mut model = sound.clone();
         *model.pointer_mut(place).unwrap() = json!(wrong);
         refused += usize::from(is_refused(&model));
@@ -128,10 +173,20 @@ fn no_wrong_number_in_a_model_causes_a_panic() {
 #[test]
 fn check_reports_every_file_in_one_array() {
     let desk = Desk::new().with_light_scene();
-    let ended = desk.write("rig.toml", "version = 1\n[window.a]").run("check --json rig.toml light.toml triangle.gltf gone.glb");
+    let ended = desk
+        .write("rig.toml", "version = 1\n[window.a]")
+        .run("check --json rig.toml light.toml triangle.gltf gone.glb");
     let report: Vec<Value> = serde_json::from_str(&ended.stdout).unwrap();
-    let summary: Vec<_> = report.iter().map(|file| json!([file["path"], file["kind"], file["ok"], file["error"].is_string()])).collect();
-    let wanted = json!([["rig.toml", "rig", true, false], ["light.toml", "scene", true, false], ["triangle.gltf", "model", true, false], ["gone.glb", "model", false, true]]);
+    let summary: Vec<_> = report
+        .iter()
+        .map(|file| json!([file["path"], file["kind"], file["ok"], file["error"].is_string()]))
+        .collect();
+    let wanted = json!([
+        ["rig.toml", "rig", true, false],
+        ["light.toml", "scene", true, false],
+        ["triangle.gltf", "model", true, false],
+        ["gone.glb", "model", false, true]
+    ]);
     assert_eq!((ended.code, json!(summary)), (Some(1), wanted));
     assert_eq!([&report[2]["triangles_stored"], &report[2]["triangles_drawn"]], [1, 1]);
 }
@@ -144,7 +199,8 @@ fn bad_usage_is_status_2_and_an_impossible_run_is_status_1() {
     }
     desk.run("run light.toml").failed_with(&["cannot open a display", "--headless"]);
     desk.run("run light.toml --headless --frames 1 --stats no/such.json").failed_with(&["no/such.json"]);
-    desk.run("run light.toml --headless --frames 1 --profile no/such.puffin").failed_with(&["no/such.puffin"]);
+    desk.run("run light.toml --headless --frames 1 --profile no/such.puffin")
+        .failed_with(&["no/such.puffin"]);
     desk.run("run light.toml --headless --frames 1 --capture light.toml").failed_with(&["capture folder"]);
     desk.write("rig.toml", "version = 1\nwindow.a.gpu = 99").run("run rig.toml").failed_with(&["--rig"]);
     desk.run("run light.toml --headless --rig rig.toml").failed_with(&["rig.toml:2:", "no GPU 99"]);
@@ -153,5 +209,6 @@ fn bad_usage_is_status_2_and_an_impossible_run_is_status_1() {
 #[test]
 fn the_example_rigs_are_sound() {
     let rigs = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/rigs")).unwrap();
-    assert!(rigs.map(|rig| Rig::load(rig.unwrap().path()).unwrap()).count() >= 3);
+    let rigs: Result<Vec<_>, _> = rigs.map(|rig| Rig::load(rig.unwrap().path())).collect();
+    assert!(rigs.unwrap().len() >= 3);
 }

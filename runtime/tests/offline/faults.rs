@@ -9,7 +9,10 @@ use crate::support::*;
 #[test]
 fn a_panic_or_a_stall_ends_the_run_with_the_actor_named() {
     let desk = Desk::new().with_light_scene();
-    desk.write("rig.toml", "version = 1\ntiming.watchdog_s = 3\nwindow.left.size = [32, 32]\nwindow.right.size = [32, 32]");
+    desk.write(
+        "rig.toml",
+        "version = 1\ntiming.watchdog_s = 3\nwindow.left.size = [32, 32]\nwindow.right.size = [32, 32]",
+    );
     let cases = [
         ("draw:right=panic@3", "actor `draw right` panicked"),
         ("cull:left=panic@3", "actor `cull left` panicked"),
@@ -18,7 +21,9 @@ fn a_panic_or_a_stall_ends_the_run_with_the_actor_named() {
         ("draw:left=1000000ms@3", "actor `draw left` has stalled"),
     ];
     for ((fault, message), frames) in cases.into_iter().zip(["--frames 1000", ""].into_iter().cycle()) {
-        let mut command = desk.command(&format!("run light.toml --rig rig.toml --headless {frames} --stats stats.json --profile run.puffin"));
+        let mut command = desk.command(&format!(
+            "run light.toml --rig rig.toml --headless {frames} --stats stats.json --profile run.puffin"
+        ));
         Process::start(command.env("EYEPOINT_INJECT", fault)).end().failed_with(&[message]);
         assert!(desk.json("stats.json")["frames"].as_u64().unwrap() <= 3);
         read_profile(&desk.path("run.puffin"));
@@ -51,7 +56,8 @@ fn a_nan_pose_hides_its_entity_with_one_warning() {
     studio.add(MeshData::card(9.0, 9.0), flat(GREEN), Pose::xyz(0.0, 0.0, -9.0));
     let entity = studio.add(MeshData::card(1.0, 1.0), flat(RED), Name::new("wingman"));
     studio.app.add_systems(PreCull, move |frame: Res<Frame>, mut poses: Query<&mut Pose>| {
-        poses.get_mut(entity).unwrap().position.z = if (1..5).contains(&frame.number) { f64::NAN } else { -5.0 };
+        poses.get_mut(entity).unwrap().position.z =
+            if (1..5).contains(&frame.number) { f64::NAN } else { -5.0 };
     });
     studio.step(6);
     assert_eq!([0, 1, 4, 5].map(|frame| middle(&studio.picture(frame))), [RED, GREEN, GREEN, RED]);

@@ -27,12 +27,23 @@ fn each_sample_has_its_published_counts_and_is_framed_or_is_refused_by_name() {
             assert_mentions(report["error"].as_str().unwrap(), &[name, feature]);
             continue;
         }
-        assert_mentions(row, &[&format!("| {} triangles stored, {} drawn;", report["triangles_stored"], report["triangles_drawn"])]);
-        Process::start(desk.command("run --rig rig.toml --headless --frames 1 --capture out").arg(&path)).end().succeeded();
+        assert_mentions(
+            row,
+            &[&format!(
+                "| {} triangles stored, {} drawn;",
+                report["triangles_stored"], report["triangles_drawn"]
+            )],
+        );
+        Process::start(desk.command("run --rig rig.toml --headless --frames 1 --capture out").arg(&path))
+            .end()
+            .succeeded();
         let picture = open(&desk.path("out/main-000000.png"));
         let background = picture.get_pixel(0, 0).0;
         let is_edge = |x: u32, y: u32| x == 0 || y == 0 || x == 159 || y == 119;
-        assert!(picture.enumerate_pixels().all(|(x, y, pixel)| !is_edge(x, y) || pixel.0 == background), "{name} is cropped");
+        assert!(
+            picture.enumerate_pixels().all(|(x, y, pixel)| !is_edge(x, y) || pixel.0 == background),
+            "{name} is cropped"
+        );
         assert!(count(&picture, background) < 160 * 120 - 400, "{name} is too small");
     }
 }
@@ -45,7 +56,12 @@ fn the_self_checking_samples_show_no_red_crosses() {
         let path = shared(&format!("data/gltf/{name}/{name}.glb"));
         Process::start(desk.command("run --headless --frames 1 --capture out").arg(path)).end().succeeded();
         let picture = open(&desk.path("out/main-000000.png"));
-        let mostly = |channel: usize| picture.pixels().filter(|pixel| (0..3).all(|other| other == channel || pixel[other] < pixel[channel] / 3)).count();
+        let mostly = |channel: usize| {
+            picture
+                .pixels()
+                .filter(|pixel| (0..3).all(|other| other == channel || pixel[other] < pixel[channel] / 3))
+                .count()
+        };
         assert!(mostly(0) == 0 && mostly(1) > 200, "{name}: {} red and {} green", mostly(0), mostly(1));
     }
 }

@@ -108,7 +108,8 @@ pub fn assert_mentions(text: &str, parts: &[&str]) {
 
 /// The public sample data.
 pub fn shared(path: &str) -> PathBuf {
-    Path::new(&std::env::var_os("EYEPOINT_SHARED").expect("EYEPOINT_SHARED names the shared folder")).join(path)
+    Path::new(&std::env::var_os("EYEPOINT_SHARED").expect("EYEPOINT_SHARED names the shared folder"))
+        .join(path)
 }
 
 /// A scratch folder in which to run the command.
@@ -141,7 +142,11 @@ impl Desk {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_eyepoint"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path());
-        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("RUST_LOG").env("RUST_BACKTRACE", "0");
+        command
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY")
+            .env_remove("RUST_LOG")
+            .env("RUST_BACKTRACE", "0");
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -177,7 +182,11 @@ pub struct Process(pub Child);
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
-        Self(command.spawn().unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program())))
+        Self(
+            command
+                .spawn()
+                .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program())),
+        )
     }
 
     pub fn signal(&self, signal: rustix::process::Signal) {
@@ -224,12 +233,12 @@ pub fn eventually<T>(what: &str, mut answer: impl FnMut() -> Option<T>) -> T {
 /// A red, unlit triangle that faces +Z, as the child `blade` of the node `hub`. Its animation `slide`
 /// takes the hub 2 m along +X in a second.
 pub fn triangle_gltf() -> serde_json::Value {
-    let floats: [f32; 17] = [-1.0, -1.0, 0.0, 1.0, -1.0, 0.0, 0.0, 2.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 2.0, 0.0, 0.0];
+    let floats: [f32; 17] =
+        [-1.0, -1.0, 0.0, 1.0, -1.0, 0.0, 0.0, 2.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 2.0, 0.0, 0.0];
     let bytes = floats.iter().flat_map(|float| float.to_le_bytes()).chain([0, 1, 2, 9]);
-    let uri = bytes.fold("data:application/octet-stream,".to_owned(), |uri, byte| format!("{uri}%{byte:02X}"));
-    let floats = |offset: u32, count: u32, kind: &str| {
-        serde_json::json!({"bufferView": 0, "byteOffset": offset, "componentType": 5126, "count": count, "type": kind})
-    };
+    let uri =
+        bytes.fold("data:application/octet-stream,".to_owned(), |uri, byte| format!("{uri}%{byte:02X}"));
+    let floats = |offset: u32, count: u32, kind: &str| serde_json::json!({"bufferView": 0, "byteOffset": offset, "componentType": 5126, "count": count, "type": kind});
     serde_json::json!({
         "asset": {"version": "2.0"},
         "scenes": [{"nodes": [0]}],
@@ -264,7 +273,8 @@ pub fn scopes(view: &puffin::FrameView) -> std::collections::BTreeSet<(String, S
     for frame in view.all_uniq() {
         for thread in frame.unpacked().unwrap().thread_streams.values() {
             visit(&thread.stream, 0, &mut |scope| {
-                let name = view.scope_collection().fetch_by_id(&scope.id).expect("every scope is declared").name();
+                let name =
+                    view.scope_collection().fetch_by_id(&scope.id).expect("every scope is declared").name();
                 all.insert((name.to_string(), scope.record.data.to_owned()));
             });
         }

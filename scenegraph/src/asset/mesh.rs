@@ -202,7 +202,10 @@ impl MeshData {
             Topology::Points => 1,
         };
         if !self.indices.len().is_multiple_of(group) {
-            return Err(format!("a mesh has {} indices, but needs a multiple of {group}", self.indices.len()));
+            return Err(format!(
+                "a mesh has {} indices, but needs a multiple of {group}",
+                self.indices.len()
+            ));
         }
         match self.positions.iter().position(|position| !position.is_finite()) {
             Some(vertex) => Err(format!("the position of vertex {vertex} is not a finite number")),

@@ -19,8 +19,12 @@ pub(crate) fn note_removal(mut world: DeferredWorld, context: HookContext) {
 /// Watches the ECS's own components, which cannot be given our hook.
 pub(super) fn watch_hierarchy(world: &mut World) {
     world.init_resource::<Touched>();
-    world.add_observer(|on: On<Insert<(ChildOf, Disabled)>>, mut list: ResMut<Touched>| list.0.push(on.entity));
-    world.add_observer(|on: On<Remove<(ChildOf, Disabled)>>, mut list: ResMut<Touched>| list.0.push(on.entity));
+    world.add_observer(|on: On<Insert<(ChildOf, Disabled)>>, mut list: ResMut<Touched>| {
+        list.0.push(on.entity)
+    });
+    world.add_observer(|on: On<Remove<(ChildOf, Disabled)>>, mut list: ResMut<Touched>| {
+        list.0.push(on.entity)
+    });
 }
 
 pub(super) type Changes<'w, 's, T, F = ()> = Query<'w, 's, (Entity, Ref<'static, T>), F>;
@@ -44,10 +48,13 @@ pub(super) fn for_each_changed<T: Component, F: QueryFilter + ArchetypeFilter>(
         if summary.summary_tick_is_changed() == Some(false) {
             continue;
         }
-        for ((ticks, entities), values) in ticks.chunks(STRIDE).zip(entities.chunks(STRIDE)).zip(values.chunks(STRIDE))
+        for ((ticks, entities), values) in
+            ticks.chunks(STRIDE).zip(entities.chunks(STRIDE)).zip(values.chunks(STRIDE))
         {
             if ticks.iter().fold(false, |any, tick| any | is_new(tick)) {
-                for ((_, &entity), value) in ticks.iter().zip(entities).zip(values).filter(|row| is_new(row.0.0)) {
+                for ((_, &entity), value) in
+                    ticks.iter().zip(entities).zip(values).filter(|row| is_new(row.0.0))
+                {
                     visit(entity, value);
                 }
             }

@@ -165,7 +165,9 @@ impl Walker {
                 self.warn_once(&node, own.depth);
             }
             match node.range {
-                Some(range) => own.gate = index.gates.set(slot, world_from_local.translation, range, own.gate),
+                Some(range) => {
+                    own.gate = index.gates.set(slot, world_from_local.translation, range, own.gate)
+                }
                 None => index.gates.remove(slot),
             }
             match (node.mesh, instance) {
@@ -176,7 +178,8 @@ impl Walker {
                 _ => index.remove(slot),
             }
             // Each entity has one parent, so a walk that meets a cycle can only come back to its top.
-            for child in node.children.into_iter().flat_map(|children| children.iter()).filter(|&c| c != top) {
+            for child in node.children.into_iter().flat_map(|children| children.iter()).filter(|&c| c != top)
+            {
                 self.stack.push((child, own.for_child(&node, child)));
             }
         }

@@ -47,7 +47,9 @@ impl Group {
             batches.iter().enumerate().for_each(|(place, &batch)| visit(place, batch as usize));
             return;
         }
-        for (word, &mask) in bytemuck::cast::<_, [u64; BLOCKS / 4]>(self.masks.map(u16::to_le)).iter().enumerate() {
+        for (word, &mask) in
+            bytemuck::cast::<_, [u64; BLOCKS / 4]>(self.masks.map(u16::to_le)).iter().enumerate()
+        {
             let mut bits = u64::from_le(mask);
             while bits != 0 {
                 let place = word * 64 + bits.trailing_zeros() as usize;
@@ -72,7 +74,8 @@ impl Group {
         if !gates.is_empty() {
             let mut masks = self.masks;
             self.for_each_visible(batches, |place, _| {
-                masks[place / LANES] &= !(u16::from(!index.gates.admits(gates[place], view)) << (place % LANES));
+                masks[place / LANES] &=
+                    !(u16::from(!index.gates.admits(gates[place], view)) << (place % LANES));
             });
             self.masks = masks;
         }
@@ -91,7 +94,14 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    pub fn count(&mut self, groups: &mut [Group], index: &CullIndex, view: &ViewFrame, frustum: &Frustum, simd: Simd) {
+    pub fn count(
+        &mut self,
+        groups: &mut [Group],
+        index: &CullIndex,
+        view: &ViewFrame,
+        frustum: &Frustum,
+        simd: Simd,
+    ) {
         self.mover_count = 0;
         let counts = self.counts.as_mut_slice();
         for group in groups {
@@ -111,7 +121,13 @@ impl Chunk {
     }
 
     /// Writes each visible object's reference at its batch's cursor, and copies out the movers.
-    pub fn scatter(&mut self, groups: &[Group], index: &CullIndex, references: &[AtomicU32], movers: &mut [Instance]) {
+    pub fn scatter(
+        &mut self,
+        groups: &[Group],
+        index: &CullIndex,
+        references: &[AtomicU32],
+        movers: &mut [Instance],
+    ) {
         let cursors = self.counts.as_mut_slice();
         let mut put = |batch: usize, reference: u32| {
             let cursor = cursors[batch];

@@ -94,7 +94,8 @@ impl Culler {
             const { assert!(align_of::<AtomicU32>() == align_of::<u32>()) };
             &*(std::ptr::from_mut(list.reference_store.as_mut_slice()) as *const [AtomicU32])
         };
-        let mut scatter_all = || scatter(chunks, &self.groups, share, index, references, &mut list.mover_store);
+        let mut scatter_all =
+            || scatter(chunks, &self.groups, share, index, references, &mut list.mover_store);
         match pool {
             None => scatter_all(),
             Some(pool) => pool.install(scatter_all),
@@ -171,11 +172,23 @@ fn is_drawn(batch: &Batch, list: &DisplayList) -> bool {
 
 fn run_of(batch: &Batch, first: u32, count: u32) -> Run {
     let state = batch.state;
-    Run { mesh: state.mesh, material: state.material, class: batch.class, mirrored: state.mirrored, first, count }
+    Run {
+        mesh: state.mesh,
+        material: state.material,
+        class: batch.class,
+        mirrored: state.mirrored,
+        first,
+        count,
+    }
 }
 
 /// Lists each batch that any chunk met, once, in drawing order.
-fn order_batches(chunks: &[Chunk], table: &[Batch], order: &mut Vec<(u64, u32)>, spare: &mut Vec<(u64, u32)>) {
+fn order_batches(
+    chunks: &[Chunk],
+    table: &[Batch],
+    order: &mut Vec<(u64, u32)>,
+    spare: &mut Vec<(u64, u32)>,
+) {
     order.clear();
     for (place, chunk) in chunks.iter().enumerate() {
         let is_new = |&&id: &&u32| chunks[..place].iter().all(|earlier| earlier.counts[id as usize] == 0);
@@ -197,7 +210,8 @@ fn lay_out(chunks: &mut [Chunk], table: &[Batch], order: &[(u64, u32)], list: &m
         for &(_, id) in order {
             let (batch, first) = (&table[id as usize], end);
             if is_drawn(batch, list) == drawn {
-                for count in chunks.iter_mut().map(|chunk| &mut chunk.counts[id as usize]).filter(|c| **c > 0) {
+                for count in chunks.iter_mut().map(|chunk| &mut chunk.counts[id as usize]).filter(|c| **c > 0)
+                {
                     end += std::mem::replace(count, end);
                 }
                 list.runs.extend(drawn.then(|| run_of(batch, first, end - first)));

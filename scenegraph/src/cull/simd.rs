@@ -159,7 +159,8 @@ mod x86 {
                     );
                     let zw = _mm256_add_ps(_mm256_mul_ps(z[half], _mm256_set1_ps(p.z)), _mm256_set1_ps(p.w));
                     let reach = _mm256_add_ps(_mm256_add_ps(xy, zw), radius[half]);
-                    inside |= _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GE_OQ>(reach, _mm256_setzero_ps())) << (8 * half);
+                    inside |= _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GE_OQ>(reach, _mm256_setzero_ps()))
+                        << (8 * half);
                 }
                 mask &= inside as u16;
             }
@@ -173,7 +174,10 @@ mod x86 {
             let [x, y, z]: [__m512; 3] = cast(spheres.centre);
             let mut mask = u16::MAX;
             for p in planes {
-                let xy = _mm512_add_ps(_mm512_mul_ps(x, _mm512_set1_ps(p.x)), _mm512_mul_ps(y, _mm512_set1_ps(p.y)));
+                let xy = _mm512_add_ps(
+                    _mm512_mul_ps(x, _mm512_set1_ps(p.x)),
+                    _mm512_mul_ps(y, _mm512_set1_ps(p.y)),
+                );
                 let zw = _mm512_add_ps(_mm512_mul_ps(z, _mm512_set1_ps(p.z)), _mm512_set1_ps(p.w));
                 let reach = _mm512_add_ps(_mm512_add_ps(xy, zw), cast(spheres.radius));
                 mask &= _mm512_cmp_ps_mask::<_CMP_GE_OQ>(reach, _mm512_setzero_ps());

@@ -64,7 +64,9 @@ impl Gates {
     pub fn admits(&self, mut id: GateId, view: &ViewFrame) -> bool {
         while let Some(gate) = self.get(id) {
             let squared = |range_m: f64| (range_m * view.lod_scale) * (range_m * view.lod_scale);
-            if !(squared(gate.near_m)..squared(gate.far_m)).contains(&gate.origin.distance_squared(view.lod_origin)) {
+            if !(squared(gate.near_m)..squared(gate.far_m))
+                .contains(&gate.origin.distance_squared(view.lod_origin))
+            {
                 return false;
             }
             id = gate.outer;

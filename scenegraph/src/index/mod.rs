@@ -106,9 +106,13 @@ impl CullIndex {
         let home = self.home(instance.slot());
         let state = drawable.state(instance.is_mirrored());
         let old = self.object_at(home);
-        let kept_batch = old.map(|old| old.1).filter(|&batch| self.batches.table[batch as usize].state == state);
+        let kept_batch =
+            old.map(|old| old.1).filter(|&batch| self.batches.table[batch as usize].state == state);
         // A page's LOD reach depends on its gates, which may have moved.
-        if kept_batch.is_some() && gate == GateId::NONE && old.is_some_and(|old| (old.0, old.2) == (&instance, gate)) {
+        if kept_batch.is_some()
+            && gate == GateId::NONE
+            && old.is_some_and(|old| (old.0, old.2) == (&instance, gate))
+        {
             return;
         }
         let old_batch = old.map(|old| old.1);
@@ -122,7 +126,8 @@ impl CullIndex {
         } else {
             home.place()
         };
-        let wait = if old_batch.is_some() { FRAMES_TO_SETTLE_AFTER_MOVING } else { FRAMES_TO_SETTLE_WHEN_NEW };
+        let wait =
+            if old_batch.is_some() { FRAMES_TO_SETTLE_AFTER_MOVING } else { FRAMES_TO_SETTLE_WHEN_NEW };
         let sphere = instance.sphere(&self.batches.table[batch as usize].bounds);
         self.movers.write(place, instance, sphere, self.frame.wrapping_add(wait));
         self.movers.batches[place] = batch;

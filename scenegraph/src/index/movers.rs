@@ -50,7 +50,13 @@ impl Movers {
     }
 
     #[inline]
-    pub fn write(&mut self, place: usize, instance: Instance, (centre, radius): (DVec3, f32), settles_at: u32) {
+    pub fn write(
+        &mut self,
+        place: usize,
+        instance: Instance,
+        (centre, radius): (DVec3, f32),
+        settles_at: u32,
+    ) {
         let (block, lane) = (&mut self.spheres[place / LANES], place % LANES);
         for (axis, value) in block.centre.iter_mut().zip(centre.to_array()) {
             axis[lane] = value;
@@ -74,7 +80,8 @@ impl Movers {
         let old = std::mem::take(self);
         for from in (0..old.instances.len()).filter(|&from| old.batches[from] != NO_BATCH) {
             let (block, lane) = (&old.spheres[from / LANES], from % LANES);
-            let sphere = (DVec3::from_array(block.centre.each_ref().map(|axis| axis[lane])), block.radius[lane]);
+            let sphere =
+                (DVec3::from_array(block.centre.each_ref().map(|axis| axis[lane])), block.radius[lane]);
             let place = self.claim();
             self.write(place, old.instances[from], sphere, old.settles_at[from]);
             self.batches[place] = old.batches[from];

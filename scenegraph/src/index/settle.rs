@@ -108,14 +108,17 @@ impl CullIndex {
         };
         let movers = || self.movers.settles_at.iter().zip(&self.movers.batches);
         let still = movers().filter(|&mover| is_still(mover)).count();
-        let is_sparse = |tile: &Tile| tile.built >= 4 * FEWEST_WORTH_A_JOB && self.live_in(tile) * 2 < tile.built;
-        let is_due = still >= FEWEST_WORTH_A_JOB || (self.settling.tiles_thinned && self.tiles.iter().any(is_sparse));
+        let is_sparse =
+            |tile: &Tile| tile.built >= 4 * FEWEST_WORTH_A_JOB && self.live_in(tile) * 2 < tile.built;
+        let is_due =
+            still >= FEWEST_WORTH_A_JOB || (self.settling.tiles_thinned && self.tiles.iter().any(is_sparse));
         if !is_due {
             self.settling.tiles_thinned = false;
             return None;
         }
         let mut slots = Vec::with_capacity(still);
-        let still_instances = self.movers.instances.iter().zip(movers()).filter(|&(_, mover)| is_still(mover));
+        let still_instances =
+            self.movers.instances.iter().zip(movers()).filter(|&(_, mover)| is_still(mover));
         slots.extend(still_instances.map(|(instance, _)| instance.slot()));
         // Small tiles merge with a job of their own size, so that a trickle of arrivals makes few
         // tiles and each object is rebuilt only a logarithmic number of times.
@@ -125,7 +128,9 @@ impl CullIndex {
             if fits && (is_sparse(tile) || live <= slots.len().min(OBJECTS_PER_FRAME / 2)) {
                 for page in tile.pages.iter().map(|&page| self.page(page)) {
                     let objects = page.data.instances.iter().zip(&page.batches);
-                    slots.extend(objects.filter(|&(_, &batch)| batch != NO_BATCH).map(|(object, _)| object.slot()));
+                    slots.extend(
+                        objects.filter(|&(_, &batch)| batch != NO_BATCH).map(|(object, _)| object.slot()),
+                    );
                 }
             }
         }

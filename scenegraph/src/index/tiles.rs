@@ -97,7 +97,11 @@ impl BuildJob {
         let slack = extent.half_size.element_sum() as f32 * 1e-6;
         let mut spheres = vec![Spheres::EMPTY; points.len().div_ceil(LANES)];
         for (place, entry) in entries().enumerate() {
-            spheres[place / LANES].set(place % LANES, (entry.centre - extent.centre).as_vec3(), entry.radius + slack);
+            spheres[place / LANES].set(
+                place % LANES,
+                (entry.centre - extent.centre).as_vec3(),
+                entry.radius + slack,
+            );
         }
         let spread = |entry: &Entry| entry.centre.distance(extent.centre) + f64::from(entry.gate_offset_m);
         let is_gated = entries().any(|entry| entry.gate != GateId::NONE);

@@ -16,7 +16,14 @@ struct Elements<'a> {
 }
 
 impl<'a> Elements<'a> {
-    fn new(document: &'a Document, view: Index<buffer::View>, offset: u64, count: u64, scalar: ComponentType, width: usize) -> Result<Self, Fault> {
+    fn new(
+        document: &'a Document,
+        view: Index<buffer::View>,
+        offset: u64,
+        count: u64,
+        scalar: ComponentType,
+        width: usize,
+    ) -> Result<Self, Fault> {
         let (bytes, stride) = document.view(view)?;
         let size = scalar.size() * width;
         let stride = stride.filter(|&stride| stride > 0).unwrap_or(size);
@@ -66,7 +73,8 @@ impl<'a> Accessor<'a> {
             return Err(format!("its elements have {width} components, where {} are needed", widths[0]));
         }
         let offset = json.byte_offset.map_or(0, |offset| offset.0);
-        let dense = json.buffer_view.map(|view| Elements::new(document, view, offset, json.count.0, scalar, width));
+        let dense =
+            json.buffer_view.map(|view| Elements::new(document, view, offset, json.count.0, scalar, width));
         let sparse = json.sparse.as_ref().map(|sparse| {
             let (count, keys, values) = (sparse.count.0, &sparse.indices, &sparse.values);
             let key_type = valid(&keys.component_type, "componentType")?.0;
@@ -76,7 +84,10 @@ impl<'a> Accessor<'a> {
             if !keys.is_sorted() || keys.last().is_some_and(|&last| last as u64 >= json.count.0) {
                 return Err("its sparse indices are out of order or out of range".to_owned());
             }
-            Ok((keys, Elements::new(document, values.buffer_view, values.byte_offset.0, count, scalar, width)?))
+            Ok((
+                keys,
+                Elements::new(document, values.buffer_view, values.byte_offset.0, count, scalar, width)?,
+            ))
         });
         let full_scale = match scalar {
             ComponentType::I8 => 127.0,
@@ -95,7 +106,10 @@ impl<'a> Accessor<'a> {
     }
 
     fn component(&self, element: usize, component: usize) -> f64 {
-        let replaced = self.sparse.as_ref().and_then(|(keys, values)| Some((values, keys.binary_search(&element).ok()?)));
+        let replaced = self
+            .sparse
+            .as_ref()
+            .and_then(|(keys, values)| Some((values, keys.binary_search(&element).ok()?)));
         let source = replaced.or(self.dense.as_ref().map(|dense| (dense, element)));
         source.map_or(0.0, |(elements, at)| elements.get(at, component))
     }

@@ -42,7 +42,12 @@ fn channel(
         return Err("its key times are missing, not finite or out of order".into());
     }
     if values.len() != times_s.len() * per_key {
-        return Err(format!("its {} keys need {} values, not {}", times_s.len(), times_s.len() * per_key, values.len()));
+        return Err(format!(
+            "its {} keys need {} values, not {}",
+            times_s.len(),
+            times_s.len() * per_key,
+            values.len()
+        ));
     }
     Ok(Some(Channel { node, property, interpolation, times_s, values }))
 }

@@ -38,7 +38,8 @@ pub(super) struct Document {
 impl Document {
     pub fn open(path: &Path) -> Result<Self, Fault> {
         let folder = path.parent().unwrap_or(Path::new("")).to_owned();
-        let mut document = Self { root: Root::default(), buffers: Vec::new(), folder, bytes_left: MOST_BYTES.into() };
+        let mut document =
+            Self { root: Root::default(), buffers: Vec::new(), folder, bytes_left: MOST_BYTES.into() };
         let bytes = document.read_file(path).map_err(|cause| format!("cannot read it: {cause}"))?;
         let mut binary = None;
         if bytes.starts_with(b"glTF") {
@@ -56,7 +57,9 @@ impl Document {
             };
             match buffer.byte_length.0 {
                 wanted if wanted <= data.len() as u64 => Ok(data),
-                wanted => Err(format!("it is cut off: {} of {wanted} bytes; copy or export it again", data.len())),
+                wanted => {
+                    Err(format!("it is cut off: {} of {wanted} bytes; copy or export it again", data.len()))
+                }
             }
         })?;
         Ok(document)
@@ -65,7 +68,8 @@ impl Document {
     /// Accounts for memory before it is taken.
     pub fn spend(&self, count: u64, bytes_each: usize) -> Result<(), Fault> {
         let left = self.bytes_left.get().checked_sub(count.saturating_mul(bytes_each as u64));
-        let too_big = || format!("the model needs over {} GiB to read, which is the limit; split it", MOST_BYTES >> 30);
+        let too_big =
+            || format!("the model needs over {} GiB to read, which is the limit; split it", MOST_BYTES >> 30);
         left.map(|left| self.bytes_left.set(left)).ok_or_else(too_big)
     }
 
@@ -81,7 +85,8 @@ impl Document {
 
     pub fn read_uri(&self, uri: &str) -> Result<Vec<u8>, Fault> {
         if let Ok(data) = data_url::DataUrl::process(uri) {
-            let (bytes, _) = data.decode_to_vec().map_err(|cause| format!("its data URI is damaged: {cause}"))?;
+            let (bytes, _) =
+                data.decode_to_vec().map_err(|cause| format!("its data URI is damaged: {cause}"))?;
             return Ok(bytes);
         }
         if uri.contains("://") {
@@ -90,8 +95,9 @@ impl Document {
         // Exporters on Windows write backslashes.
         let relative = percent_encoding::percent_decode_str(uri).decode_utf8_lossy().replace('\\', "/");
         let path = self.folder.join(relative);
-        self.read_file(&path)
-            .map_err(|cause| format!("cannot read {}: {cause}; put it there, or correct its `uri`", path.display()))
+        self.read_file(&path).map_err(|cause| {
+            format!("cannot read {}: {cause}; put it there, or correct its `uri`", path.display())
+        })
     }
 
     /// A buffer view's bytes and stride.
@@ -100,7 +106,8 @@ impl Document {
         let buffer = pick(&self.buffers, view.buffer.value(), "buffer")?;
         let start = view.byte_offset.map_or(0, |offset| offset.0 as usize);
         let bytes = buffer.get(start..).and_then(|rest| rest.get(..view.byte_length.0 as usize));
-        let bytes = bytes.ok_or_else(|| format!("buffer view {index} runs past the end of buffer {}", view.buffer))?;
+        let bytes = bytes
+            .ok_or_else(|| format!("buffer view {index} runs past the end of buffer {}", view.buffer))?;
         Ok((bytes, view.byte_stride.map(|stride| stride.0)))
     }
 }

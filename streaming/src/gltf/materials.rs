@@ -1,7 +1,9 @@
 use std::borrow::Cow;
 use std::io::Cursor;
 
-use eyepoint_scenegraph::{AlphaMode, Assets, Color, Material, MaterialData, Texture, TextureData, TextureMap, Wrap};
+use eyepoint_scenegraph::{
+    AlphaMode, Assets, Color, Material, MaterialData, Texture, TextureData, TextureMap, Wrap,
+};
 use glam::{Affine2, Vec2};
 use gltf::json::texture::{Info, MagFilter, WrappingMode};
 use gltf::json::{self, material};
@@ -64,10 +66,15 @@ impl Reader<'_> {
         Ok(self.assets.add_material(data))
     }
 
-    fn map(&mut self, reference: &Option<impl serde::Serialize>, is_srgb: bool) -> Result<Option<TextureMap>, Fault> {
+    fn map(
+        &mut self,
+        reference: &Option<impl serde::Serialize>,
+        is_srgb: bool,
+    ) -> Result<Option<TextureMap>, Fault> {
         // The three kinds of reference share their JSON form, and only `Info` parses a transform.
         let as_info = serde_json::to_value(reference).and_then(serde_json::from_value::<Option<Info>>);
-        let Some(info) = as_info.map_err(|cause| format!("a texture reference is not valid: {cause}"))? else {
+        let Some(info) = as_info.map_err(|cause| format!("a texture reference is not valid: {cause}"))?
+        else {
             return Ok(None);
         };
         let root = &self.document.root;
@@ -75,14 +82,16 @@ impl Reader<'_> {
         let mut map = TextureMap::from(self.texture(texture.source.value(), is_srgb)?);
         if let Some(index) = texture.sampler {
             let sampler = pick(&root.samplers, index.value(), "sampler")?;
-            map.wrap = [valid(&sampler.wrap_s, "wrapS")?, valid(&sampler.wrap_t, "wrapT")?].map(|mode| match mode {
-                WrappingMode::ClampToEdge => Wrap::Clamp,
-                WrappingMode::MirroredRepeat => Wrap::Mirror,
-                WrappingMode::Repeat => Wrap::Repeat,
-            });
+            map.wrap =
+                [valid(&sampler.wrap_s, "wrapS")?, valid(&sampler.wrap_t, "wrapT")?].map(|mode| match mode {
+                    WrappingMode::ClampToEdge => Wrap::Clamp,
+                    WrappingMode::MirroredRepeat => Wrap::Mirror,
+                    WrappingMode::Repeat => Wrap::Repeat,
+                });
             map.nearest = sampler.mag_filter == Some(json::validation::Checked::Valid(MagFilter::Nearest));
         }
-        let transform = info.extensions.and_then(|extensions| extensions.texture_transform).unwrap_or_default();
+        let transform =
+            info.extensions.and_then(|extensions| extensions.texture_transform).unwrap_or_default();
         // v points down, so the file's anticlockwise turn is a negative angle.
         let (scale, offset) = (Vec2::from(transform.scale.0), Vec2::from(transform.offset.0));
         map.transform = Affine2::from_scale_angle_translation(scale, -transform.rotation.0, offset);
@@ -98,9 +107,11 @@ impl Reader<'_> {
             return Ok(texture.clone());
         }
         let image = pick(&self.document.root.images, index, "image")?;
-        let mut data = decode_image(self.document, image).map_err(|fault| format!("texture image {index}: {fault}"))?;
+        let mut data =
+            decode_image(self.document, image).map_err(|fault| format!("texture image {index}: {fault}"))?;
         data.is_srgb = is_srgb;
-        let texture = self.assets.add_texture(data).map_err(|fault| format!("texture image {index}: {fault}"))?;
+        let texture =
+            self.assets.add_texture(data).map_err(|fault| format!("texture image {index}: {fault}"))?;
         Ok(self.textures.entry((index, is_srgb)).or_insert(texture).clone())
     }
 }
@@ -114,11 +125,14 @@ fn decode_image(document: &Document, image: &json::Image) -> Result<TextureData,
     let name = image.uri.as_deref().filter(|uri| !uri.starts_with("data:")).unwrap_or("it");
     let unreadable = |cause: image::ImageError| format!("{name} is not a sound PNG or JPEG: {cause}");
     let format = image::guess_format(&bytes).map_err(unreadable)?;
-    let decoder = image::ImageReader::with_format(Cursor::new(&bytes), format).into_decoder().map_err(unreadable)?;
+    let decoder =
+        image::ImageReader::with_format(Cursor::new(&bytes), format).into_decoder().map_err(unreadable)?;
     let (width, height) = decoder.dimensions();
     if width.max(height) > TextureData::MAX_SIDE_PX {
         let most = TextureData::MAX_SIDE_PX;
-        return Err(format!("{name} is {width}×{height}, over the limit of {most} pixels a side; scale it down"));
+        return Err(format!(
+            "{name} is {width}×{height}, over the limit of {most} pixels a side; scale it down"
+        ));
     }
     document.spend(u64::from(width) * u64::from(height), 4)?;
     let pixels = image::DynamicImage::from_decoder(decoder).map_err(unreadable)?.into_rgba8();

@@ -16,13 +16,21 @@ pub(super) struct Primitive {
     pub triangles: u64,
 }
 
-pub(super) fn read(document: &Document, materials: &Materials, assets: &mut Assets) -> Result<Vec<Vec<Primitive>>, Fault> {
+pub(super) fn read(
+    document: &Document,
+    materials: &Materials,
+    assets: &mut Assets,
+) -> Result<Vec<Vec<Primitive>>, Fault> {
     each(&document.root.meshes, "mesh", |mesh| {
         each(&mesh.primitives, "primitive", |primitive| {
             let data = geometry(document, primitive)?;
-            let triangles = if data.topology == Topology::Triangles { data.indices.len() as u64 / 3 } else { 0 };
+            let triangles =
+                if data.topology == Topology::Triangles { data.indices.len() as u64 / 3 } else { 0 };
             let material = materials.get(primitive.material.map(|index| index.value()))?;
-            Ok(Primitive { drawable: (assets.add_mesh(data).map_err(|fault| fault.to_string())?, material), triangles })
+            Ok(Primitive {
+                drawable: (assets.add_mesh(data).map_err(|fault| fault.to_string())?, material),
+                triangles,
+            })
         })
     })
 }
@@ -43,9 +51,12 @@ fn geometry(document: &Document, primitive: &gltf::json::mesh::Primitive) -> Res
     let index_count = listed.as_ref().map_or(vertex_count, |listed| listed.count);
     // A strip makes three indices of each.
     document.spend(index_count as u64, 4 * size_of::<u32>())?;
-    let order: Vec<u32> = (0..index_count).map(|at| listed.as_ref().map_or(at as u32, |listed| listed.integer(at))).collect();
+    let order: Vec<u32> =
+        (0..index_count).map(|at| listed.as_ref().map_or(at as u32, |listed| listed.integer(at))).collect();
     if let Some(index) = order.iter().find(|&&index| index as usize >= vertex_count) {
-        return Err(format!("index {index} is out of range: it has {vertex_count} vertices; export it again"));
+        return Err(format!(
+            "index {index} is out of range: it has {vertex_count} vertices; export it again"
+        ));
     }
     let (topology, mut indices) = assemble(valid(&primitive.mode, "mode")?, order);
 
@@ -78,7 +89,8 @@ fn geometry(document: &Document, primitive: &gltf::json::mesh::Primitive) -> Res
     mesh.tangents = column(Semantic::Tangents, &[4])?;
     mesh.uvs = convert(column(Semantic::TexCoords(0), &[2])?, Vec4::xy);
     mesh.second_uvs = convert(column(Semantic::TexCoords(1), &[2])?, Vec4::xy);
-    mesh.colors = convert(column(Semantic::Colors(0), &[3, 4])?, |c| Color::linear(c.x, c.y, c.z).with_alpha(c.w));
+    mesh.colors =
+        convert(column(Semantic::Colors(0), &[3, 4])?, |c| Color::linear(c.x, c.y, c.z).with_alpha(c.w));
     Ok(mesh)
 }
 
@@ -96,7 +108,9 @@ fn assemble(mode: Mode, mut order: Vec<u32>) -> (Topology, Vec<u32>) {
             let triangle = |(at, w): (usize, &[u32])| [w[0], w[1 + at % 2], w[2 - at % 2]];
             (Topology::Triangles, order.windows(3).enumerate().flat_map(triangle).collect())
         }
-        Mode::TriangleFan => (Topology::Triangles, order.windows(3).flat_map(|w| [w[1], w[2], order[0]]).collect()),
+        Mode::TriangleFan => {
+            (Topology::Triangles, order.windows(3).flat_map(|w| [w[1], w[2], order[0]]).collect())
+        }
     }
 }
 

@@ -75,7 +75,11 @@ fn valid<T: Copy>(value: &gltf::json::validation::Checked<T>, name: &str) -> Res
 }
 
 /// Reads each item, and puts `kind` and its number before any fault.
-fn each<T, U>(items: &[T], kind: &str, mut read: impl FnMut(&T) -> Result<U, Fault>) -> Result<Vec<U>, Fault> {
+fn each<T, U>(
+    items: &[T],
+    kind: &str,
+    mut read: impl FnMut(&T) -> Result<U, Fault>,
+) -> Result<Vec<U>, Fault> {
     let read = |(index, item)| read(item).map_err(|fault| format!("{kind} {index}: {fault}"));
     items.iter().enumerate().map(read).collect()
 }

@@ -23,10 +23,13 @@ pub(super) struct Tree {
 pub(super) fn read(document: &Document, meshes: &[Vec<Primitive>]) -> Result<Tree, Fault> {
     let root = &document.root;
     let parents = parents_of(&root.nodes)?;
-    let tops: Vec<usize> = match root.scene.map(|scene| scene.value()).or((!root.scenes.is_empty()).then_some(0)) {
-        Some(scene) => pick(&root.scenes, scene, "scene")?.nodes.iter().map(|node| node.value()).collect(),
-        None => (0..root.nodes.len()).filter(|&node| parents[node].is_none()).collect(),
-    };
+    let tops: Vec<usize> =
+        match root.scene.map(|scene| scene.value()).or((!root.scenes.is_empty()).then_some(0)) {
+            Some(scene) => {
+                pick(&root.scenes, scene, "scene")?.nodes.iter().map(|node| node.value()).collect()
+            }
+            None => (0..root.nodes.len()).filter(|&node| parents[node].is_none()).collect(),
+        };
     let mut tree = Tree { place_of_node: vec![None; root.nodes.len()], ..Tree::default() };
     let mut stack: Vec<_> = tops.into_iter().rev().map(|node| (node, None, 1)).collect();
     while let Some((index, parent, depth)) = stack.pop() {
@@ -35,10 +38,14 @@ pub(super) fn read(document: &Document, meshes: &[Vec<Primitive>]) -> Result<Tre
         if tree.place_of_node[index].replace(place).is_some() {
             return Err(format!("node {index} is in the scene twice; give each use a node of its own"));
         } else if depth > MOST_DEPTH {
-            return Err(format!("node {index} is nested deeper than the limit of {MOST_DEPTH}; flatten the model"));
+            return Err(format!(
+                "node {index} is nested deeper than the limit of {MOST_DEPTH}; flatten the model"
+            ));
         }
         tree.add(document, node, parent, meshes).map_err(|fault| format!("node {index}: {fault}"))?;
-        stack.extend(node.children.iter().flatten().rev().map(|child| (child.value(), Some(place), depth + 1)));
+        stack.extend(
+            node.children.iter().flatten().rev().map(|child| (child.value(), Some(place), depth + 1)),
+        );
     }
     Ok(tree)
 }
@@ -46,12 +53,15 @@ pub(super) fn read(document: &Document, meshes: &[Vec<Primitive>]) -> Result<Tre
 /// Each node's parent, once the nodes are known to form trees.
 fn parents_of(nodes: &[Node]) -> Result<Vec<Option<usize>>, Fault> {
     let children = each(nodes, "node", |node| {
-        let checked = |child: &gltf::json::Index<Node>| pick(nodes, child.value(), "child node").map(|_| child.value());
+        let checked =
+            |child: &gltf::json::Index<Node>| pick(nodes, child.value(), "child node").map(|_| child.value());
         node.children.iter().flatten().map(checked).collect::<Result<Vec<_>, _>>()
     })?;
     // Peeling off nodes that have no parent left leaves the cycles, and what hangs from them.
     let mut parents = vec![Vec::new(); nodes.len()];
-    for (parent, child) in children.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |&child| (at, child))) {
+    for (parent, child) in
+        children.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |&child| (at, child)))
+    {
         parents[child].push(parent);
     }
     let mut waiting: Vec<_> = parents.iter().map(Vec::len).collect();
@@ -67,13 +77,21 @@ fn parents_of(nodes: &[Node]) -> Result<Vec<Option<usize>>, Fault> {
         while !std::mem::replace(&mut seen[node], true) {
             node = parents[node].iter().copied().find(|&parent| waiting[parent] > 0).unwrap_or(node);
         }
-        return Err(format!("node {node} is its own ancestor: the nodes form a cycle; correct their `children`"));
+        return Err(format!(
+            "node {node} is its own ancestor: the nodes form a cycle; correct their `children`"
+        ));
     }
     Ok(parents.into_iter().map(|all| all.first().copied()).collect())
 }
 
 impl Tree {
-    fn add(&mut self, document: &Document, node: &Node, parent: Option<usize>, meshes: &[Vec<Primitive>]) -> Result<(), Fault> {
+    fn add(
+        &mut self,
+        document: &Document,
+        node: &Node,
+        parent: Option<usize>,
+        meshes: &[Vec<Primitive>],
+    ) -> Result<(), Fault> {
         if node.skin.is_some() {
             return Err(unsupported("skins"));
         }
@@ -82,7 +100,8 @@ impl Tree {
         let Some(mesh) = node.mesh else { return Ok(()) };
         let primitives = pick(meshes, mesh.value(), "mesh")?;
         let instances = instances(document, node)?;
-        document.spend((instances.as_ref().map_or(1, Vec::len) * (primitives.len() + 1)) as u64, NODE_BYTES)?;
+        document
+            .spend((instances.as_ref().map_or(1, Vec::len) * (primitives.len() + 1)) as u64, NODE_BYTES)?;
         let holders = match instances {
             Some(poses) => poses.into_iter().map(|pose| self.push(Some(place), pose)).collect(),
             None => vec![place],
@@ -90,7 +109,8 @@ impl Tree {
         for holder in holders {
             for primitive in primitives {
                 // An entity draws one mesh, so several primitives become children.
-                let drawer = if primitives.len() == 1 { holder } else { self.push(Some(holder), Pose::IDENTITY) };
+                let drawer =
+                    if primitives.len() == 1 { holder } else { self.push(Some(holder), Pose::IDENTITY) };
                 self.nodes[drawer].drawable = Some(primitive.drawable.clone());
                 self.triangles += primitive.triangles;
             }
@@ -109,7 +129,8 @@ fn pose(scale: Vec3, rotation: Vec4, position: Vec3) -> Result<Pose, Fault> {
         return Err("its transform is not finite".into());
     }
     // A matrix of zero scale has no rotation to recover.
-    let mut pose = Pose::at(position.as_dvec3()).with_rotation(Quat::from_vec4(rotation.normalize_or(Vec4::W)).as_dquat());
+    let mut pose = Pose::at(position.as_dvec3())
+        .with_rotation(Quat::from_vec4(rotation.normalize_or(Vec4::W)).as_dquat());
     pose.scale = scale.as_dvec3();
     Ok(pose)
 }
@@ -130,19 +151,25 @@ fn node_pose(node: &Node) -> Result<Pose, Fault> {
 
 /// The poses that `EXT_mesh_gpu_instancing` gives, if the node uses it.
 fn instances(document: &Document, node: &Node) -> Result<Option<Vec<Pose>>, Fault> {
-    let Some(extension) = node.extensions.as_ref().and_then(|all| all.others.get("EXT_mesh_gpu_instancing")) else {
+    let Some(extension) = node.extensions.as_ref().and_then(|all| all.others.get("EXT_mesh_gpu_instancing"))
+    else {
         return Ok(None);
     };
     let column = |name: &str, width: usize| match extension["attributes"][name].as_u64() {
         Some(index) => Accessor::open(document, index as usize, &[width])?.vectors(document),
         None => Ok(Vec::new()),
     };
-    let (scales, rotations, positions) = (column("SCALE", 3)?, column("ROTATION", 4)?, column("TRANSLATION", 3)?);
+    let (scales, rotations, positions) =
+        (column("SCALE", 3)?, column("ROTATION", 4)?, column("TRANSLATION", 3)?);
     let count = scales.len().max(rotations.len()).max(positions.len());
     document.spend(count as u64, size_of::<Pose>())?;
     let instance = |at: usize| {
         let value = |column: &[Vec4], default: Vec4| column.get(at).copied().unwrap_or(default);
-        pose(value(&scales, Vec4::ONE).truncate(), value(&rotations, Vec4::W), value(&positions, Vec4::ZERO).truncate())
+        pose(
+            value(&scales, Vec4::ONE).truncate(),
+            value(&rotations, Vec4::W),
+            value(&positions, Vec4::ZERO).truncate(),
+        )
     };
     (0..count).map(instance).collect::<Result<_, _>>().map(Some)
 }

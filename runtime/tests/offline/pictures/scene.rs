@@ -19,19 +19,29 @@ fn middles<const N: usize>(studio: &mut Studio) -> [[u8; 3]; N] {
 fn spawning_reparenting_and_despawning_show_in_that_very_frame() {
     let (mut studio, _) = studio("");
     let parents = [-5.0, 5.0].map(|x| studio.app.spawn(Pose::xyz(x, 0.0, -10.0)));
-    studio.app.add_systems(PreCull, move |mut commands: Commands, frame: Res<Frame>, mut assets: ResMut<Assets>, mut child: Local<Option<Entity>>| {
-        match frame.number {
-            1 => {
-                let look = (assets.add_mesh(MeshData::card(1.0, 1.0)).unwrap(), assets.add_material(flat(RED)));
-                *child = Some(commands.spawn((look, Pose::xyz(0.0, 2.0, 0.0), ChildOf(parents[0]))).id());
+    studio.app.add_systems(
+        PreCull,
+        move |mut commands: Commands,
+              frame: Res<Frame>,
+              mut assets: ResMut<Assets>,
+              mut child: Local<Option<Entity>>| {
+            match frame.number {
+                1 => {
+                    let look =
+                        (assets.add_mesh(MeshData::card(1.0, 1.0)).unwrap(), assets.add_material(flat(RED)));
+                    *child = Some(commands.spawn((look, Pose::xyz(0.0, 2.0, 0.0), ChildOf(parents[0]))).id());
+                }
+                2 => drop(commands.entity(child.unwrap()).insert(ChildOf(parents[1]))),
+                3 => commands.entity(parents[1]).despawn(),
+                _ => {}
             }
-            2 => drop(commands.entity(child.unwrap()).insert(ChildOf(parents[1]))),
-            3 => commands.entity(parents[1]).despawn(),
-            _ => {}
-        }
-    });
+        },
+    );
     studio.step(4);
-    assert_eq!([1, 2].map(|frame| centroid(&studio.picture(frame), 0)), [[50.0, 80.0].into(), [150.0, 80.0].into()]);
+    assert_eq!(
+        [1, 2].map(|frame| centroid(&studio.picture(frame), 0)),
+        [[50.0, 80.0].into(), [150.0, 80.0].into()]
+    );
     assert_eq!([0, 3].map(|frame| count(&studio.picture(frame), RED)), [0, 0]);
 }
 
@@ -54,7 +64,9 @@ fn switches_and_layers_choose_what_is_seen() {
 
 #[test]
 fn levels_of_detail_hand_over_alike_within_a_group() {
-    let (mut studio, eye) = studio("view.main.window = 'main'\nwindow.sensor.size = [200, 200]\nview.sensor = { fov_deg = 1, lod_group = 'sensor' }");
+    let (mut studio, eye) = studio(
+        "view.main.window = 'main'\nwindow.sensor.size = [200, 200]\nview.sensor = { fov_deg = 1, lod_group = 'sensor' }",
+    );
     for (color, range) in [(RED, LodRange::new(0.0, 100.0)), (GREEN, LodRange::new(100.0, 200.0))] {
         studio.add(MeshData::card(20.0, 20.0), flat(color), range);
     }
@@ -84,9 +96,12 @@ fn billboards_face_the_eye() {
 
 #[test]
 fn pixels_do_not_change_when_objects_settle_into_tiles_or_leave_them() {
-    let (mut studio, eye) = studio("");
-    let glass = MaterialData::unlit(Color::srgb(0, 90, 255).with_alpha(0.5)).with_alpha_mode(AlphaMode::Blend);
-    let looks = [MaterialData::default(), flat(RED), glass].map(|look| studio.look(MeshData::cuboid(Vec3::ONE), look));
+    // With MSAA, llvmpipe itself varies by one level with the order of drawing.
+    let (mut studio, eye) = studio("graphics.msaa = 1");
+    let glass =
+        MaterialData::unlit(Color::srgb(0, 90, 255).with_alpha(0.5)).with_alpha_mode(AlphaMode::Blend);
+    let looks = [MaterialData::default(), flat(RED), glass]
+        .map(|look| studio.look(MeshData::cuboid(Vec3::ONE), look));
     let mut random = fastrand::Rng::with_seed(4);
     let spawn = |number: usize| {
         let pose = Pose::at((DVec3::new(random.f64(), random.f64(), random.f64()) - 0.5) * 150.0);
@@ -131,8 +146,10 @@ fn assets_made_and_dropped_every_frame_are_never_mixed_up() {
     let (mut studio, _) = studio("graphics.msaa = 1");
     let entity = studio.app.spawn(Pose::xyz(0.0, 0.0, -100.0));
     for frame in 1..=60_u8 {
-        let texture = studio.app.assets().add_texture(TextureData::srgb(1, 1, vec![frame, 0, 255, 255])).unwrap();
-        let look = studio.look(MeshData::card(f32::from(frame) * 2.0, 2.0), flat(WHITE).with_texture(texture));
+        let texture =
+            studio.app.assets().add_texture(TextureData::srgb(1, 1, vec![frame, 0, 255, 255])).unwrap();
+        let look =
+            studio.look(MeshData::card(f32::from(frame) * 2.0, 2.0), flat(WHITE).with_texture(texture));
         studio.edit(entity).insert(look);
         studio.step(1);
     }
@@ -181,7 +198,11 @@ fn the_built_in_flight_is_repeatable_and_runs_on_across_its_seams() {
     assert!(once == again);
     for picture in &once {
         // Above the figures, columns at a seam differ no more than columns anywhere do.
-        let step = |x: u32| (0..115).map(|y| u32::from(picture.get_pixel(x, y)[1].abs_diff(picture.get_pixel(x - 1, y)[1]))).sum::<u32>();
+        let step = |x: u32| {
+            (0..115)
+                .map(|y| u32::from(picture.get_pixel(x, y)[1].abs_diff(picture.get_pixel(x - 1, y)[1])))
+                .sum::<u32>()
+        };
         let usual = (1..720).map(step).sum::<u32>() / 719;
         assert!(usual > 50 && step(240).max(step(480)) < 2 * usual, "{usual}, {}, {}", step(240), step(480));
     }

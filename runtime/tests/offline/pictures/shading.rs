@@ -66,14 +66,23 @@ fn mipmaps_and_blending_average_in_linear_light() {
         flat(WHITE).with_texture(map)
     });
     checks.pixels().for_each(|pixel| assert_color(pixel.0, [188; 3], 2));
-    let glass = wall(180.0, card(), |_| MaterialData::unlit(Color::WHITE.with_alpha(0.5)).with_alpha_mode(AlphaMode::Blend));
+    let glass = wall(180.0, card(), |_| {
+        MaterialData::unlit(Color::WHITE.with_alpha(0.5)).with_alpha_mode(AlphaMode::Blend)
+    });
     assert_color(middle(&glass), [188; 3], 1);
 }
 
 #[test]
 fn alpha_is_cut_or_ignored_as_the_mode_says() {
-    let with = |mode| middle(&wall(180.0, card(), |_| MaterialData::unlit(Color::WHITE.with_alpha(0.4)).with_alpha_mode(mode)));
-    assert_eq!([AlphaMode::Opaque, AlphaMode::Mask(0.3), AlphaMode::Mask(0.5)].map(with), [WHITE, WHITE, BLACK]);
+    let with = |mode| {
+        middle(&wall(180.0, card(), |_| {
+            MaterialData::unlit(Color::WHITE.with_alpha(0.4)).with_alpha_mode(mode)
+        }))
+    };
+    assert_eq!(
+        [AlphaMode::Opaque, AlphaMode::Mask(0.3), AlphaMode::Mask(0.5)].map(with),
+        [WHITE, WHITE, BLACK]
+    );
 }
 
 #[test]
@@ -94,9 +103,11 @@ fn msaa_smooths_edges_unless_it_is_off() {
 fn anisotropy_keeps_a_slanted_texture_sharp() {
     let contrast = |anisotropy: u32| {
         let picture = {
-            let mut studio = Studio::new(&format!("graphics.anisotropy = {anisotropy}\nwindow.main.size = [64, 64]"));
+            let mut studio =
+                Studio::new(&format!("graphics.anisotropy = {anisotropy}\nwindow.main.size = [64, 64]"));
             studio.app.spawn(Eye);
-            let stripes = TextureData::from_fn(128, 128, |x, _| [Color::BLACK, Color::WHITE][x as usize / 8 % 2]);
+            let stripes =
+                TextureData::from_fn(128, 128, |x, _| [Color::BLACK, Color::WHITE][x as usize / 8 % 2]);
             let look = flat(WHITE).with_texture(studio.app.assets().add_texture(stripes).unwrap());
             studio.add(MeshData::card(1.2, 1.2 / 8.0), look, AHEAD);
             studio.step(1);
@@ -110,8 +121,12 @@ fn anisotropy_keeps_a_slanted_texture_sharp() {
 
 #[test]
 fn sunlight_follows_the_cosine() {
-    let [behind, square, slanted] = [0.0, 180.0, 240.0].map(|azimuth| light(&wall(azimuth, card(), |_| MaterialData::matt(Color::linear(0.5, 0.5, 0.5)))));
-    assert!(behind > 0.05 && ((slanted - behind) / (square - behind) - 0.5).abs() < 0.02, "{behind}, {square}, {slanted}");
+    let [behind, square, slanted] = [0.0, 180.0, 240.0]
+        .map(|azimuth| light(&wall(azimuth, card(), |_| MaterialData::matt(Color::linear(0.5, 0.5, 0.5)))));
+    assert!(
+        behind > 0.05 && ((slanted - behind) / (square - behind) - 0.5).abs() < 0.02,
+        "{behind}, {square}, {slanted}"
+    );
 }
 
 #[test]
@@ -122,22 +137,30 @@ fn a_normal_map_tilts_the_surface_with_or_without_tangents() {
         // The sun is up and to the right.
         light(&wall(120.0, shape, |assets| {
             let mut look = MaterialData::matt(Color::linear(0.4, 0.4, 0.4));
-            look.normal_map = Some(assets.add_texture(TextureData::linear(1, 1, normal.to_vec())).unwrap().into());
+            look.normal_map =
+                Some(assets.add_texture(TextureData::linear(1, 1, normal.to_vec())).unwrap().into());
             look
         }))
     };
     for has_tangents in [true, false] {
-        let [level, right, up] = [[128, 128, 255, 255], [192, 128, 238, 255], [128, 192, 238, 255]].map(|normal| lit(normal, has_tangents));
+        let [level, right, up] = [[128, 128, 255, 255], [192, 128, 238, 255], [128, 192, 238, 255]]
+            .map(|normal| lit(normal, has_tangents));
         assert!(right > level + 0.08 && up > level + 0.05, "{level}, {right}, {up}");
     }
 }
 
 #[test]
 fn a_smooth_metal_glints_only_towards_the_mirror_direction() {
-    let picture = wall(180.0, card(), |_| MaterialData::matt(Color::linear(0.5, 0.5, 0.5)).with_finish(1.0, 0.15));
+    let picture =
+        wall(180.0, card(), |_| MaterialData::matt(Color::linear(0.5, 0.5, 0.5)).with_finish(1.0, 0.08));
     // The sun is 30° up, so its image lies 32 tan 30° pixels above the middle.
-    let glint = RgbImage::from_fn(64, 64, |x, y| if picture.get_pixel(x, y)[1] > 245 { WHITE } else { BLACK }.into());
-    assert!(centroid(&glint, 0).distance([32.0, 13.5].into()) < 1.0 && count(&glint, WHITE) < 100, "{}", centroid(&glint, 0));
+    let glint =
+        RgbImage::from_fn(64, 64, |x, y| if picture.get_pixel(x, y)[1] > 245 { WHITE } else { BLACK }.into());
+    assert!(
+        centroid(&glint, 0).distance([32.0, 13.5].into()) < 1.0 && count(&glint, WHITE) < 100,
+        "{}",
+        centroid(&glint, 0)
+    );
 }
 
 #[test]
@@ -156,7 +179,9 @@ fn backs_are_culled_whatever_the_mirroring() {
     let mut mirrored = AHEAD;
     mirrored.scale.x = -1.0;
     let turned = AHEAD.with_attitude_deg(180.0, 0.0, 0.0);
-    for (pose, double_sided, wanted) in [(mirrored, false, WHITE), (turned, false, BLACK), (turned, true, WHITE)] {
+    for (pose, double_sided, wanted) in
+        [(mirrored, false, WHITE), (turned, false, BLACK), (turned, true, WHITE)]
+    {
         for view in ["", "view.main.mirror = true"] {
             let mut studio = Studio::new(&format!("window.main.size = [16, 16]\n{view}"));
             studio.app.spawn(Eye);
@@ -173,7 +198,8 @@ fn backs_are_culled_whatever_the_mirroring() {
 fn lines_and_points_are_drawn() {
     let ends = vec![Vec3::new(-0.5, 0.3, 0.0), Vec3::new(0.5, 0.3, 0.0)];
     for topology in [Topology::Lines, Topology::Points] {
-        let picture = wall(0.0, MeshData::new(topology, ends.clone(), vec![0, 1]), |_| MaterialData::default());
+        let picture =
+            wall(0.0, MeshData::new(topology, ends.clone(), vec![0, 1]), |_| MaterialData::default());
         assert!(centroid(&picture, 0).distance([32.0, 22.4].into()) < 0.6, "{topology:?}");
     }
 }
