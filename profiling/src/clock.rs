@@ -6,6 +6,9 @@ use rustix::time::{ClockId, clock_gettime};
 
 use crate::Span;
 
+/// A span this short made no frame late, and is not worth two more system calls.
+const TOO_SHORT_TO_MATTER_S: f64 = 0.000_25;
+
 fn read_s(clock: ClockId) -> f64 {
     let time = clock_gettime(clock);
     time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
@@ -61,6 +64,11 @@ impl Stopwatch {
 
     /// Ends now.
     pub fn stop(mut self) -> Span {
-        self.lap()
+        match now_s() {
+            end_s if end_s - self.start_s < TOO_SHORT_TO_MATTER_S => {
+                Span { start_s: self.start_s, end_s, cpu_s: end_s - self.start_s, ..Span::default() }
+            }
+            _ => self.lap(),
+        }
     }
 }

@@ -23,6 +23,8 @@ pub enum TimingSource {
 }
 
 /// One stage's run on one thread. Times are seconds on the system's monotonic clock.
+///
+/// The kernel is not asked about a span of under 0.25 ms: it counts as all CPU time, with no events.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Span {

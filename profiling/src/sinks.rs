@@ -14,6 +14,7 @@ use crate::{FrameRecord, Setup};
 
 /// A minute of frames at 60 Hz: how far the disk may fall behind before frames are left out.
 const BACKLOG_FRAMES: usize = 3600;
+const WRITE_INTERVAL: Duration = Duration::from_millis(50);
 const SERVER_CLOSING_TIME: Duration = Duration::from_millis(100);
 
 /// Turns puffin's scopes on while it has somewhere to send them.
@@ -37,7 +38,7 @@ impl Profiler {
         if let Some(path) = file {
             profiler.file = Some(record_to(path.to_owned())?);
         }
-        if profiler.is_on() {
+        if profiler.file.is_some() || profiler.is_serving() {
             puffin::set_scopes_on(true);
             // Scopes that an earlier run in this process declared are not declared again.
             GlobalProfiler::lock().emit_scope_snapshot();
@@ -46,9 +47,9 @@ impl Profiler {
         Ok(profiler)
     }
 
-    /// Whether anything listens.
-    pub fn is_on(&self) -> bool {
-        self.file.is_some() || self.server.is_some()
+    /// Whether viewers can connect.
+    pub fn is_serving(&self) -> bool {
+        self.server.is_some()
     }
 
     /// Puts a frame's record in the next puffin frame.
@@ -93,7 +94,7 @@ impl Drop for Profiler {
     }
 }
 
-/// Each frame goes out in one write, so that a run that is killed leaves a file that opens.
+/// Each write is of whole frames, so that a run that is killed leaves a file that opens.
 fn record_to(path: PathBuf) -> Result<(FrameSinkId, JoinHandle<Result<(), String>>), String> {
     let failure = move |path: &Path, cause: &dyn std::fmt::Display| {
         format!(
@@ -106,9 +107,13 @@ fn record_to(path: PathBuf) -> Result<(FrameSinkId, JoinHandle<Result<(), String
     let (frames, backlog) = flume::bounded::<Arc<FrameData>>(BACKLOG_FRAMES);
     let write_all = move || {
         let (mut bytes, mut whole_length) = (Vec::new(), MAGIC.len() as u64);
-        for frame in backlog {
+        while let Ok(first) = backlog.recv() {
+            // Waking for every frame would cost more than all the rest of profiling.
+            std::thread::sleep(WRITE_INTERVAL);
             bytes.clear();
-            frame.write_into(None, &mut bytes).map_err(|cause| failure(&path, &cause))?;
+            for frame in [first].into_iter().chain(backlog.drain()) {
+                frame.write_into(None, &mut bytes).map_err(|cause| failure(&path, &cause))?;
+            }
             if let Err(cause) = file.write_all(&bytes) {
                 // Half a frame would make puffin refuse all of them.
                 let _ = file.set_len(whole_length);

@@ -185,6 +185,7 @@ fn reword(message: &str) -> String {
         None => message
             .trim_end()
             .replace("missing field", "missing key")
-            .replace("expected f64", "expected a number"),
+            .replace("expected f64", "expected a number")
+            .replace("expected i64", "expected a whole number"),
     }
 }

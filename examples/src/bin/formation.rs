@@ -36,7 +36,7 @@ fn main() -> Result<(), eyepoint::Error> {
     app.spawn((
         Eye,
         Head::default(),
-        Pose::xyz(0.0, 9.0, 62.0).with_attitude_deg(0.0, -7.0, 0.0),
+        Pose::xyz(0.0, 11.0, 75.0).with_attitude_deg(0.0, -7.0, 0.0),
         ChildOf(leader),
     ));
 

@@ -35,13 +35,37 @@ struct Shared {
     mirrored: bool,
 }
 
+/// A buffer that is filled anew in each frame. Draw has waited for the last frame's fence, so the
+/// driver need neither stall nor find new memory.
+struct Refilled {
+    buffer: glow::Buffer,
+    capacity: usize,
+}
+
+impl Refilled {
+    /// Leaves it bound.
+    fn fill(&mut self, gl: &glow::Context, target: u32, bytes: &[u8]) {
+        // SAFETY: the slice is copied before the call returns.
+        unsafe {
+            gl.bind_buffer(target, Some(self.buffer));
+            if bytes.len() > self.capacity {
+                self.capacity = bytes.len() * 3 / 2;
+                gl.buffer_data_size(target, self.capacity as i32, glow::DYNAMIC_DRAW);
+            }
+            if !bytes.is_empty() {
+                gl.buffer_sub_data_u8_slice(target, 0, bytes);
+            }
+        }
+    }
+}
+
 pub(super) struct ScenePass {
     instances: Instances,
     vertex_array: glow::VertexArray,
     /// Has no attributes.
     sky_vertex_array: glow::VertexArray,
-    references: glow::Buffer,
-    indirect: glow::Buffer,
+    references: Refilled,
+    indirect: Refilled,
     commands: Vec<Command>,
     calls: Vec<(Shared, Range<usize>)>,
 }
@@ -61,8 +85,8 @@ impl ScenePass {
                 instances: Instances::new(),
                 vertex_array,
                 sky_vertex_array: gl.create_vertex_array()?,
-                references,
-                indirect: gl.create_buffer()?,
+                references: Refilled { buffer: references, capacity: 0 },
+                indirect: Refilled { buffer: gl.create_buffer()?, capacity: 0 },
                 commands: Vec::new(),
                 calls: Vec::new(),
             })
@@ -79,22 +103,9 @@ impl ScenePass {
         self.instances.prepare(device, list)?;
         self.group_runs(list, resident);
         let gl = &device.gl;
-        // SAFETY: both slices are copied before the calls return.
-        unsafe {
-            gl.bind_buffer(glow::ARRAY_BUFFER, Some(self.references));
-            gl.buffer_data_u8_slice(
-                glow::ARRAY_BUFFER,
-                bytemuck::cast_slice(list.references()),
-                glow::STREAM_DRAW,
-            );
-            if device.capabilities.supports_multi_draw {
-                gl.bind_buffer(glow::DRAW_INDIRECT_BUFFER, Some(self.indirect));
-                gl.buffer_data_u8_slice(
-                    glow::DRAW_INDIRECT_BUFFER,
-                    bytemuck::cast_slice(&self.commands),
-                    glow::STREAM_DRAW,
-                );
-            }
+        self.references.fill(gl, glow::ARRAY_BUFFER, bytemuck::cast_slice(list.references()));
+        if device.capabilities.supports_multi_draw {
+            self.indirect.fill(gl, glow::DRAW_INDIRECT_BUFFER, bytemuck::cast_slice(&self.commands));
         }
         set(gl, glow::DEPTH_TEST, true);
         let mut state = StateCache::new(gl, device.capabilities.supports_clip_control);
@@ -167,7 +178,7 @@ impl ScenePass {
                     made += 1;
                     continue;
                 }
-                gl.bind_buffer(glow::ARRAY_BUFFER, Some(self.references));
+                gl.bind_buffer(glow::ARRAY_BUFFER, Some(self.references.buffer));
                 for command in &self.commands[commands.clone()] {
                     let [count, instances, first_index, _, first] = bytemuck::cast::<_, [i32; 5]>(*command);
                     gl.vertex_attrib_pointer_i32(REFERENCE_LOCATION, 1, glow::UNSIGNED_INT, 4, first * 4);

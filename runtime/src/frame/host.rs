@@ -259,7 +259,7 @@ impl Host {
         }
         self.ledger.begin(plan, pre_culled, windows, partners);
         guarded("cull or draw, on the host thread,", || crew.dispatch(&mut self.outgoing))??;
-        if self.books.profiler.is_on() {
+        if self.books.profiler.is_serving() {
             transfer.tick();
         }
         Ok(())

@@ -170,7 +170,7 @@ impl Transfer {
         Ok(())
     }
 
-    /// Wakes the upload actors, so that a profile has their lanes even when they are idle.
+    /// Wakes the upload actors, so that a viewer that connects late has their lanes even when they are idle.
     pub fn tick(&self) {
         self.uploads.iter().for_each(|outbox| drop(outbox.mailbox.try_send(UploadRequest::Tick)));
     }
