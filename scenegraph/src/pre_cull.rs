@@ -78,11 +78,12 @@ impl PreCullStage {
         self.after.run(&mut self.world);
     }
 
-    /// Copies what changed into `index`, which must be the same one each time.
-    pub fn commit(&mut self, index: &mut CullIndex) {
+    /// Copies what changed into `index`, which must be the same one each time. `uploaded` is how
+    /// many of the queued meshes, textures and materials can be drawn.
+    pub fn commit(&mut self, index: &mut CullIndex, uploaded: u64) {
         puffin::profile_scope!("commit");
         self.world.flush();
-        self.committer.commit(&mut self.world, index);
+        self.committer.commit(&mut self.world, index, uploaded);
         self.world.clear_trackers();
     }
 

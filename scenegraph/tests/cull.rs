@@ -19,6 +19,7 @@ struct Rig {
     changes: flume::Receiver<AssetChange>,
     job: Option<BuildJob>,
     eye: Entity,
+    uploaded: u64,
 }
 
 impl Rig {
@@ -39,7 +40,7 @@ impl Rig {
         let (assets, changes) = asset_store();
         let mut stage = PreCullStage::new(assets, vec![view]);
         let eye = stage.world.spawn(Eye).id();
-        Self { stage, index: CullIndex::default(), changes, job: None, eye }
+        Self { stage, index: CullIndex::default(), changes, job: None, eye, uploaded: u64::MAX }
     }
 
     fn cube(&mut self, offset: Vec3) -> Mesh {
@@ -54,7 +55,7 @@ impl Rig {
     /// One frame. A job's result comes back only when `job_ends`, so that changes overtake it.
     fn frame(&mut self, job_ends: bool) -> DisplayList {
         self.stage.run_systems(0.0);
-        self.stage.commit(&mut self.index);
+        self.stage.commit(&mut self.index, self.uploaded);
         if let Some(job) = self.job.take_if(|_| job_ends) {
             self.index.offer(job.run());
         }
@@ -282,4 +283,27 @@ fn an_asset_is_released_only_when_nothing_draws_it() {
     assert!(!released(&rig));
     rig.frame(true);
     assert!(released(&rig));
+}
+
+#[test]
+fn an_object_keeps_its_look_until_the_next_is_uploaded_even_if_it_changes_in_every_frame() {
+    let mut rig = Rig::new();
+    let mesh = rig.cube(Vec3::ZERO);
+    let entity = rig.stage.world.spawn((Pose::xyz(0.0, 0.0, -20.0), mesh)).id();
+    let mut drawn = vec![rig.frame(true).runs[0].material];
+    for frame in 0..9 {
+        if frame < 6 {
+            let material = rig.material(MaterialData::default());
+            rig.stage.world.entity_mut(entity).insert(material);
+        }
+        // After the default material and the mesh, each upload takes two frames.
+        rig.uploaded = (frame + 1).max(2);
+        drawn.push(rig.frame(true).runs[0].material);
+    }
+    let made = rig
+        .changes
+        .drain()
+        .filter_map(|change| if let AssetChange::Material(id, _) = change { Some(id) } else { None });
+    let made: Vec<_> = made.collect();
+    assert_eq!(drawn, [0, 0, 0, 1, 1, 3, 3, 5, 6, 6].map(|place| made[place]));
 }

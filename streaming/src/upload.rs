@@ -36,6 +36,7 @@ pub struct Residency(Arc<Shared>);
 
 struct Shared {
     table: Mutex<Arc<Resident>>,
+    assets_published: AtomicU64,
     bytes_sent: AtomicU64,
     shaders_compiled: AtomicU64,
 }
@@ -44,6 +45,11 @@ impl Residency {
     /// Hold it until the GPU has finished with what it names.
     pub fn latest(&self) -> Arc<Resident> {
         self.0.table.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// How many meshes, textures and materials have been published, in the order that they came.
+    pub fn assets_published(&self) -> u64 {
+        self.0.assets_published.load(Ordering::Acquire)
     }
 
     /// The bytes uploaded and the shaders compiled so far.
@@ -70,8 +76,12 @@ impl UploadActor {
     pub fn new(device: Device, anisotropy: f32) -> Result<Self, RenderError> {
         let mut uploader = Uploader::new(device, anisotropy)?;
         let table = Mutex::new(Arc::new(uploader.publish()?));
-        let residency =
-            Residency(Arc::new(Shared { table, bytes_sent: 0.into(), shaders_compiled: 0.into() }));
+        let residency = Residency(Arc::new(Shared {
+            table,
+            assets_published: 0.into(),
+            bytes_sent: 0.into(),
+            shaders_compiled: 0.into(),
+        }));
         Ok(Self { uploader, residency, graveyard: VecDeque::new() })
     }
 
@@ -89,9 +99,13 @@ impl UploadActor {
     pub fn handle(&mut self, requests: impl Iterator<Item = UploadRequest>) -> Result<(), RenderError> {
         puffin::profile_scope!("upload");
         let start = Instant::now();
-        let (mut changed, mut retired, mut barrier) = (false, Vec::new(), None);
+        let (mut changed, mut added, mut retired, mut barrier) = (false, 0, Vec::new(), None);
         for request in requests {
             changed |= !matches!(request, UploadRequest::Barrier(_) | UploadRequest::Tick);
+            added += u64::from(matches!(
+                request,
+                UploadRequest::Mesh(..) | UploadRequest::Texture(..) | UploadRequest::Material(..)
+            ));
             match request {
                 UploadRequest::Mesh(id, data) => self.uploader.add_mesh(id, *data)?,
                 UploadRequest::Texture(id, data) => {
@@ -111,6 +125,7 @@ impl UploadActor {
         }
         if changed {
             let replaced = self.residency.replace(self.uploader.publish()?);
+            self.residency.0.assets_published.fetch_add(added, Ordering::Release);
             self.graveyard.push_back((Arc::downgrade(&replaced), retired));
         }
         while let Some((_, memory)) = self.graveyard.pop_front_if(|(table, _)| table.strong_count() == 0) {

@@ -10,7 +10,7 @@ use super::DrawCounts;
 use super::instances::Instances;
 use super::state::{StateCache, set};
 use crate::resident::Buffers;
-use crate::{Device, RenderError, Resident};
+use crate::{Device, Fence, RenderError, Resident};
 
 const REFERENCE_LOCATION: u32 = 5;
 
@@ -56,6 +56,36 @@ impl Refilled {
                 gl.buffer_sub_data_u8_slice(target, 0, bytes);
             }
         }
+    }
+}
+
+/// llvmpipe keeps every triangle in memory until it is rasterised, which for a large frame is more
+/// than the whole scene takes. This lets it get at most two slices behind. A GPU is left alone.
+#[derive(Default)]
+struct Throttle {
+    indices: u64,
+    behind: Option<Fence>,
+}
+
+impl Throttle {
+    const SLICE_INDICES: u64 = 50_000;
+
+    fn before(&mut self, device: &Device, commands: &[Command]) -> Result<(), RenderError> {
+        if device.capabilities.is_software {
+            if self.indices > Self::SLICE_INDICES {
+                self.indices = 0;
+                self.behind.replace(device.fence()?).map_or(Ok(()), |fence| device.wait(fence))?;
+            }
+            self.indices += commands
+                .iter()
+                .map(|it| u64::from(it.index_count) * u64::from(it.instance_count))
+                .sum::<u64>();
+        }
+        Ok(())
+    }
+
+    fn end(self, device: &Device) -> Result<(), RenderError> {
+        self.behind.map_or(Ok(()), |fence| device.wait(fence))
     }
 }
 
@@ -111,7 +141,7 @@ impl ScenePass {
         let mut state = StateCache::new(gl, device.capabilities.supports_clip_control);
         let (opaque, rest) =
             self.calls.split_at(self.calls.partition_point(|call| call.0.class == DrawClass::Opaque));
-        let mut draw_calls = self.issue(device, &mut state, opaque, list, resident);
+        let mut draw_calls = self.issue(device, &mut state, opaque, list, resident)?;
         // After the opaque objects, so that only uncovered pixels are shaded.
         if list.environment.sky == Sky::Clear {
             state.class(DrawClass::Opaque);
@@ -124,7 +154,7 @@ impl ScenePass {
             }
             draw_calls += 1;
         }
-        draw_calls += self.issue(device, &mut state, rest, list, resident);
+        draw_calls += self.issue(device, &mut state, rest, list, resident)?;
         Ok(DrawCounts { draw_calls, state_changes: state.changes })
     }
 
@@ -158,9 +188,9 @@ impl ScenePass {
         calls: &[(Shared, Range<usize>)],
         list: &DisplayList,
         resident: &Resident,
-    ) -> u32 {
+    ) -> Result<u32, RenderError> {
         let (gl, view_is_mirrored) = (&device.gl, list.view.is_mirrored());
-        let mut made = 0;
+        let (mut made, mut throttle) = (0, Throttle::default());
         // SAFETY: takes no pointers.
         unsafe { gl.bind_vertex_array(Some(self.vertex_array)) };
         for (shared, commands) in calls {
@@ -169,6 +199,7 @@ impl ScenePass {
             state.material(material);
             state.faces(material.double_sided, shared.mirrored != view_is_mirrored);
             state.buffers(shared.buffers);
+            throttle.before(device, &self.commands[commands.clone()])?;
             // SAFETY: offsets point into the bound buffers. A mesh's indices were checked against
             // its vertices when it was added, and each run lies within the list's references.
             unsafe {
@@ -193,6 +224,7 @@ impl ScenePass {
                 }
             }
         }
-        made
+        throttle.end(device)?;
+        Ok(made)
     }
 }

@@ -12,8 +12,10 @@ use super::staging::{STAGING_BYTES, Staging, new_buffer};
 use crate::resident::{Buffers, GpuMesh};
 use crate::{Device, RenderError};
 
-const ARENA_VERTICES: u32 = 1 << 17;
-const ARENA_INDICES: u32 = 1 << 19;
+/// Each further arena is twice the size, up to a limit, so that a small scene stays small.
+const FIRST_ARENA_VERTICES: u32 = 1 << 14;
+const MOST_DOUBLINGS: usize = 5;
+const INDICES_PER_VERTEX: u32 = 4;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -125,7 +127,8 @@ impl Arenas {
         {
             return Ok(place);
         }
-        let (vertices, indices) = (vertex_count.max(ARENA_VERTICES), index_count.max(ARENA_INDICES));
+        let usual = FIRST_ARENA_VERTICES << self.0.len().min(MOST_DOUBLINGS);
+        let (vertices, indices) = (vertex_count.max(usual), index_count.max(usual * INDICES_PER_VERTEX));
         let buffer = |bytes: usize| new_buffer(device, glow::COPY_WRITE_BUFFER, bytes, glow::STATIC_DRAW);
         let mut arena = Arena {
             buffers: Buffers {

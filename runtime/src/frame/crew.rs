@@ -90,7 +90,7 @@ impl Crew {
         let (name, cpus) = (&rig.windows[window].name, &rig.windows[window].cpus);
         if rig.timing.threads == Threads::Serial {
             let draw = DrawStage::new(draw).map_err(|why| Error::new(format!("window `{name}`: {why}")))?;
-            self.swap_groups += usize::from(draw.in_swap_group);
+            self.swap_groups += usize::from(draw.has_swap_group);
             return Ok(Wiring::Inline(Box::new((cull, draw))));
         }
         let placement = |cpu: Option<&u16>| Placement { cpu: cpu.copied(), realtime: rig.timing.realtime };
@@ -114,7 +114,7 @@ impl Crew {
             (self.returns.0.clone(), self.lock.clone(), flume::bounded(1));
         actors.spawn(format!("draw {name}"), placement(cpus.last()), move |pulse| {
             let mut draw = pulse.busy(|| DrawStage::new(draw))?;
-            let _ = started.send(draw.in_swap_group);
+            let _ = started.send(draw.has_swap_group);
             // What is still queued when the host has gone is stale.
             for mut packet in to_draw.iter().take_while(|_| !returns.is_disconnected()) {
                 if let Some(cull) = &mut paired_cull {
@@ -196,11 +196,11 @@ impl Crew {
         if let Some(lock) = self.lock.as_ref().filter(|_| packet.record.drawn && lane.wants_lock) {
             let record = &packet.record;
             let took_s = record.gpu_done_s - record.dispatch.start_s + record.swap.duration_s();
+            // With no one left to keep up with, only a swap that still hangs keeps it out.
+            let excess_s = if self.members == 0 { record.swap.duration_s() } else { took_s - self.usual_s };
             if self.members >> window & 1 != 0 {
                 self.usual_s = took_s;
-            } else if packet.partners >> window & 1 == 0
-                && took_s < self.usual_s + lock.deadline().as_secs_f64() / 2.0
-            {
+            } else if packet.partners >> window & 1 == 0 && excess_s < lock.deadline().as_secs_f64() / 2.0 {
                 lock.rejoin(window);
                 self.members |= 1 << window;
                 log::info!("window `{}` is back in the frame lock", lane.name);

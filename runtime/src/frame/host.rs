@@ -95,7 +95,11 @@ impl Host {
     /// Makes the first picture whole, and on the beat.
     fn warm_up(&mut self) -> Result<(), Halt> {
         self.forward_assets()?;
-        running(&mut self.machine)?.transfer.wait_for_uploads(&mut self.actors)?;
+        let made_beforehand = running(&mut self.machine)?.transfer.assets_forwarded;
+        while running(&mut self.machine)?.transfer.assets_uploaded() < made_beforehand {
+            self.wait(Duration::from_millis(2))?;
+            self.forward_assets()?;
+        }
         let deadline_s = now_s() + FINDING_THE_BEAT_S;
         while self.pacer.is_finding_the_beat() && now_s() < deadline_s {
             self.wait(LOOK_ROUND)?;
@@ -221,8 +225,10 @@ impl Host {
             Some(index) => index,
             None => self.wait_for_index().inspect(|_| stopwatch = Stopwatch::start())?,
         };
-        self.stage.commit(&mut index);
         let transfer = &mut running(&mut self.machine)?.transfer;
+        // With a fixed step, the frame waits for them all below.
+        self.stage
+            .commit(&mut index, if self.options.fixed_step { u64::MAX } else { transfer.assets_uploaded() });
         transfer.settle_tiles(&mut index, self.options.fixed_step.then_some(&mut self.actors))?;
         let commit = stopwatch.stop();
         if self.options.fixed_step {

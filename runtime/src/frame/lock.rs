@@ -22,13 +22,14 @@ struct State {
 pub(super) struct FrameLock {
     state: Mutex<State>,
     changed: Condvar,
+    all: u64,
     deadline: Duration,
 }
 
 impl FrameLock {
     pub fn new(members: u64, windows: usize, deadline: Duration) -> Self {
         let state = State { members, drawn: vec![0; windows], swapping: vec![None; windows] };
-        Self { state: Mutex::new(state), changed: Condvar::new(), deadline }
+        Self { state: Mutex::new(state), changed: Condvar::new(), all: members, deadline }
     }
 
     pub fn deadline(&self) -> Duration {
@@ -36,8 +37,14 @@ impl FrameLock {
     }
 
     /// Runs `swap` once all `partners` have drawn `frame`. Those that have not by the deadline
-    /// leave the lock.
-    pub fn swap_together<T>(&self, window: usize, frame: u64, partners: u64, swap: impl FnOnce() -> T) -> T {
+    /// leave the lock. `swap` is told whether every window that should be in the lock is.
+    pub fn swap_together<T>(
+        &self,
+        window: usize,
+        frame: u64,
+        partners: u64,
+        swap: impl FnOnce(bool) -> T,
+    ) -> T {
         let patience =
             if frame < STARTING_FRAMES { self.deadline.max(STARTING_DEADLINE) } else { self.deadline };
         let deadline = Instant::now() + patience;
@@ -63,8 +70,9 @@ impl FrameLock {
             has_waited = true;
         }
         state.swapping[window] = Some(Instant::now());
+        let is_whole = partners & state.members == self.all;
         drop(state);
-        let outcome = swap();
+        let outcome = swap(is_whole);
         self.state.lock().swapping[window] = None;
         outcome
     }

@@ -4,10 +4,11 @@ use eyepoint_profiling::now_s;
 
 use super::ledger::OpenFrame;
 use crate::platform::{Opened, Presented};
-use crate::timing::{LoadManager, Outcome, Plan, RetraceClock, Scheduler, Tick};
+use crate::timing::{LoadManager, Outcome, Plan, RetraceClock, Scheduler, Showing, Swap, Tick};
 use crate::{FrameRecord, Rig, TimingSource, WindowRecord, WindowStats};
 
 const DEFAULT_RATE_HZ: f64 = 60.0;
+const MOST_GPU_SWAP_WORK_S: f64 = 0.0005;
 
 struct Head {
     clock: RetraceClock,
@@ -30,7 +31,8 @@ pub(super) struct Pacer {
     /// False where a swap is only a copy, however long it takes.
     swaps_can_block: bool,
     first_display_s: Option<f64>,
-    last_shown_s: Option<f64>,
+    is_software: bool,
+    showing: Showing,
     /// The source at the latest frame; by the end of a run, ticks have stopped.
     pub source: TimingSource,
 }
@@ -56,6 +58,7 @@ impl Pacer {
     ) -> Self {
         let own_rate_hz = rig.timing.rate_hz.unwrap_or(DEFAULT_RATE_HZ);
         let is_x11 = windows.iter().any(|window| window.ticks.is_some());
+        let swaps_can_block = !(headless || is_x11 && is_software);
         let start_s = now_s();
         let head = |(window, keys): (&mut Opened, &crate::rig::WindowRig)| {
             let rate_hz = if headless { own_rate_hz } else { window.rate_hz.unwrap_or(DEFAULT_RATE_HZ) };
@@ -69,9 +72,10 @@ impl Pacer {
             sync: rig.timing.sync,
             view_windows: rig.views.iter().map(|view| view.window).collect(),
             fixed_step_s: fixed_step.then_some(1.0 / own_rate_hz),
-            swaps_can_block: !(headless || is_x11 && is_software),
+            swaps_can_block,
             first_display_s: None,
-            last_shown_s: None,
+            is_software,
+            showing: Showing::new(swaps_can_block),
             source: TimingSource::FreeRunning,
         }
     }
@@ -98,7 +102,7 @@ impl Pacer {
 
     /// Each window's monitor as of the latest frame.
     pub fn windows(&self) -> impl Iterator<Item = WindowStats> {
-        let now_s = self.last_shown_s.unwrap_or_else(now_s);
+        let now_s = self.showing.last_s().unwrap_or_else(now_s);
         self.heads.iter().map(move |Head { clock, .. }| {
             let (mut stats, offset) = (WindowStats::default(), clock.against(self.clock(), now_s));
             (stats.timing_source, stats.rate_hz, stats.drifting) =
@@ -151,8 +155,13 @@ impl Pacer {
         plan.display_s - *self.first_display_s.get_or_insert(plan.display_s)
     }
 
+    /// Some drivers sleep in a swap and some spin, but a software renderer's CPU time is a real copy.
+    fn swap_work_s(&self, window: &WindowRecord) -> f64 {
+        if self.is_software { window.swap.cpu_s } else { window.swap.cpu_s.min(MOST_GPU_SWAP_WORK_S) }
+    }
+
     fn swap_blocked(&self, window: &WindowRecord) -> bool {
-        self.swaps_can_block && window.swap.duration_s() - window.swap.cpu_s > self.period_s() / 4.0
+        self.swaps_can_block && window.swap.duration_s() - self.swap_work_s(window) > self.period_s() / 4.0
     }
 
     /// Call once the locked windows have drawn a frame.
@@ -173,7 +182,7 @@ impl Pacer {
         let slowest_s =
             windows.clone().map(|window| window.gpu_done_s - window.dispatch.start_s).fold(0.0, f64::max);
         let swap_s = match windows.clone().any(|window| self.swap_blocked(window)) {
-            true => windows.map(|window| window.swap.cpu_s).fold(0.0, f64::max),
+            true => windows.map(|window| self.swap_work_s(window)).fold(0.0, f64::max),
             false => swap.1 - draw.1.max(plan.swap_s),
         };
         self.scheduler.observe(Outcome {
@@ -207,20 +216,15 @@ impl Pacer {
             });
         }
         let clock = &self.heads[self.sync].clock;
-        let period_s = clock.period_s();
-        // A swap that blocked returned on a retrace, give or take jitter, and is shown on the next.
-        let inferred_s = clock.retrace_after(swapped_s + if blocked { period_s / 4.0 } else { 0.0 });
-        record.shown_s = frame.reported_s.unwrap_or(inferred_s);
-        let (aimed_s, previous_s) = (frame.plan.display_s, self.last_shown_s.replace(record.shown_s));
-        record.missed =
-            previous_s.map_or(0, |previous_s| self.scheduler.missed_in(clock, record.shown_s - previous_s));
-        if record.shown_s > aimed_s + period_s / 2.0 && (blocked || record.shown_is_reported) {
-            let had_clear_way = previous_s.is_some_and(|previous_s| previous_s < aimed_s - period_s / 2.0);
-            if record.shown_is_reported && had_clear_way && swapped_s < aimed_s {
-                self.scheduler.missed_the_latch(clock, record.number, aimed_s - swapped_s);
-            }
-            self.scheduler.keep_clear_of(clock, record.shown_s, frames_begun - 1 - record.number);
-        }
+        let swap = Swap {
+            number: record.number,
+            aimed_s: frame.plan.display_s,
+            returned_s: swapped_s,
+            blocked,
+            reported_s: frame.reported_s,
+        };
+        (record.shown_s, record.missed) =
+            self.showing.conclude(&swap, frames_begun, clock, &mut self.scheduler);
         self.warn_of_drift();
         true
     }

@@ -52,11 +52,15 @@ impl CullStage {
         {
             puffin::profile_scope!("cull", name.as_str());
             let stopwatch = Stopwatch::start();
-            pulse.busy(|| {
+            let used_workers = pulse.busy(|| {
                 self.faults.strike(Stage::Cull, name, packet.frame);
-                culler.cull(&index, list);
+                culler.cull(&index, list)
             });
             record.cull = stopwatch.stop();
+            if used_workers {
+                // This thread slept while they worked for it.
+                record.cull.cpu_s = record.cull.duration_s();
+            }
             record.visible = list.references().len() as u32;
         }
     }
@@ -83,7 +87,8 @@ pub(super) struct DrawStage {
     captures: Option<flume::Sender<CaptureRequest>>,
     snapshots: (flume::Sender<Snapshot>, flume::Receiver<Snapshot>),
     faults: Faults,
-    pub in_swap_group: bool,
+    pub has_swap_group: bool,
+    in_swap_group: bool,
 }
 
 impl DrawStage {
@@ -91,12 +96,22 @@ impl DrawStage {
         let DrawSetup { name, seat, samples, vsync, joins_swap_group, residency, captures, faults } = setup;
         let (context, device) = seat.enter()?;
         context.set_vsync(vsync);
-        let in_swap_group = joins_swap_group && context.join_swap_group();
+        let in_swap_group = joins_swap_group && context.set_swap_group(true);
         let renderer =
             Renderer::new(device, samples, context.has_window()).map_err(|error| error.to_string())?;
         let snapshots = flume::bounded(SNAPSHOTS);
         (0..SNAPSHOTS).for_each(|_| drop(snapshots.0.send(Snapshot::default())));
-        Ok(Self { renderer, context, name, residency, captures, snapshots, faults, in_swap_group })
+        Ok(Self {
+            renderer,
+            context,
+            name,
+            residency,
+            captures,
+            snapshots,
+            faults,
+            has_swap_group: in_swap_group,
+            in_swap_group,
+        })
     }
 
     /// Makes its context current again, on a thread that draws several windows.
@@ -154,7 +169,13 @@ impl DrawStage {
         sleep_until(packet.plan.swap_s);
         puffin::profile_scope!("frame lock and swap", &*self.name);
         let (window, frame, partners) = (packet.window, packet.frame, packet.partners);
-        let mut swap = || {
+        let mut swap = |lock_is_whole: bool| {
+            // The driver would make this swap wait for a window that has left the lock.
+            if self.has_swap_group
+                && std::mem::replace(&mut self.in_swap_group, lock_is_whole) != lock_is_whole
+            {
+                self.context.set_swap_group(lock_is_whole);
+            }
             puffin::profile_scope!("swap");
             let stopwatch = Stopwatch::start();
             self.faults.strike(Stage::Swap, &self.name, frame);
@@ -165,7 +186,7 @@ impl DrawStage {
         };
         match lock {
             Some(lock) => lock.swap_together(window, frame, partners, swap),
-            None => swap(),
+            None => swap(true),
         }
     }
 }

@@ -79,8 +79,10 @@ impl Host {
             options.headless,
             capabilities.is_software,
         );
+        let has_feedback = displays.desktop.as_ref().is_some_and(|desktop| desktop.reports_frames());
         let sizes: Vec<_> = displays.windows.iter().map(|window| window.size_px).collect();
-        let stages = make_stages(&rig, &options, std::mem::take(&mut displays.windows), &gpus, &faults)?;
+        let stages =
+            make_stages(&rig, &options, std::mem::take(&mut displays.windows), &gpus, &faults, has_feedback)?;
         let crew = Crew::start(&rig, stages, !(options.fixed_step && options.headless), &mut actors)?;
 
         let setup = Arc::new(describe(&rig, renderer, crew.swap_groups));
@@ -103,7 +105,7 @@ impl Host {
                 .enumerate()
                 .map(|(window, &size_px)| Arc::new(rig.layout(window, size_px)))
                 .collect(),
-            ledger: Ledger::new(&rig, desktop.as_ref().is_some_and(|desktop| desktop.reports_frames())),
+            ledger: Ledger::new(&rig, has_feedback),
             books: Books::new(setup, profiler, gpus.into_iter().map(|gpu| gpu.residency)),
             system_clock: Default::default(),
             outgoing: Vec::with_capacity(rig.windows.len()),
@@ -185,13 +187,17 @@ fn make_stages(
     windows: Vec<platform::Opened>,
     gpus: &[Gpu],
     faults: &Faults,
+    has_feedback: bool,
 ) -> Result<Vec<(CullStage, DrawSetup)>, Error> {
     // Each window's cull has a thread already, so workers help only where there are cores to spare.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let unpinned = Placement { cpu: None, realtime: rig.timing.realtime };
     let pool = (rig.timing.threads != Threads::Serial && cores > windows.len())
         .then(|| {
             rayon::ThreadPoolBuilder::new()
                 .num_threads(cores)
+                // Without a CPU to pin to, it cannot fail.
+                .start_handler(move |_| drop(unpinned.apply()))
                 .thread_name(|at| format!("cull worker {at}"))
                 .build()
         })
@@ -202,6 +208,8 @@ fn make_stages(
         let gpu = &gpus[opened.group];
         let default_samples =
             if spares_the_cpu(&gpu.capabilities, options.fixed_step) { 1 } else { DEFAULT_SAMPLES };
+        // A cull that the rig pins stays on its CPU.
+        let pool = pool.clone().filter(|_| rig.windows[window].cpus.is_empty());
         let culler = |(_, view): (usize, &crate::rig::ViewRig)| {
             (view.name.clone(), Culler::new(Simd::best(), pool.clone()))
         };
@@ -209,8 +217,9 @@ fn make_stages(
             name: rig.windows[window].name.as_str().into(),
             seat: opened.seat,
             samples: rig.graphics.samples.unwrap_or(default_samples),
-            // One thread that waited in each swap would lose a frame for every window.
-            vsync: rig.timing.threads != Threads::Serial || window + 1 == rig.windows.len(),
+            // One thread that waited in each swap would lose a frame for every window. On Wayland
+            // it would wait for ever in a hidden one, and feedback paces it anyway.
+            vsync: rig.timing.threads != Threads::Serial || window + 1 == rig.windows.len() && !has_feedback,
             joins_swap_group: rig.windows[window].locked && rig.timing.threads != Threads::Serial,
             residency: gpu.residency.clone(),
             captures: gpu.captures.clone(),

@@ -40,7 +40,9 @@ pub(super) struct Transfer {
     changes: flume::Receiver<AssetChange>,
     /// One for each GPU.
     uploads: Vec<Outbox<UploadRequest>>,
-    uploads_unconfirmed: bool,
+    residencies: Vec<Residency>,
+    /// How many meshes, textures and materials have been forwarded.
+    pub assets_forwarded: u64,
     loads: Outbox<ModelRequest>,
     loaded: flume::Receiver<Model>,
     loads_out: usize,
@@ -71,7 +73,8 @@ impl Transfer {
         Ok(Self {
             changes,
             uploads: Vec::new(),
-            uploads_unconfirmed: false,
+            residencies: Vec::new(),
+            assets_forwarded: 0,
             loads,
             loaded,
             loads_out: 0,
@@ -117,7 +120,7 @@ impl Transfer {
             }
             Ok(())
         })?;
-        actors.wait(&start)
+        actors.wait(&start).inspect(|(residency, _)| self.residencies.push(residency.clone()))
     }
 
     /// Passes on what the app and the loader have made or dropped, and hears what has loaded.
@@ -146,7 +149,7 @@ impl Transfer {
         while let Some((_, id)) =
             self.releases.pop_front_if(|(unnamed_from, _)| *unnamed_from <= oldest_open_frame)
         {
-            self.upload(id, UploadRequest::Release);
+            self.uploads.iter_mut().for_each(|outbox| outbox.backlog.push_back(UploadRequest::Release(id)));
         }
         self.loads.flush();
         self.uploads.iter_mut().for_each(Outbox::flush);
@@ -157,7 +160,7 @@ impl Transfer {
         for (data, outbox) in std::iter::repeat_n(data, self.uploads.len()).zip(&mut self.uploads) {
             outbox.backlog.push_back(request(data));
         }
-        self.uploads_unconfirmed = true;
+        self.assets_forwarded += 1;
     }
 
     fn note_loaded(&mut self, model: &Model) -> Result<(), Error> {
@@ -184,9 +187,14 @@ impl Transfer {
         Ok(true)
     }
 
+    /// How many of those forwarded every GPU can draw.
+    pub fn assets_uploaded(&self) -> u64 {
+        self.residencies.iter().map(Residency::assets_published).min().unwrap_or(0)
+    }
+
     /// Waits until everything forwarded so far is drawable.
     pub fn wait_for_uploads(&mut self, actors: &mut Actors) -> Result<(), Halt> {
-        if std::mem::take(&mut self.uploads_unconfirmed) {
+        if self.assets_uploaded() < self.assets_forwarded {
             for outbox in &mut self.uploads {
                 let (reply, answer) = flume::bounded(1);
                 outbox.backlog.push_back(UploadRequest::Barrier(reply));

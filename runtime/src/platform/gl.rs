@@ -221,8 +221,8 @@ impl Current {
         }
     }
 
-    /// True if the driver will now swap this window together with the others that joined.
-    pub fn join_swap_group(&self) -> bool {
+    /// Joins or leaves the windows that the driver swaps together. False if it has no such group.
+    pub fn set_swap_group(&self, joins: bool) -> bool {
         type Join =
             unsafe extern "C" fn(display: *const c_void, drawable: std::ffi::c_ulong, group: u32) -> i32;
         let (RawDisplay::Glx(display), Some(RawSurface::Glx(drawable))) =
@@ -235,7 +235,9 @@ impl Current {
             return false;
         }
         // SAFETY: GLX_NV_swap_group is listed and gives this signature. Both handles are alive.
-        unsafe { std::mem::transmute::<*const c_void, Join>(address)(display, drawable as _, 1) != 0 }
+        unsafe {
+            std::mem::transmute::<*const c_void, Join>(address)(display, drawable as _, joins.into()) != 0
+        }
     }
 
     pub fn resize(&mut self, size_px: UVec2) {

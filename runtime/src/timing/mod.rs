@@ -4,9 +4,11 @@ mod cost;
 mod load;
 mod retrace;
 mod scheduler;
+mod showing;
 #[cfg(test)]
 mod simulation;
 
 pub(crate) use load::LoadManager;
 pub(crate) use retrace::{RetraceClock, Tick};
 pub(crate) use scheduler::{Outcome, Plan, Scheduler};
+pub(crate) use showing::{Showing, Swap};

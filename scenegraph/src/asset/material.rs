@@ -20,6 +20,10 @@ impl Material {
         self.0.0.id
     }
 
+    pub(crate) fn upload_turn(&self) -> u64 {
+        self.0.0.turn
+    }
+
     /// What it was made from: the starting point for a variation.
     pub fn data(&self) -> &MaterialData {
         &self.0.1

@@ -23,6 +23,10 @@ impl Mesh {
         self.0.0.id
     }
 
+    pub(crate) fn upload_turn(&self) -> u64 {
+        self.0.0.turn
+    }
+
     /// The space that its vertices take up.
     pub fn bounds(&self) -> Bounds {
         self.0.1

@@ -7,7 +7,7 @@ mod shapes;
 mod texture;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use bevy_ecs::prelude::*;
 use rustc_hash::FxHashMap;
@@ -47,6 +47,8 @@ pub enum AssetChange {
 #[derive(Debug)]
 struct Lease {
     id: AssetId,
+    /// How many assets were queued for upload before it.
+    turn: u64,
     changes: flume::Sender<AssetChange>,
 }
 
@@ -64,6 +66,8 @@ impl Drop for Lease {
 #[derive(Resource, Debug)]
 pub struct Assets {
     next_id: u64,
+    /// How many assets this store and its loads have queued for upload.
+    queued: Arc<Mutex<u64>>,
     changes: flume::Sender<AssetChange>,
     models: FxHashMap<PathBuf, Weak<ModelFile>>,
     loads_started: u64,
@@ -72,19 +76,21 @@ pub struct Assets {
 /// An empty store, and the queue in which its changes wait for the streaming actors.
 pub fn asset_store() -> (Assets, flume::Receiver<AssetChange>) {
     let (changes, queue) = flume::unbounded();
-    (Assets::counting_from(0, changes), queue)
+    (Assets::counting_from(0, Arc::default(), changes), queue)
 }
 
 impl Assets {
-    fn counting_from(next_id: u64, changes: flume::Sender<AssetChange>) -> Self {
-        Self { next_id, changes, models: FxHashMap::default(), loads_started: 0 }
+    fn counting_from(next_id: u64, queued: Arc<Mutex<u64>>, changes: flume::Sender<AssetChange>) -> Self {
+        Self { next_id, queued, changes, models: FxHashMap::default(), loads_started: 0 }
     }
 
     fn announce(&mut self, change: impl FnOnce(AssetId) -> AssetChange) -> Lease {
         let id = AssetId(self.next_id);
         self.next_id += 1;
+        let mut queued = self.queued.lock().unwrap_or_else(PoisonError::into_inner);
         let _ = self.changes.send(change(id));
-        Lease { id, changes: self.changes.clone() }
+        *queued += 1;
+        Lease { id, turn: *queued - 1, changes: self.changes.clone() }
     }
 
     /// Adds a mesh.
@@ -122,7 +128,11 @@ impl Assets {
         // Each load numbers its assets in a range of its own, so that drawing order does not depend
         // on how threads interleave. The odd step spreads the low bits, which sort keys use.
         self.loads_started += 1;
-        let assets = Self::counting_from(self.loads_started * ((1 << 40) + 65_537), self.changes.clone());
+        let assets = Self::counting_from(
+            self.loads_started * ((1 << 40) + 65_537),
+            self.queued.clone(),
+            self.changes.clone(),
+        );
         let _ = self.changes.send(AssetChange::Load(ModelRequest::new(file.clone(), assets)));
         Model::new(file)
     }

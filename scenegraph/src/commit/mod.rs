@@ -1,6 +1,7 @@
 //! The commit: copies what Pre-Cull changed from the ECS world into the cull index.
 
 mod changes;
+mod looks;
 mod walk;
 mod world_poses;
 
@@ -50,10 +51,12 @@ impl Committer {
         Self { scene: SystemState::new(world), walker: Walker::new(default_material) }
     }
 
-    pub fn commit(&mut self, world: &mut World, index: &mut CullIndex) {
+    pub fn commit(&mut self, world: &mut World, index: &mut CullIndex, uploaded: u64) {
         let mut scene = self.scene.get_mut(world).expect("`Touched` is private, so nothing removes it");
         let walker = &mut self.walker;
         index.begin_frame();
+        walker.looks.uploaded = uploaded;
+        scene.touched.0.append(&mut walker.looks.waiting);
         // The dead go first, since an entity spawned in this frame may have taken over a slot.
         for entity in scene.touched.0.drain(..) {
             if scene.nodes.contains(entity) {

@@ -7,6 +7,7 @@ use glam::DAffine3;
 use rustc_hash::FxHashSet;
 
 use super::MAX_DEPTH;
+use super::looks::Looks;
 use crate::index::{Drawable, GateId};
 use crate::{Billboard, CullIndex, Hidden, Instance, Layers, LodRange, Material, Mesh, Pose, Switch};
 
@@ -68,6 +69,7 @@ impl Inherited {
 
 pub(super) struct Walker {
     default_material: Material,
+    pub looks: Looks,
     /// By slot: changed, and not yet placed.
     is_marked: Vec<bool>,
     marked: Vec<Entity>,
@@ -80,6 +82,7 @@ impl Walker {
     pub fn new(default_material: Material) -> Self {
         Self {
             default_material,
+            looks: Looks::default(),
             is_marked: Vec::new(),
             marked: Vec::new(),
             ancestors: Vec::new(),
@@ -107,6 +110,7 @@ impl Walker {
         index.remove(entity.index_u32());
         index.gates.remove(entity.index_u32());
         self.warned.remove(&entity);
+        self.looks.forget(entity);
     }
 
     pub fn place_marked(&mut self, nodes: &Nodes, index: &mut CullIndex) {
@@ -173,9 +177,15 @@ impl Walker {
             match (node.mesh, instance) {
                 (Some(mesh), Some(instance)) if own.shown => {
                     let material = node.material.unwrap_or(&self.default_material);
+                    let stand_in = self.looks.stand_in(entity, mesh, material, index);
+                    let (mesh, material) =
+                        stand_in.as_ref().map_or((mesh, material), |look| (&look.0, &look.1));
                     index.place(instance, Drawable { mesh, material, layers: own.layers }, own.gate);
                 }
-                _ => index.remove(slot),
+                _ => {
+                    index.remove(slot);
+                    self.looks.forget(entity);
+                }
             }
             // Each entity has one parent, so a walk that meets a cycle can only come back to its top.
             for child in node.children.into_iter().flat_map(|children| children.iter()).filter(|&c| c != top)

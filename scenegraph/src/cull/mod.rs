@@ -61,8 +61,8 @@ impl Culler {
         Self { groups_per_chunk: 1, ..self }
     }
 
-    /// Fills `list` with what its `view` sees.
-    pub fn cull(&mut self, index: &CullIndex, list: &mut DisplayList) {
+    /// Fills `list` with what its `view` sees. True if the pool's threads did the work.
+    pub fn cull(&mut self, index: &CullIndex, list: &mut DisplayList) -> bool {
         let (view, simd) = (list.view, self.simd);
         let frustum = Frustum::new(&view);
         self.find_groups(index, &frustum, list);
@@ -102,6 +102,7 @@ impl Culler {
         }
         chunks.iter_mut().for_each(Chunk::reset);
         self.order_blended(index, list);
+        chunk_count > 1
     }
 
     fn find_groups(&mut self, index: &CullIndex, frustum: &Frustum, list: &mut DisplayList) {

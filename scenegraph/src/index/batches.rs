@@ -86,6 +86,10 @@ impl Batches {
         id
     }
 
+    pub fn handles(&self, id: u32) -> Option<&(Mesh, Material)> {
+        self.users[id as usize].1.as_ref()
+    }
+
     pub fn release(&mut self, id: u32) {
         let (users, handles) = &mut self.users[id as usize];
         *users -= 1;

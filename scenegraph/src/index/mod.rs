@@ -17,7 +17,7 @@ pub(crate) use movers::WorldSpheres;
 pub use tiles::{BuildJob, BuiltTiles};
 pub(crate) use tiles::{Extent, Page};
 
-use crate::{INSTANCES_PER_PAGE, Instance};
+use crate::{INSTANCES_PER_PAGE, Instance, Material, Mesh};
 
 /// Most things never move after they are spawned, so they settle almost at once.
 const FRAMES_TO_SETTLE_WHEN_NEW: u32 = 2;
@@ -136,6 +136,11 @@ impl CullIndex {
             self.homes.resize(slot + 1, Home::NOWHERE);
         }
         self.homes[slot] = Home::mover(place);
+    }
+
+    /// What a slot is drawn with now.
+    pub(crate) fn look(&self, slot: u32) -> Option<&(Mesh, Material)> {
+        self.batches.handles(self.object_at(self.home(slot))?.1)
     }
 
     pub(crate) fn remove(&mut self, slot: u32) {

@@ -1,0 +1,54 @@
+//! Keeps an object's old look until its new one is on the GPU, so that it never blinks out.
+
+use bevy_ecs::entity::Entity;
+use rustc_hash::FxHashMap;
+
+use crate::{CullIndex, Material, Mesh};
+
+type Look = (Mesh, Material);
+
+#[derive(Default)]
+pub(super) struct Looks {
+    /// How many assets have been uploaded.
+    pub uploaded: u64,
+    /// The oldest look that each entity waits for. One that gets a new look in every frame would
+    /// never see the latest arrive.
+    awaited: FxHashMap<Entity, Look>,
+    /// To be placed again in the next commit.
+    pub waiting: Vec<Entity>,
+}
+
+impl Looks {
+    fn is_ready(&self, mesh: &Mesh, material: &Material) -> bool {
+        mesh.upload_turn().max(material.upload_turn()) < self.uploaded
+    }
+
+    /// What to draw meanwhile, if the wanted look is not ready and there is another.
+    #[inline]
+    pub fn stand_in(
+        &mut self,
+        entity: Entity,
+        mesh: &Mesh,
+        material: &Material,
+        index: &CullIndex,
+    ) -> Option<Look> {
+        let awaited = if self.awaited.is_empty() { None } else { self.awaited.remove(&entity) };
+        if self.is_ready(mesh, material) {
+            return None;
+        }
+        let present = index.look(entity.index_u32())?;
+        let (shown, awaited) = match awaited {
+            Some(arrived) if self.is_ready(&arrived.0, &arrived.1) => (arrived, None),
+            awaited => (present.clone(), awaited),
+        };
+        self.awaited.insert(entity, awaited.unwrap_or_else(|| (mesh.clone(), material.clone())));
+        self.waiting.push(entity);
+        Some(shown)
+    }
+
+    pub fn forget(&mut self, entity: Entity) {
+        if !self.awaited.is_empty() {
+            self.awaited.remove(&entity);
+        }
+    }
+}
