@@ -132,7 +132,10 @@ function addLanes(parent, run) {
       for (let back = 0; back <= frame.missed && (isRoomy || frame.missed); back++) {
         const at = x(frame.shown - back * frame.period);
         box(context, back ? LATE : "#9aa4b2", at, TOP - 18, 1, bottom - TOP + 18);
-        if (x(start + period) - LEFT > 75) label(context, back ? "missed" : `${frame.number} shown`, at + 4, TOP - 10, "left", back ? LATE : FAINT);
+        if (x(start + period) - LEFT < 75) continue;
+        // Two frames can end before one retrace, which then shows the later.
+        box(context, "#fff", at + 1, TOP - 18, 72, 16);
+        label(context, back ? "missed" : `${frame.number} shown`, at + 4, TOP - 10, "left", back ? LATE : FAINT);
       }
       for (const [lane, stage, from, length] of frame.bars) {
         const left = x(from), size = Math.max(1, x(from + length) - left), top = TOP + lane * ROW;

@@ -16,6 +16,6 @@ uniform sampler2D glyphs;
 void main() {
     // The bias keeps small text sharp.
     float cover = texture(glyphs, v_uv, -0.6).a;
-    out_color = vec4(v_color.rgb, v_color.a * (v_uv.x < 0.0 ? 1.0 : cover));
+    out_color = vec4(v_color.rgb, v_color.a * (v_uv.x < -0.5 ? 1.0 : cover));
 }
 #endif

@@ -78,8 +78,11 @@ impl Host {
     }
 
     pub fn frame(&mut self) -> Result<(), Halt> {
-        if self.ledger.frames_begun == 0 {
-            self.warm_up()?;
+        match self.ledger.frames_begun {
+            0 => self.warm_up()?,
+            // The driver sets itself up in the first frame, and none should queue behind that.
+            1 if !self.options.fixed_step => self.flush()?,
+            _ => {}
         }
         if self.options.fixed_step {
             self.wait_for_loads()?;

@@ -150,7 +150,7 @@ impl Pacer {
         if let Some(step_s) = self.fixed_step_s {
             return number as f64 * step_s;
         }
-        self.scheduler.begin(plan);
+        self.scheduler.begin(&self.heads[self.sync].clock, plan);
         self.source = self.clock().source(plan.wake_s);
         plan.display_s - *self.first_display_s.get_or_insert(plan.display_s)
     }
@@ -166,7 +166,8 @@ impl Pacer {
 
     /// Call once the locked windows have drawn a frame.
     pub fn learn_costs(&mut self, OpenFrame { record, plan, .. }: &OpenFrame) {
-        let windows = record.windows.iter().filter(|window| window.locked);
+        // The first frame's cost is the driver's start-up, and says nothing of the rest.
+        let windows = record.windows.iter().filter(|window| window.locked && record.number > 0);
         let views =
             record.views.iter().zip(&self.view_windows).filter(|(_, window)| record.windows[**window].locked);
         let (Some(cull), Some(draw), Some(swap), None) = (
@@ -225,6 +226,8 @@ impl Pacer {
         };
         (record.shown_s, record.missed) =
             self.showing.conclude(&swap, frames_begun, clock, &mut self.scheduler);
+        // The beat starts with the second frame, which waited for the first to end.
+        record.missed *= u32::from(record.number > 1);
         self.warn_of_drift();
         true
     }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use glam::Vec2;
 use winit::application::ApplicationHandler;
 use winit::error::EventLoopError;
-use winit::event::{MouseScrollDelta, WindowEvent};
+use winit::event::{KeyEvent, MouseScrollDelta, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoop};
-use winit::keyboard::{KeyCode, PhysicalKey};
+use winit::keyboard::{self, KeyCode, KeyLocation, NamedKey, PhysicalKey};
 use winit::platform::pump_events::EventLoopExtPumpEvents;
 use winit::platform::x11::EventLoopBuilderExtX11;
 use winit::window::WindowId;
@@ -93,12 +93,33 @@ macro_rules! translate_keys {
 }
 with_keys!(translate_keys);
 
+fn key_in(event: &KeyEvent) -> Option<Key> {
+    // winit assumes evdev's key codes. On an X server with the older ones, such as a dummy or a
+    // remote desktop, it misplaces the cursor keys, whose meaning is the same in any layout.
+    let named = match &event.logical_key {
+        keyboard::Key::Named(named) if event.location != KeyLocation::Numpad => Some(named),
+        _ => None,
+    };
+    match (named, event.physical_key) {
+        (Some(NamedKey::ArrowUp), _) => Some(Key::Up),
+        (Some(NamedKey::ArrowDown), _) => Some(Key::Down),
+        (Some(NamedKey::ArrowLeft), _) => Some(Key::Left),
+        (Some(NamedKey::ArrowRight), _) => Some(Key::Right),
+        (Some(NamedKey::PageUp), _) => Some(Key::PageUp),
+        (Some(NamedKey::PageDown), _) => Some(Key::PageDown),
+        (Some(NamedKey::Home), _) => Some(Key::Home),
+        (Some(NamedKey::End), _) => Some(Key::End),
+        (Some(NamedKey::Insert), _) => Some(Key::Insert),
+        (Some(NamedKey::Delete), _) => Some(Key::Delete),
+        (_, PhysicalKey::Code(code)) => key_of(code),
+        _ => None,
+    }
+}
+
 pub(super) fn note_input(input: &mut Input, window: usize, event: &WindowEvent) {
     match *event {
         WindowEvent::KeyboardInput { ref event, is_synthetic: false, .. } => {
-            if let PhysicalKey::Code(code) = event.physical_key
-                && let Some(key) = key_of(code)
-            {
+            if let Some(key) = key_in(event) {
                 input.keys.set(key as u32, event.state.is_pressed());
             }
         }

@@ -71,6 +71,11 @@ impl RetraceClock {
         live.map_or(TimingSource::FreeRunning, |(_, tick)| tick.source)
     }
 
+    /// Whether it has fitted enough ticks that frames in flight were also aimed by them.
+    pub fn has_settled(&self) -> bool {
+        self.locked && self.samples.len() >= SHORT_FIT
+    }
+
     /// The first retrace at or after `time_s`.
     pub fn retrace_after(&self, time_s: f64) -> f64 {
         self.anchor.1 + ((time_s - self.anchor.1) / self.period_s).ceil() * self.period_s

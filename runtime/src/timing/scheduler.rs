@@ -155,8 +155,11 @@ impl Scheduler {
         }
     }
 
-    pub fn begin(&mut self, plan: &Plan) {
-        self.last_display_s = Some(plan.display_s);
+    pub fn begin(&mut self, clock: &RetraceClock, plan: &Plan) {
+        // If `keep_clear_of` came after the plan was made, this frame joins the back of the queue.
+        let queue_ends_s =
+            self.last_display_s.filter(|last_s| plan.display_s < last_s + clock.period_s() / 2.0);
+        self.last_display_s = Some(queue_ends_s.map_or(plan.display_s, |last_s| last_s + clock.period_s()));
     }
 
     pub fn observe(&mut self, Outcome { pre_cull_s, cull_s, draw_s }: Outcome) {
@@ -178,7 +181,9 @@ impl Scheduler {
         if let Some((before, spare_before_s)) = self.last_latch_miss.replace((frame, spare_s))
             && frame - before <= LATCH_MISSES_WITHIN
         {
-            self.latch_s = self.latch_s.max(spare_s.min(spare_before_s) + MARGIN_S).min(clock.period_s());
+            // Each step costs two misses, so the steps are large.
+            let wanted_s = spare_s.min(spare_before_s) + clock.period_s() / 4.0;
+            self.latch_s = self.latch_s.max(wanted_s).min(clock.period_s());
         }
     }
 

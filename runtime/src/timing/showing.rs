@@ -52,7 +52,9 @@ impl Showing {
         if self.queues && shown_s > swap.aimed_s + period_s / 2.0 && self.held_to_aim <= 1 {
             let had_clear_way =
                 previous_s.is_some_and(|previous_s| previous_s < swap.aimed_s - period_s / 2.0);
-            if swap.reported_s.is_some() && had_clear_way && swap.returned_s < swap.aimed_s {
+            // Until the clock has locked, the aim itself is wrong.
+            let is_sure = swap.reported_s.is_some() && clock.has_settled();
+            if is_sure && had_clear_way && swap.returned_s < swap.aimed_s {
                 scheduler.missed_the_latch(clock, swap.number, swap.aimed_s - swap.returned_s);
             }
             scheduler.keep_clear_of(clock, shown_s, frames_begun - 1 - swap.number);
@@ -78,13 +80,13 @@ mod tests {
         let mut unseen = None;
         for number in 0..300 {
             let plan = scheduler.plan(&clock, now_s);
-            scheduler.begin(&plan);
             now_s = plan.wake_s + 0.001;
-            // The host hears of a frame only after it has begun the next.
+            // The host hears of a frame only after it has planned the next.
             if let Some(swap) = unseen.take() {
-                showing.conclude(&swap, number + 1, &clock, &mut scheduler);
+                showing.conclude(&swap, number, &clock, &mut scheduler);
                 now_s = now_s.max(swap.returned_s);
             }
+            scheduler.begin(&clock, &plan);
             let draw_s = if number == 100 { 0.02 } else { 0.003 };
             let drawn_s = now_s.max(plan.dispatch_s).max(free_s) + draw_s;
             let flip_s = clock

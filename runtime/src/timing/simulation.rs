@@ -103,7 +103,7 @@ impl Machine {
             now_s = now_s.max(at_s);
             self.scheduler.observe(outcome);
         };
-        self.scheduler.begin(&plan);
+        self.scheduler.begin(&self.clock, &plan);
         // Each cost has a bell of jitter and an exponential tail, and each wake-up is a little late.
         let [pre_cull_s, cull_s, draw_s] = costs_ms.map(|ms| {
             let bell = self.random.f64() + self.random.f64() - 1.0;

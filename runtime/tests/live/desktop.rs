@@ -91,6 +91,19 @@ fn one_window_spans_three_monitors_through_each_api_with_or_without_a_window_man
 }
 
 #[test]
+fn arrow_keys_work_on_a_server_with_the_older_key_codes() {
+    let _turn = take_turn();
+    let server = Server::three_monitors();
+    write_starter_rig(&server);
+    let _run = Process::start(&mut server.command("run light.toml --rig rig.toml"));
+    await_three_full_screens(&server);
+    server.tool(&format!("xdotool windowfocus --sync {} keydown Right", server.window("Eyepoint: centre")));
+    eventually("the eye to go behind the triangle", || {
+        (count(&server.screenshot(0, 960, 180), RED) == 0).then_some(())
+    });
+}
+
+#[test]
 fn a_missing_monitor_is_named_with_its_line() {
     let _turn = take_turn();
     let server = Server::three_monitors();

@@ -212,11 +212,14 @@ fn the_overlay_draws_lines_and_text_for_one_frame() {
             let mut canvas = overlay.on(views.front());
             canvas.line(Vec2::new(10.0, 50.0), Vec2::new(40.0, 50.0), 2.0, Color::srgb(255, 0, 0));
             canvas.text(Vec2::new(20.0, 4.0), 32.0, Color::srgb(0, 255, 0), " H");
+            canvas.text(Vec2::new(0.6, 4.0), 32.0, Color::srgb(0, 0, 255), "P");
         }
     });
     studio.step(2);
     let picture = studio.picture(0);
     assert_eq!((count(&picture, RED), centroid(&picture, 0)), (60, [25.0, 50.0].into()));
     assert!(centroid(&picture, 1).distance([44.0, 20.0].into()) < 2.0);
+    // `P` is at the edge of the font's texture, and must get no solid bar down its left side.
+    assert_eq!(picture.enumerate_pixels().filter(|(x, _, pixel)| *x == 0 && pixel[2] > 0).count(), 0);
     assert_eq!(count(&studio.picture(1), BLACK), 64 * 64);
 }
