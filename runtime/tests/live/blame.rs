@@ -98,7 +98,11 @@ fn frames_go_on_while_long_tasks_fill_every_core() {
     });
     // 200 ms is twelve frames, and the first answer comes only after they have all been made.
     let first_answered = app.world().resource::<Answers>().0[0].0;
-    assert!(first_answered >= 30, "{first_answered}");
+    let meanwhile = app.world().resource::<FrameLog>().iter().filter(|frame| frame.number >= 20);
+    let missed: u32 = meanwhile.map(|frame| frame.missed).sum();
+    println!("answered in frame {first_answered}, with {missed} missed");
+    // Two are allowed for the noise of a shared machine; a task in the way would cost twelve.
+    assert!(first_answered >= 30 && missed <= 2);
 
     app.add_systems(PreCull, |tasks: Res<Tasks>, mut task: Local<Option<Task<()>>>| {
         task.get_or_insert_with(|| tasks.spawn(|| panic!("no route found"))).take();

@@ -13,7 +13,7 @@ const FRAMES: u64 = 16;
 fn moving_scene(threads: Threads, phase: Phase) -> Vec<RgbImage> {
     let mut options = real_time();
     (options.threads, options.phase) = (Some(threads), Some(phase));
-    let rig = "window.a.size = [64, 48]\nwindow.b.size = [48, 48]\nview.b.heading_deg = 40";
+    let rig = "timing.lock_deadline_ms = 10000\nwindow.a.size = [64, 48]\nwindow.b.size = [48, 48]\nview.b.heading_deg = 40";
     let mut studio = Studio::with_options(rig, options);
     let look = studio.look(MeshData::cuboid(Vec3::ONE), MaterialData::default());
     // Enough still objects that tiles are built, at a moment that differs from run to run.

@@ -35,8 +35,9 @@ fn the_report_names_each_culprit_keeps_names_as_text_and_compares() {
     let rig = "window.a.size = [32, 32]\nwindow.b.size = [32, 32]\nview.'<script>'.window = 'a'\nview.'</script><b>'.window = 'a'";
     stats_of(&server, rig, "--frames 30 --phase late", "");
     std::fs::rename(desk.path("run.puffin"), desk.path("calm.puffin")).unwrap();
+    // The lead can hide a stall of under two frames before draw, if noise has just raised it.
     let beat: String = (1..=6).map(|second| format!(",draw:b=30ms@{}", 30 * second + 20)).collect();
-    stats_of(&server, rig, "--frames 210", &format!("pre-cull=30ms@20,cull:<script>=busy30ms@125{beat}"));
+    stats_of(&server, rig, "--frames 210", &format!("pre-cull=34ms@20,cull:<script>=busy34ms@125{beat}"));
     desk.run("report run.puffin -o page.html").succeeded();
     let zoom = "const lanes = document.querySelector('.lanes'), before = lanes.dataset.spanMs; \
                 document.querySelector('button').click(); document.body.append('zoomed ' + Math.round(before / lanes.dataset.spanMs));";
