@@ -1,4 +1,4 @@
-// The city scene and the measuring that both peers share. docs/performance.md defines them.
+// The scenes and the measuring that the C++ peers share. docs/performance.md defines them.
 // Coordinates are east, north, up.
 #pragma once
 
@@ -16,14 +16,14 @@
 
 namespace city {
 
-constexpr int MESHES = 16, MATERIALS = 64, VIEWS = 3, WARM_UP_FRAMES = 10;
+constexpr int MESHES = 16, MATERIALS = 64, PARTS = 20, WARM_UP_FRAMES = 10;
 constexpr double DEGREE = M_PI / 180, NEAR_M = 1, FAR_M = 20000, EYE_HEIGHT_M = 150, PITCH = -10 * DEGREE;
 const double TAN_ACROSS = std::tan(30 * DEGREE), TAN_UP = TAN_ACROSS * 9 / 16;
 
 struct Arguments {
-    int objects = 100000, frames = 200;
+    int objects = 100000, frames = 200, views = 3;
     double moving = 0.1;
-    std::string threading = "single";
+    std::string scene = "city", threading = "single";
 
     Arguments(int count, char** words) {
         for (int at = 1; at < count; at++) {
@@ -31,15 +31,21 @@ struct Arguments {
             bool has_value = at + 1 < count;
             if (flag == "--objects" && has_value) objects = std::atoi(words[++at]);
             else if (flag == "--frames" && has_value) frames = std::atoi(words[++at]);
+            else if (flag == "--views" && has_value) views = std::atoi(words[++at]);
+            else if (flag == "--scene" && has_value) scene = words[++at];
             else if (flag == "--moving" && has_value) moving = std::atof(words[++at]);
             else if (flag == "--threading" && has_value) threading = words[++at];
             else if (flag != "--json") frames = 0;
         }
-        if (frames <= WARM_UP_FRAMES || objects < 1) {
-            std::fprintf(stderr, "usage: %s [--objects N] [--frames 11+] [--moving SHARE] [--threading MODEL]\n", words[0]);
+        if (frames <= WARM_UP_FRAMES || roots() < 1 || views < 1 || (scene != "city" && scene != "unique" && !has_vehicles())) {
+            std::fprintf(stderr, "usage: %s [--scene city|unique|vehicles] [--objects N] [--frames 11+] [--moving SHARE] "
+                                 "[--views N] [--threading MODEL]\n", words[0]);
             std::exit(2);
         }
     }
+
+    bool has_vehicles() const { return scene == "vehicles"; }
+    int roots() const { return has_vehicles() ? objects / PARTS : objects; }
 };
 
 struct Object {
@@ -48,19 +54,64 @@ struct Object {
     bool moves;
 };
 
-inline int side(const Arguments& arguments) { return std::ceil(std::sqrt(arguments.objects)); }
+inline int side(const Arguments& arguments) { return std::ceil(std::sqrt(arguments.roots())); }
 
 inline Object object(int number, const Arguments& arguments) {
     int row = side(arguments);
     uint32_t hash = uint32_t(number) * 2654435761u;
     return {(number % row - (row - 1) / 2.0) * 20, (number / row - (row - 1) / 2.0) * 20,
-            int((hash >> 8) % MESHES), int((hash >> 16) % MATERIALS), (hash >> 24) < 256 * arguments.moving};
+            int((hash >> 8) % MESHES), int((hash >> 16) % MATERIALS), arguments.has_vehicles() || (hash >> 24) < 256 * arguments.moving};
 }
 
 inline double height_m(int mesh) { return 5 + 3 * mesh; }
+inline double own_height_m(const Object& it, int number) { return height_m(it.mesh) + 1e-5 * number; }
 inline double mover_angle(int frame, int number) { return 0.02 * frame + number; }
 inline double eye_turn_left(int frame) { return 0.5 * DEGREE * frame; }
-inline double view_turn_left(int view) { return (1 - view) * 60 * DEGREE; }
+inline double view_turn_left(int view, int views) { return ((views - 1) / 2.0 - view) * std::min(60.0, 360.0 / views) * DEGREE; }
+
+// A vehicle is a tree of the same boxes at a tenth of the size. Part 0 is its root, and the rest turn on their parents.
+constexpr double PART_SCALE = 0.1, PART_NORTH_M = 0.8, PART_UP_M = 0.5;
+inline int parent_of(int part) { return (part - 1) / 3; }
+inline double part_east_m(int part) { return ((part - 1) % 3 - 1) * 1.2; }
+inline double joint_angle(int frame, int number, int part) { return 0.03 * frame + number + part; }
+inline bool is_replaced(int frame, int number) { return number % 100 == frame % 100; }
+
+using Vector = std::array<double, 3>;
+template <class Real> using Frustum = std::array<std::array<Real, 4>, 6>;
+
+inline Vector sum(const Vector& a, double s, const Vector& b, double t) {
+    return {a[0] * s + b[0] * t, a[1] * s + b[1] * t, a[2] * s + b[2] * t};
+}
+
+// Its planes face inwards.
+template <class Real> Frustum<Real> frustum(int frame, int view, int views) {
+    double turn = eye_turn_left(frame), aside = view_turn_left(view, views);
+    Vector level = {-std::sin(turn), std::cos(turn), 0}, wing = {std::cos(turn), std::sin(turn), 0}, zenith = {0, 0, 1};
+    Vector nose = sum(level, std::cos(PITCH), zenith, std::sin(PITCH));
+    Vector up = sum(level, -std::sin(PITCH), zenith, std::cos(PITCH));
+    Vector ahead = sum(nose, std::cos(aside), wing, -std::sin(aside));
+    Vector right = sum(nose, std::sin(aside), wing, std::cos(aside));
+    auto plane = [](const Vector& n, double offset) {
+        double length = std::hypot(n[0], n[1], n[2]);
+        return std::array<Real, 4>{Real(n[0] / length), Real(n[1] / length), Real(n[2] / length), Real(offset - n[2] / length * EYE_HEIGHT_M)};
+    };
+    return {plane(sum(ahead, TAN_ACROSS, right, 1), 0), plane(sum(ahead, TAN_ACROSS, right, -1), 0),
+            plane(sum(ahead, TAN_UP, up, 1), 0),        plane(sum(ahead, TAN_UP, up, -1), 0),
+            plane(ahead, -NEAR_M),                      plane(sum(ahead, -1, up, 0), FAR_M)};
+}
+
+// By frame, and then by view.
+using Counts = std::map<int, std::vector<long>>;
+
+inline std::string json(const Counts& counts) {
+    std::string text;
+    for (auto& [frame, by_view] : counts) {
+        text += (text.empty() ? "\"" : ",\"") + std::to_string(frame) + "\":";
+        for (size_t view = 0; view < by_view.size(); view++) text += (view ? "," : "[") + std::to_string(by_view[view]);
+        text += "]";
+    }
+    return "{" + text + "}";
+}
 
 inline double clock_ms(clockid_t clock) {
     timespec time;
@@ -72,7 +123,7 @@ inline double cpu_ms() { return clock_ms(CLOCK_PROCESS_CPUTIME_ID); }
 
 struct Figures {
     std::vector<double> update, cull, dispatch, cpu, wall;
-    std::map<int, std::array<long, VIEWS>> visible;
+    Counts visible;
     double build_ms = 0;
 
     static bool is_counted(int frame) { return frame == 0 || frame == 100; }
@@ -93,12 +144,9 @@ struct Figures {
 
     void print() const {
         std::printf(R"({"update_ms":%.4f,"cull_ms":%.4f,"dispatch_ms":%.4f,"frame_cpu_ms":%.4f,)"
-                    R"("wall_p50_ms":%.4f,"wall_p99_ms":%.4f,"rss_mb":%.0f,"build_ms":%.0f,"visible":{)",
+                    R"("wall_p50_ms":%.4f,"wall_p99_ms":%.4f,"rss_mb":%.0f,"build_ms":%.0f,"visible":%s})" "\n",
                     percentile(update, 0.5), percentile(cull, 0.5), percentile(dispatch, 0.5), percentile(cpu, 0.5),
-                    percentile(wall, 0.5), percentile(wall, 0.99), peak_rss_mb(), build_ms);
-        for (auto& [frame, counts] : visible)
-            std::printf(R"(%s"%d":[%ld,%ld,%ld])", frame ? "," : "", frame, counts[0], counts[1], counts[2]);
-        std::puts("}}");
+                    percentile(wall, 0.5), percentile(wall, 0.99), peak_rss_mb(), build_ms, json(visible).c_str());
         std::fflush(stdout);
     }
 };

@@ -1,5 +1,5 @@
-// The city in OpenSceneGraph: a quadtree of groups, one MatrixTransform an object over shared
-// geometry and state sets, VBOs and VAOs, and three slave cameras on pbuffers. It needs an X server.
+// The scenes in OpenSceneGraph: a quadtree of groups, one MatrixTransform an object over shared
+// geometry and state sets, VBOs and VAOs, and a slave camera on a pbuffer for each view. It needs an X server.
 #include <osg/Geometry>
 #include <osg/MatrixTransform>
 #include <osg/Program>
@@ -13,11 +13,11 @@
 
 using namespace city;
 
-static osg::ref_ptr<osg::Geometry> box(float height) {
+static osg::ref_ptr<osg::Geometry> box(float height, float scale = 1) {
     osg::ref_ptr<osg::Vec3Array> positions = new osg::Vec3Array, normals = new osg::Vec3Array;
     osg::ref_ptr<osg::Vec2Array> uvs = new osg::Vec2Array;
     osg::ref_ptr<osg::DrawElementsUShort> indices = new osg::DrawElementsUShort(GL_TRIANGLES);
-    const osg::Vec3 half(4, 4, height / 2);
+    const osg::Vec3 half = osg::Vec3(4, 4, height / 2) * scale;
     for (osg::Vec3 out : {osg::X_AXIS, -osg::X_AXIS, osg::Y_AXIS, -osg::Y_AXIS, osg::Z_AXIS, -osg::Z_AXIS}) {
         osg::Vec3 up = out.z() == 0 ? osg::Z_AXIS : osg::Y_AXIS, right = up ^ out;
         for (int corner : {0, 1, 2, 0, 2, 3}) indices->push_back(positions->size() + corner);
@@ -70,18 +70,58 @@ static osg::Matrix placement(const Object& it, int number, int frame) {
     return osg::Matrix(c, s, 0, 0, -s, c, 0, 0, 0, 0, 1, 0, it.east + 5 * c, it.north + 5 * s, 0, 1);
 }
 
+static osg::Matrix joint(int frame, int number, int part) {
+    double angle = joint_angle(frame, number, part), c = std::cos(angle), s = std::sin(angle);
+    return osg::Matrix(c, s, 0, 0, -s, c, 0, 0, 0, 0, 1, 0, part_east_m(part), PART_NORTH_M, PART_UP_M, 1);
+}
+
 struct Scene {
     struct Mover { osg::MatrixTransform* node; Object object; int number; };
+    using Vehicle = std::array<osg::MatrixTransform*, PARTS>;
     const Arguments& arguments;
     std::vector<osg::ref_ptr<osg::Geometry>> meshes;
     std::vector<osg::ref_ptr<osg::StateSet>> materials;
     std::vector<Mover> movers;
+    // In the order of the movers.
+    std::vector<Vehicle> vehicles;
 
     explicit Scene(const Arguments& arguments) : arguments(arguments) {
         std::vector<osg::ref_ptr<osg::Program>> programs;
         for (int variant = 0; variant < 4; variant++) programs.push_back(program(variant));
-        for (int kind = 0; kind < MESHES; kind++) meshes.push_back(box(height_m(kind)));
+        for (int kind = 0; kind < MESHES; kind++) meshes.push_back(box(height_m(kind), arguments.has_vehicles() ? PART_SCALE : 1));
         for (int kind = 0; kind < MATERIALS; kind++) materials.push_back(material(kind, programs[kind % 4]));
+    }
+
+    Vehicle vehicle(const Object& it) {
+        Vehicle parts;
+        for (int part = 0; part < PARTS; part++) {
+            parts[part] = new osg::MatrixTransform;
+            parts[part]->addChild(meshes[part % MESHES]);
+            if (part) parts[parent_of(part)]->addChild(parts[part]);
+        }
+        parts[0]->setStateSet(materials[it.material]);
+        return parts;
+    }
+
+    osg::MatrixTransform* spawn(const Object& it, int number) {
+        if (arguments.has_vehicles()) return vehicles.emplace_back(vehicle(it))[0];
+        auto* node = new osg::MatrixTransform(placement(it, number, 0));
+        node->setStateSet(materials[it.material]);
+        node->addChild(arguments.scene == "unique" ? box(own_height_m(it, number)) : meshes[it.mesh]);
+        return node;
+    }
+
+    void update(int frame) {
+        for (size_t at = 0; at < vehicles.size(); at++) {
+            Mover& mover = movers[at];
+            if (is_replaced(frame, mover.number)) {
+                vehicles[at] = vehicle(mover.object);
+                mover.node->getParent(0)->replaceChild(mover.node, vehicles[at][0]);
+                mover.node = vehicles[at][0];
+            }
+            for (int part = 1; part < PARTS; part++) vehicles[at][part]->setMatrix(joint(frame, mover.number, part));
+        }
+        for (auto& mover : movers) mover.node->setMatrix(placement(mover.object, mover.number, frame));
     }
 
     osg::ref_ptr<osg::Group> quadtree(int left, int bottom, int right, int top) {
@@ -95,11 +135,9 @@ struct Scene {
         for (int row = bottom; row < top; row++)
             for (int column = left; column < right; column++) {
                 int number = row * side(arguments) + column;
-                if (number >= arguments.objects) continue;
+                if (number >= arguments.roots()) continue;
                 Object it = object(number, arguments);
-                auto* node = new osg::MatrixTransform(placement(it, number, 0));
-                node->setStateSet(materials[it.material]);
-                node->addChild(meshes[it.mesh]);
+                auto* node = spawn(it, number);
                 group->addChild(node);
                 if (it.moves) movers.push_back({node, it, number});
             }
@@ -130,7 +168,12 @@ struct TimingRenderer : osgViewer::Renderer {
     }
 };
 
-static TimingRenderer* add_view(osgViewer::Viewer& viewer, int view) {
+// A pbuffer is never swapped, so nothing else would make the frame wait for its pixels, as Eyepoint's does.
+struct Finish : osg::Camera::DrawCallback {
+    void operator()(osg::RenderInfo&) const override { glFinish(); }
+};
+
+static TimingRenderer* add_view(osgViewer::Viewer& viewer, int view, int views) {
     osg::ref_ptr<osg::GraphicsContext::Traits> traits = new osg::GraphicsContext::Traits;
     traits->readDISPLAY();
     traits->setUndefinedScreenDetailsToDefaultScreen();
@@ -144,7 +187,8 @@ static TimingRenderer* add_view(osgViewer::Viewer& viewer, int view) {
     camera->setGraphicsContext(context);
     camera->setViewport(0, 0, 320, 180);
     camera->setDrawBuffer(GL_FRONT);
-    viewer.addSlave(camera, osg::Matrix(), osg::Matrix::rotate(-view_turn_left(view), osg::Y_AXIS));
+    camera->setFinalDrawCallback(new Finish);
+    viewer.addSlave(camera, osg::Matrix(), osg::Matrix::rotate(-view_turn_left(view, views), osg::Y_AXIS));
     auto* renderer = new TimingRenderer(camera);
     camera->setRenderer(renderer);
     return renderer;
@@ -175,15 +219,15 @@ int main(int count, char** words) {
     eye->setProjectionMatrixAsFrustum(-TAN_ACROSS * NEAR_M, TAN_ACROSS * NEAR_M, -TAN_UP * NEAR_M, TAN_UP * NEAR_M, NEAR_M, FAR_M);
     eye->setComputeNearFarMode(osg::Camera::DO_NOT_COMPUTE_NEAR_FAR);
     eye->setCullingMode(osg::Camera::VIEW_FRUSTUM_CULLING);
-    std::array<TimingRenderer*, VIEWS> renderers;
-    for (int view = 0; view < VIEWS; view++) renderers[view] = add_view(viewer, view);
+    std::vector<TimingRenderer*> renderers;
+    for (int view = 0; view < arguments.views; view++) renderers.push_back(add_view(viewer, view, arguments.views));
     viewer.setSceneData(root);
     viewer.realize();
 
     for (int frame = 0; frame < arguments.frames; frame++) {
         double cpu = cpu_ms(), begun = wall_ms();
         viewer.advance();
-        for (auto& mover : scene.movers) mover.node->setMatrix(placement(mover.object, mover.number, frame));
+        scene.update(frame);
         root->getBound();
         double turn = eye_turn_left(frame);
         osg::Vec3d from(0, 0, EYE_HEIGHT_M), nose(-std::sin(turn) * std::cos(PITCH), std::cos(turn) * std::cos(PITCH), std::sin(PITCH));
@@ -193,9 +237,9 @@ int main(int count, char** words) {
         viewer.renderingTraversals();
         figures.wall.push_back(wall_ms() - begun), figures.cpu.push_back(cpu_ms() - cpu);
         figures.cull.push_back(0), figures.dispatch.push_back(0);
-        for (int view = 0; view < VIEWS && arguments.threading == "single"; view++) {
+        for (int view = 0; view < arguments.views && arguments.threading == "single"; view++) {
             figures.cull.back() += renderers[view]->cull_ms, figures.dispatch.back() += renderers[view]->draw_ms;
-            if (Figures::is_counted(frame)) figures.visible[frame][view] = renderers[view]->visible();
+            if (Figures::is_counted(frame)) figures.visible[frame].push_back(renderers[view]->visible());
         }
     }
     figures.print();

@@ -1,5 +1,7 @@
-//! The `city` benchmark: a grid of boxes, some moving, seen through three views.
-//! `docs/performance.md` defines the scene and the method.
+//! The `city` benchmark: a grid of boxes, some moving, seen through several views.
+//! `docs/performance.md` defines the scenes and the method.
+
+mod scenes;
 
 use std::time::Instant;
 
@@ -15,6 +17,12 @@ const COUNTED_FRAMES: [u64; 2] = [0, 100];
 /// Measures the CPU side of a frame, headless and unpaced.
 #[derive(Parser)]
 struct Arguments {
+    /// Which scene.
+    #[arg(long, value_enum, default_value = "city")]
+    scene: scenes::Kind,
+    /// How many views, each in a window of its own.
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    views: u8,
     /// How many boxes.
     #[arg(long, default_value_t = 100_000)]
     objects: u32,
@@ -35,70 +43,18 @@ struct Arguments {
     profile: Option<std::path::PathBuf>,
 }
 
-#[derive(Component)]
-struct Mover {
-    home: DVec3,
-    phase: f64,
-}
-
-fn rig() -> Result<Rig, eyepoint::Error> {
-    let window = |(name, heading_deg): (&str, i32)| {
+fn rig(views: u8) -> Result<Rig, eyepoint::Error> {
+    let step_deg = (360.0 / f64::from(views)).min(60.0);
+    let window = |view: u8| {
+        let heading_deg = (f64::from(view) - f64::from(views - 1) / 2.0) * step_deg;
         format!(
-            "[window.{name}]\nsize = [320, 180]\n[view.{name}]\nheading_deg = {heading_deg}\nfov_deg = 60\nnear_m = 1\nfar_m = 20000\n"
+            "[window.view{view}]\nsize = [320, 180]\n[view.view{view}]\nheading_deg = {heading_deg}\nfov_deg = 60\nnear_m = 1\nfar_m = 20000\n"
         )
     };
-    let windows = [("left", -60), ("centre", 0), ("right", 60)].map(window).concat();
+    let windows: String = (0..views).map(window).collect();
     Rig::parse(&format!(
         "version = 1\n[graphics]\nmsaa = 1\nanisotropy = 1\nhdr = false\nshadows = false\n{windows}"
     ))
-}
-
-fn build(app: &mut App, objects: u32, moving: f64) -> Result<(), eyepoint::Error> {
-    let assets = app.assets();
-    let mesh = |kind: u8| {
-        let height_m = 5.0 + 3.0 * f32::from(kind);
-        assets.add_mesh(MeshData::cuboid(Vec3::new(8.0, height_m, 8.0)).translated(Vec3::Y * height_m / 2.0))
-    };
-    let meshes = (0..16).map(mesh).collect::<Result<Vec<_>, _>>()?;
-    let material = |kind: u8| {
-        let paint =
-            |x: u32, y: u32| Color::srgb(60 + kind * 3, 250 - kind * 3, 90 + 120 * ((x + y) % 2) as u8);
-        let mut look =
-            MaterialData::default().with_texture(assets.add_texture(TextureData::from_fn(4, 4, paint))?);
-        // Four different shaders.
-        look.unlit = kind & 1 != 0;
-        look.alpha = if kind & 2 != 0 { AlphaMode::Mask(0.5) } else { AlphaMode::Opaque };
-        Ok(assets.add_material(look))
-    };
-    let materials = (0..64).map(material).collect::<Result<Vec<_>, eyepoint::Error>>()?;
-    let side = f64::from(objects).sqrt().ceil() as u32;
-    let along = |place: u32| (f64::from(place) - f64::from(side - 1) / 2.0) * 20.0;
-    for number in 0..objects {
-        let hash = number.wrapping_mul(2_654_435_761) as usize;
-        let home = DVec3::new(along(number % side), 0.0, -along(number / side));
-        let parts = (Pose::at(home), meshes[(hash >> 8) % 16].clone(), materials[(hash >> 16) % 64].clone());
-        match ((hash >> 24) as f64) < 256.0 * moving {
-            true => app.spawn((parts, Mover { home, phase: number.into() })),
-            false => app.spawn(parts),
-        };
-    }
-    app.spawn((Eye, Pose::xyz(0.0, 150.0, 0.0)));
-    app.insert_resource(Environment::plain(Color::srgb(140, 170, 210)));
-    app.add_systems(PreCull, (circle, turn_the_eye));
-    Ok(())
-}
-
-fn circle(frame: Res<Frame>, mut movers: Query<(&Mover, &mut Pose)>) {
-    for (mover, mut pose) in &mut movers {
-        // A quaternion wants the half angle, and the whole one follows from it.
-        let (sin, cos) = ((0.02 * frame.number as f64 + mover.phase) / 2.0).sin_cos();
-        pose.position = mover.home + 5.0 * DVec3::new(cos * cos - sin * sin, 0.0, -2.0 * sin * cos);
-        pose.rotation = DQuat::from_xyzw(0.0, sin, 0.0, cos);
-    }
-}
-
-fn turn_the_eye(frame: Res<Frame>, mut eye: Single<&mut Pose, With<Eye>>) {
-    eye.rotation = Attitude::deg(-0.5 * frame.number as f64, -10.0, 0.0).rotation();
 }
 
 fn process_cpu_ms() -> f64 {
@@ -122,10 +78,10 @@ fn main() -> Result<(), eyepoint::Error> {
     let arguments = Arguments::parse();
     let mut options = Options::offline();
     (options.capture, options.profile) = (arguments.capture, arguments.profile);
-    let mut app = App::with_options(rig()?, options)?;
+    let mut app = App::with_options(rig(arguments.views)?, options)?;
     let start = Instant::now();
-    build(&mut app, arguments.objects, arguments.moving)?;
-    let build_ms = start.elapsed().as_secs_f64() * 1e3;
+    scenes::build(&mut app, arguments.scene, arguments.objects, arguments.moving)?;
+    let spawn_ms = start.elapsed().as_secs_f64() * 1e3;
 
     let mut records: Vec<FrameRecord> = Vec::new();
     let mut take_records = |app: &App| {
@@ -164,7 +120,9 @@ fn main() -> Result<(), eyepoint::Error> {
         "wall_p50_ms": percentile(walls_ms(), 0.5),
         "wall_p99_ms": percentile(walls_ms(), 0.99),
         "rss_mb": peak_rss_mb(),
-        "build_ms": build_ms.round(),
+        // The first commit builds the cull index, which is part of building the scene.
+    "build_ms": (spawn_ms + records[0].commit.duration_s() * 1e3).round(),
+    "commit_ms": median_ms(|record| record.commit.cpu_s),
         "visible": visible.collect::<serde_json::Map<_, _>>(),
     });
     if arguments.json {

@@ -1,0 +1,81 @@
+//! Runs `city` and its peers in turn, several times over, and writes the tables and chart of
+//! `docs/performance.md`. `./dev bench` builds the peers and starts it under an X server, which
+//! OpenSceneGraph needs.
+
+mod chart;
+mod runs;
+mod sections;
+
+use std::error::Error;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::{Parser, ValueEnum};
+
+use runs::Bench;
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Section {
+    /// The six scenes, against their goals.
+    Goals,
+    /// From 1 to 12 views, and from ten thousand to ten million objects.
+    Growth,
+    /// Whole frames, really rasterised.
+    Drawn,
+}
+
+/// Compares Eyepoint with OpenSceneGraph, Bevy and a brute-force loop.
+#[derive(Parser)]
+struct Arguments {
+    /// The folder with the built peers.
+    #[arg(long)]
+    peers: PathBuf,
+    /// The manual's folder.
+    #[arg(long)]
+    docs: PathBuf,
+    /// Put the results in the manual, as well as printing them.
+    #[arg(long)]
+    write: bool,
+    /// What to measure.
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "goals,growth,drawn")]
+    only: Vec<Section>,
+    /// How many times each program runs for the goals and the drawn frames.
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+}
+
+fn replace_file(path: &Path, text: &str) -> Outcome<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().ok_or("a file has a folder")?)?;
+    file.write_all(text.as_bytes())?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Replaces what lies between a section's two markers.
+fn put_in_page(page: &Path, section: Section, tables: &str) -> Outcome<()> {
+    let (text, marker) = (std::fs::read_to_string(page)?, format!("<!-- bench: {section:?} -->\n"));
+    let [before, _, after] = text.split(&marker).collect::<Vec<_>>()[..] else {
+        return Err(format!("{} must have two lines that read {marker}", page.display()).into());
+    };
+    replace_file(page, &format!("{before}{marker}\n{tables}\n{marker}{after}"))
+}
+
+fn main() -> Outcome<()> {
+    let Arguments { peers, docs, write, only, rounds } = Arguments::parse();
+    let bench = Bench { peers, rounds };
+    for section in only {
+        let (tables, chart) = match section {
+            Section::Goals => (sections::goals(&bench)?, None),
+            Section::Growth => sections::growth(&bench).map(|(tables, chart)| (tables, Some(chart)))?,
+            Section::Drawn => (sections::drawn(&bench)?, None),
+        };
+        println!("{tables}");
+        if write {
+            put_in_page(&docs.join("performance.md"), section, &tables)?;
+            chart.map_or(Ok(()), |svg| replace_file(&docs.join("images/growth.svg"), &svg))?;
+        }
+    }
+    Ok(())
+}

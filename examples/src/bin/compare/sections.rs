@@ -1,0 +1,147 @@
+//! What is measured, and its tables.
+
+use std::fmt::Write;
+
+use crate::runs::Program::{Bevy, BruteForce, Eyepoint, Osg};
+use crate::runs::{Bench, Case, Runs};
+use crate::{Outcome, chart};
+
+const OSG: &str = "OpenSceneGraph";
+const CPU: &str = "frame_cpu_ms";
+const WALL: &str = "wall_p50_ms";
+
+/// To three significant digits.
+fn rounded(value: f64) -> String {
+    format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 3.0) as usize)
+}
+
+fn with_commas(count: u32) -> String {
+    if count < 1000 {
+        count.to_string()
+    } else {
+        format!("{},{:03}", with_commas(count / 1000), count % 1000)
+    }
+}
+
+fn header(titles: &[&str]) -> String {
+    format!("| {} |\n{}|\n", titles.join(" | "), "|---".repeat(titles.len()))
+}
+
+fn least(models: &[Runs], key: &str) -> f64 {
+    models.iter().map(|it| it.median(key)).fold(f64::INFINITY, f64::min)
+}
+
+fn before_dispatch(runs: &Runs) -> f64 {
+    runs.median_of(|run| run("update_ms") + run("cull_ms"))
+}
+
+struct Goals {
+    ratios: String,
+    stages: String,
+}
+
+impl Goals {
+    /// The goal is to need at most 1/`goal` of the peer's figure.
+    fn compare(&mut self, scene: &str, figure: &str, ours: f64, (peer, theirs): (&str, f64), goal: f64) {
+        let (times, verdict) = (theirs / ours, if theirs / ours >= goal { "" } else { ", **missed**" });
+        let [ours, theirs, times] = [ours, theirs, times].map(rounded);
+        self.ratios +=
+            &format!("| {scene} | {figure} | {ours} | {peer} | {theirs} | 1/{times} | 1/{goal}{verdict} |\n");
+    }
+
+    fn scene(&mut self, scene: &str, ours: &Runs, theirs: &Runs, goal: Option<f64>) {
+        if let Some(goal) = goal {
+            self.compare(scene, "Frame CPU, ms", ours.median(CPU), (OSG, theirs.median(CPU)), goal);
+        }
+        let stage = |key: &str| [ours, theirs].map(|it| rounded(it.median(key))).join(" / ");
+        let stages = ["update_ms", "cull_ms", "dispatch_ms", CPU].map(stage).join(" | ");
+        let spread = ours.median_of(|run| run("wall_p99_ms") / run(WALL));
+        self.stages += &format!("| {scene} | {stages} | {} | {spread:.2} |\n", rounded(ours.median(WALL)));
+    }
+}
+
+pub fn goals(bench: &Bench) -> Outcome<String> {
+    let mut goals = Goals {
+        ratios: header(&["Scene", "Figure", "Eyepoint", "Peer", "Its figure", "Ratio", "Goal"]),
+        stages: header(&[
+            "Eyepoint / OpenSceneGraph, ms",
+            "Update",
+            "Cull + sort",
+            "Dispatch",
+            "Frame CPU",
+            "Eyepoint's wall time",
+            "Its 99% ÷ median",
+        ]),
+    };
+    let (rounds, million, stages) = (bench.rounds, Case::city(1_000_000), "Update + cull + sort, ms");
+
+    let [ours, osg, bevy] = bench.measure(Case::city(100_000), [Eyepoint, Osg("single"), Bevy], rounds)?;
+    goals.scene("100,000", &ours, &osg, Some(40.0));
+    goals.compare("100,000", stages, before_dispatch(&ours), ("Bevy", bevy.median(CPU)), 5.0);
+
+    let programs = [Eyepoint, BruteForce, Osg("single"), Osg("cull-draw"), Osg("draw"), Osg("cull-and-draw")];
+    let [ours, brute, osg @ ..] = bench.measure(million, programs, rounds)?;
+    goals.scene("1,000,000", &ours, &osg[0], None);
+    let best = ("OpenSceneGraph's best threading", least(&osg, WALL));
+    goals.compare("1,000,000", "Wall time, ms", ours.median(WALL), best, 80.0);
+    goals.compare("1,000,000", stages, before_dispatch(&ours), ("Brute force", before_dispatch(&brute)), 1.0);
+    goals.compare("1,000,000", "Build, ms", ours.median("build_ms"), (OSG, osg[0].median("build_ms")), 1.0);
+    // The null driver leaks.
+    let [ours, osg] = bench.measure(Case { is_drawn: true, ..million }, [Eyepoint, Osg("single")], 1)?;
+    goals.compare("1,000,000", "Peak memory, MB", ours.median("rss_mb"), (OSG, osg.median("rss_mb")), 4.0);
+
+    for (scene, case, goal) in [
+        ("100,000, all moving", Case { moving: 1.0, ..Case::city(100_000) }, 15.0),
+        ("1,000,000, none moving", Case { moving: 0.0, ..million }, 300.0),
+        ("20,000 unique meshes", Case { scene: "unique", ..Case::city(20_000) }, 5.0),
+        ("2,000 vehicles", Case { scene: "vehicles", ..Case::city(40_000) }, 10.0),
+    ] {
+        let [ours, osg] = bench.measure(case, [Eyepoint, Osg("single")], rounds)?;
+        goals.scene(scene, &ours, &osg, Some(goal));
+    }
+    Ok(format!("{}\n{}", goals.ratios, goals.stages))
+}
+
+/// The tables, and the chart.
+pub fn growth(bench: &Bench) -> Outcome<(String, String)> {
+    let by_views = [1, 2, 3, 6, 12].map(|views| (views, Case { views, ..Case::city(100_000) }));
+    let by_objects = [10_000, 100_000, 1_000_000, 10_000_000].map(|objects| (objects, Case::city(objects)));
+    let (mut tables, mut panels) = (Vec::new(), Vec::new());
+    for (title, cases) in
+        [("Views of 100,000 objects", &by_views[..]), ("Objects, in three views", &by_objects)]
+    {
+        let (mut table, mut points) =
+            (header(&[title, "Eyepoint's frame CPU, ms", "OpenSceneGraph's", "Ratio"]), Vec::new());
+        for &(count, case) in cases {
+            let times_ms = bench.measure(case, [Eyepoint, Osg("single")], 1)?.map(|it| it.median(CPU));
+            let ([ours, theirs], label) = (times_ms.map(rounded), with_commas(count));
+            writeln!(table, "| {label} | {ours} | {theirs} | 1/{} |", rounded(times_ms[1] / times_ms[0]))?;
+            points.push(chart::Point { count, label, times_ms });
+        }
+        tables.push(table);
+        panels.push((title, points));
+    }
+    Ok((tables.join("\n"), chart::svg(&panels)?))
+}
+
+pub fn drawn(bench: &Bench) -> Outcome<String> {
+    let mut table = header(&[
+        "Scene",
+        "Eyepoint's wall time, ms",
+        "OpenSceneGraph's best",
+        "Eyepoint's CPU time",
+        "OpenSceneGraph's",
+    ]);
+    for (scene, case) in [
+        ("10,000", Case::city(10_000)),
+        ("100,000", Case::city(100_000)),
+        ("20,000 unique meshes", Case { scene: "unique", ..Case::city(20_000) }),
+        ("2,000 vehicles", Case { scene: "vehicles", ..Case::city(40_000) }),
+    ] {
+        let programs = [Eyepoint, Osg("single"), Osg("cull-draw")];
+        let [ours, osg @ ..] = bench.measure(Case { is_drawn: true, ..case }, programs, bench.rounds)?;
+        let figures = [ours.median(WALL), least(&osg, WALL), ours.median(CPU), least(&osg, CPU)];
+        writeln!(table, "| {scene} | {} |", figures.map(rounded).join(" | "))?;
+    }
+    Ok(table)
+}
