@@ -135,7 +135,7 @@ impl LodRange {
 #[non_exhaustive]
 pub enum Billboard {
     /// Turns only about the entity's +Y axis: trees, poles.
-    Upright = 1,
+    Upright,
     /// Also tilts: smoke, clouds, glows.
-    Facing = 2,
+    Facing,
 }

@@ -95,7 +95,7 @@ impl Pose {
     }
 
     /// The rotation in steps of 2⁻³⁰, which a replica can be sent exactly in 16 bytes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn rounded_rotation(&self) -> DQuat {
         // At this size, an f64's last bit is one step.
         const CARRIER: DVec4 = DVec4::splat(1.5 * (1 << 22) as f64);
@@ -103,13 +103,13 @@ impl Pose {
     }
 
     /// The transform that it is drawn with.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn drawn_affine(&self) -> DAffine3 {
         self.with_rotation(self.rounded_rotation()).to_affine()
     }
 
     /// The transform from local coordinates to the parent's.
-    #[inline]
+    #[inline(always)]
     pub fn to_affine(&self) -> DAffine3 {
         let DQuat { x, y, z, w } = self.rotation;
         // Dividing by the squared length absorbs the drift of a rotation integrated over hours.

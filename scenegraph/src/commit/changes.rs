@@ -6,6 +6,8 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::query::{ArchetypeFilter, QueryFilter};
 use bevy_ecs::world::DeferredWorld;
 
+use crate::simd::prefetch;
+
 /// Entities whose change leaves no tick behind: removals, despawns and reparenting.
 #[derive(Resource, Default)]
 pub(super) struct Touched(pub Vec<Entity>);
@@ -52,10 +54,9 @@ pub(super) fn for_each_changed<T: Component, F: QueryFilter + ArchetypeFilter>(
             ticks.chunks(STRIDE).zip(entities.chunks(STRIDE)).zip(values.chunks(STRIDE))
         {
             if ticks.iter().fold(false, |any, tick| any | is_new(tick)) {
-                for ((_, &entity), value) in
-                    ticks.iter().zip(entities).zip(values).filter(|row| is_new(row.0.0))
-                {
-                    visit(entity, value);
+                for place in (0..ticks.len()).filter(|&place| is_new(&ticks[place])) {
+                    prefetch(values, place + STRIDE);
+                    visit(entities[place], &values[place]);
                 }
             }
         }

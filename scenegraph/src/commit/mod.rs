@@ -4,19 +4,23 @@ mod changes;
 mod joints;
 mod journal;
 mod looks;
+mod transforms;
 mod walk;
 mod world_poses;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::{SystemParam, SystemState};
+use glam::DAffine3;
 
 pub(crate) use changes::note_removal;
 pub use journal::{Backlog, Journal};
 pub use world_poses::WorldPoses;
 
 use crate::deform::Palette;
+use crate::simd::{LANES, Simd};
 use crate::{Billboard, CullIndex, Hidden, Layers, LodRange, Material, Mesh, Pose, Switch};
 use changes::{Changes, Touched, for_each_changed, watch_hierarchy};
+use transforms::for_each_sixteen;
 use walk::{Nodes, Walker};
 
 /// The longest chain of parents. Anything deeper, a cycle included, is hidden with a warning.
@@ -61,6 +65,7 @@ impl Scene<'_, '_> {
 pub(crate) struct Committer {
     scene: SystemState<Scene<'static, 'static>>,
     walker: Walker,
+    simd: Simd,
 }
 
 impl Committer {
@@ -68,7 +73,7 @@ impl Committer {
         watch_hierarchy(world);
         // A group's pose can be removed; a drawn entity's too, if the app insists.
         world.register_component_hooks::<Pose>().on_remove(note_removal);
-        Self { scene: SystemState::new(world), walker: Walker::new(default_material) }
+        Self { scene: SystemState::new(world), walker: Walker::new(default_material), simd: Simd::best() }
     }
 
     pub fn start_journal(&self, world: &mut World) -> Journal {
@@ -77,7 +82,7 @@ impl Committer {
 
     pub fn commit(&mut self, world: &mut World, index: &mut CullIndex, waits_for_assets: bool) {
         let mut scene = self.scene.get_mut(world).expect("`Touched` is private, so nothing removes it");
-        let walker = &mut self.walker;
+        let (walker, simd) = (&mut self.walker, self.simd);
         index.begin_frame();
         walker.looks.all_will_arrive = waits_for_assets;
         scene.touched.0.append(&mut walker.looks.waiting);
@@ -90,20 +95,23 @@ impl Committer {
             }
         }
         scene.for_each_restyled(|entity| walker.mark(entity));
-        for_each_changed(&scene.linked_poses, |entity, pose| {
-            if !walker.joints.note_move(entity, pose.drawn_affine()) {
-                walker.mark(entity);
+        for_each_sixteen(simd, &scene.linked_poses, |entities, transforms| {
+            entities.iter().for_each(|&entity| walker.joints.prefetch(entity));
+            for (lane, &entity) in entities.iter().enumerate() {
+                if !walker.joints.note_move(entity, DAffine3::from_cols_array(&transforms.get(lane))) {
+                    walker.mark(entity);
+                }
             }
         });
-        for_each_changed(&scene.lone_poses, |entity, pose| {
-            if !index.try_move(entity.index_u32(), &pose.drawn_affine()) {
-                walker.mark(entity);
-            }
+        for_each_sixteen(simd, &scene.lone_poses, |entities, transforms| {
+            let mut slots = [0; LANES];
+            slots.iter_mut().zip(entities).for_each(|(slot, entity)| *slot = entity.index_u32());
+            index.try_moves(simd, &slots[..entities.len()], transforms, |lane| walker.mark(entities[lane]));
         });
         for_each_changed(&scene.palettes, |entity, palette| {
             index.palettes.entry(entity.index_u32()).or_default().clone_from(&palette.0);
         });
         walker.place_marked(&scene.nodes, index);
-        walker.follow_moves(&scene.nodes, index);
+        walker.follow_moves(simd, &scene.nodes, index);
     }
 }

@@ -10,12 +10,12 @@ use super::MAX_DEPTH;
 use super::joints::{Joints, Standing};
 use super::looks::Looks;
 use crate::index::{Drawable, GateId};
-use crate::{Billboard, CullIndex, Hidden, Instance, Layers, LodRange, Material, Mesh, Pose, Switch};
+use crate::{Billboard, CullIndex, Hidden, Instance, Layers, LodRange, Material, Mesh, Pose, Simd, Switch};
 
 #[derive(QueryData)]
 pub(super) struct Node {
     pub entity: Entity,
-    pub pose: Option<&'static Pose>,
+    pub pose: Option<Ref<'static, Pose>>,
     pub parent: Option<&'static ChildOf>,
     pub children: Option<&'static Children>,
     pub mesh: Option<&'static Mesh>,
@@ -36,6 +36,8 @@ pub(super) type Nodes<'w, 's> = Query<'w, 's, Node>;
 struct Inherited {
     /// `None` at a root, which saves a product.
     world_from_parent: Option<DAffine3>,
+    /// Whether a pose here or above has been written since it was added.
+    has_moved: bool,
     shown: bool,
     layers: Layers,
     gate: GateId,
@@ -43,15 +45,22 @@ struct Inherited {
 }
 
 impl Inherited {
-    const ROOT: Self =
-        Self { world_from_parent: None, shown: true, layers: Layers::only(0), gate: GateId::NONE, depth: 0 };
+    const ROOT: Self = Self {
+        world_from_parent: None,
+        has_moved: false,
+        shown: true,
+        layers: Layers::only(0),
+        gate: GateId::NONE,
+        depth: 0,
+    };
 
     /// What `node` has, and hands down; its gate is left to the caller.
     fn through(&self, node: &NodeItem) -> (Self, DAffine3, DAffine3) {
-        let local = node.pose.map_or(DAffine3::IDENTITY, Pose::drawn_affine);
+        let local = node.pose.map_or(DAffine3::IDENTITY, |pose| pose.drawn_affine());
         let world_from_local = self.world_from_parent.map_or(local, |above| above * local);
         let own = Self {
             world_from_parent: Some(world_from_local),
+            has_moved: self.has_moved || node.pose.is_some_and(|pose| pose.last_changed() != pose.added()),
             shown: self.shown && !node.hidden && !node.disabled,
             layers: node.layers.copied().unwrap_or(self.layers),
             gate: self.gate,
@@ -133,13 +142,15 @@ impl Walker {
                 self.place_tree(entity, Inherited { depth: MAX_DEPTH, ..Inherited::ROOT }, nodes, index);
             }
         }
+        // A scene's first frame marks all of it.
+        marked.shrink_to(1 << 17);
         self.marked = marked;
     }
 
     /// Call after `place_marked`.
-    pub fn follow_moves(&mut self, nodes: &Nodes, index: &mut CullIndex) {
+    pub fn follow_moves(&mut self, simd: Simd, nodes: &Nodes, index: &mut CullIndex) {
         let mut joints = std::mem::take(&mut self.joints);
-        joints.follow_moves(index, |entity| self.mark(entity));
+        joints.follow_moves(simd, index, |entity| self.mark(entity));
         self.joints = joints;
         self.place_marked(nodes, index);
     }
@@ -219,7 +230,12 @@ impl Walker {
                     let stand_in = self.looks.stand_in(entity, mesh, material, index);
                     let (mesh, material) =
                         stand_in.as_ref().map_or((mesh, material), |look| (&look.0, &look.1));
-                    index.place(instance, Drawable { mesh, material, layers: own.layers }, own.gate);
+                    index.place(
+                        instance,
+                        Drawable { mesh, material, layers: own.layers },
+                        own.gate,
+                        own.has_moved,
+                    );
                 }
                 _ => {
                     index.remove(slot);
@@ -248,7 +264,7 @@ impl Walker {
             log::warn!(
                 "entity {}{name} is hidden until its pose is finite and within 2e9 m of the origin: {:?}",
                 node.entity,
-                node.pose.copied().unwrap_or_default()
+                node.pose.as_deref().copied().unwrap_or_default()
             );
         }
     }

@@ -1,159 +1,97 @@
 //! The two passes over objects, on one thread's share of a view.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::frustum::Frustum;
-use super::simd::{LANES, Simd, Source};
-use crate::index::GateId;
-use crate::{CullIndex, INSTANCES_PER_PAGE, Instance, MOVER_BIT, ViewFrame};
+use super::groups::{Group, Groups};
+use super::sweep::Seen;
+use super::tally::Tally;
+use super::visible::{Mask, Sight};
+use crate::simd::prefetch;
 
-const BLOCKS: usize = INSTANCES_PER_PAGE / LANES;
+use crate::{INSTANCES_PER_PAGE, Instance, MOVER_BIT};
 
-#[derive(Clone, Copy)]
-pub(super) enum Objects {
-    /// A page, by its place in the index and in the list.
-    Page { place: u32, listed: u32 },
-    /// A page's worth of movers, from this one on.
-    Movers { first: usize },
-}
-
-/// Up to a page of objects, and which of them are visible.
-pub(super) struct Group {
-    objects: Objects,
-    /// All are visible, and `masks` is not used.
-    whole: bool,
-    masks: [u16; BLOCKS],
-}
-
-impl Group {
-    pub fn new(objects: Objects, whole: bool) -> Self {
-        Self { objects, whole, masks: [0; BLOCKS] }
-    }
-
-    fn columns<'a>(&self, index: &'a CullIndex) -> (&'a [u32], &'a [GateId]) {
-        match self.objects {
-            Objects::Page { place, .. } => (&index.page(place).batches, &index.page(place).gates),
-            Objects::Movers { first } => {
-                let range = first..index.movers.batches.len().min(first + INSTANCES_PER_PAGE);
-                let gates = if index.gates.is_empty() { &[] } else { &index.movers.gates[range.clone()] };
-                (&index.movers.batches[range], gates)
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn for_each_visible(&self, batches: &[u32], mut visit: impl FnMut(usize, usize)) {
-        if self.whole {
-            batches.iter().enumerate().for_each(|(place, &batch)| visit(place, batch as usize));
-            return;
-        }
-        for (word, &mask) in
-            bytemuck::cast::<_, [u64; BLOCKS / 4]>(self.masks.map(u16::to_le)).iter().enumerate()
-        {
-            let mut bits = u64::from_le(mask);
-            while bits != 0 {
-                let place = word * 64 + bits.trailing_zeros() as usize;
-                visit(place, batches[place] as usize);
-                bits &= bits - 1;
-            }
-        }
-    }
-
-    fn test(&mut self, index: &CullIndex, view: &ViewFrame, frustum: &Frustum, simd: Simd) {
-        let source = match self.objects {
-            Objects::Page { place, .. } => {
-                let page = index.page(place);
-                Source::Page { spheres: &page.spheres, offset: (page.extent.centre - frustum.apex).as_vec3() }
-            }
-            Objects::Movers { first } => {
-                Source::Movers { spheres: &index.movers.spheres[first / LANES..], apex: frustum.apex }
-            }
-        };
-        simd.test(source, &frustum.planes, &mut self.masks);
-        let (batches, gates) = self.columns(index);
-        if !gates.is_empty() {
-            let mut masks = self.masks;
-            self.for_each_visible(batches, |place, _| {
-                masks[place / LANES] &=
-                    !(u16::from(!index.gates.admits(gates[place], view)) << (place % LANES));
-            });
-            self.masks = masks;
-        }
-    }
-}
-
-/// One thread's tally. Between frames every count is zero, so a frame costs only what it touches.
 #[derive(Default)]
 pub(super) struct Chunk {
-    /// By batch: first how many are visible, then where the next one goes.
-    pub counts: Vec<u32>,
-    /// The batches whose count is not zero.
-    pub touched: Vec<u32>,
+    pub groups: Range<usize>,
+    pub tally: Tally,
     pub mover_count: usize,
     pub first_mover: usize,
+    /// One for each group that is not a tile, and one for each that is.
+    masks: Vec<Mask>,
+    seen: Vec<Seen>,
 }
 
 impl Chunk {
-    pub fn count(
-        &mut self,
-        groups: &mut [Group],
-        index: &CullIndex,
-        view: &ViewFrame,
-        frustum: &Frustum,
-        simd: Simd,
-    ) {
+    pub fn count(&mut self, groups: &Groups, sight: Sight) {
+        let mut tiles = 0;
         self.mover_count = 0;
-        let counts = self.counts.as_mut_slice();
-        for group in groups {
-            if !group.whole {
-                group.test(index, view, frustum, simd);
-            }
-            if let Objects::Movers { .. } = group.objects {
-                self.mover_count += group.masks.iter().map(|mask| mask.count_ones() as usize).sum::<usize>();
-            }
-            group.for_each_visible(group.columns(index).0, |_, batch| {
-                if counts[batch] == 0 {
-                    self.touched.push(batch as u32);
+        self.masks.clear();
+        for &group in &groups.all[self.groups.clone()] {
+            let (mask, batches) = match group {
+                Group::Movers { first } => {
+                    let mask = sight.of_movers(first);
+                    self.mover_count += mask.count();
+                    (mask, &sight.index.movers.batches[first..])
                 }
-                counts[batch] += 1;
-            });
+                Group::Page(page) => (sight.of_page(page), &sight.index.page(page.place).batches[..]),
+                Group::Tile(sweep) => {
+                    self.seen.resize_with(self.seen.len().max(tiles + 1), || Seen::NONE);
+                    self.seen[tiles].find(&groups.sweeps[sweep], sight);
+                    self.seen[tiles].count(&groups.sweeps[sweep], sight, &mut self.tally);
+                    tiles += 1;
+                    continue;
+                }
+            };
+            mask.for_each(|place| self.tally.add(batches[place], 1));
+            self.masks.push(mask);
         }
     }
 
     /// Writes each visible object's reference at its batch's cursor, and copies out the movers.
     pub fn scatter(
         &mut self,
-        groups: &[Group],
-        index: &CullIndex,
+        groups: &Groups,
+        sight: Sight,
         references: &[AtomicU32],
         movers: &mut [Instance],
     ) {
-        let cursors = self.counts.as_mut_slice();
-        let mut put = |batch: usize, reference: u32| {
-            let cursor = cursors[batch];
-            references[cursor as usize].store(reference, Ordering::Relaxed);
-            cursors[batch] = cursor + 1;
+        const COUNTED: &str = "the first pass went through the same groups";
+        let (index, cursors) = (sight.index, self.tally.counts.as_mut_slice());
+        let put = |cursor: &mut u32, reference: usize| {
+            references[*cursor as usize].store(reference as u32, Ordering::Relaxed);
+            *cursor += 1;
         };
-        let mut copied = 0;
-        for group in groups {
-            let batches = group.columns(index).0;
-            match group.objects {
-                Objects::Page { listed, .. } => {
-                    let first = listed * INSTANCES_PER_PAGE as u32;
-                    group.for_each_visible(batches, |place, batch| put(batch, first + place as u32));
+        let (mut masks, mut seen, mut copied) = (self.masks.iter(), self.seen.iter(), 0);
+        for &group in &groups.all[self.groups.clone()] {
+            match group {
+                Group::Movers { first } => {
+                    let (batches, instances) =
+                        (&index.movers.batches[first..], &index.movers.instances[first..]);
+                    masks.next().expect(COUNTED).for_each(|place| {
+                        // Neighbours are mostly seen together.
+                        prefetch(instances, place + 32);
+                        prefetch(movers, copied + 32);
+                        movers[copied] = instances[place];
+                        put(
+                            &mut cursors[batches[place] as usize],
+                            MOVER_BIT as usize | (self.first_mover + copied),
+                        );
+                        copied += 1;
+                    });
                 }
-                Objects::Movers { first } => group.for_each_visible(batches, |place, batch| {
-                    movers[copied] = index.movers.instances[first + place];
-                    put(batch, MOVER_BIT | (self.first_mover + copied) as u32);
-                    copied += 1;
-                }),
+                Group::Page(page) => {
+                    let (batches, first) =
+                        (&index.page(page.place).batches[..], page.listed as usize * INSTANCES_PER_PAGE);
+                    masks
+                        .next()
+                        .expect(COUNTED)
+                        .for_each(|place| put(&mut cursors[batches[place] as usize], first + place));
+                }
+                Group::Tile(sweep) => {
+                    seen.next().expect(COUNTED).scatter(&groups.sweeps[sweep], sight, cursors, references)
+                }
             }
-        }
-    }
-
-    pub fn reset(&mut self) {
-        for batch in self.touched.drain(..) {
-            self.counts[batch as usize] = 0;
         }
     }
 }

@@ -2,13 +2,18 @@
 //!
 //! Objects are counted by batch, the batches that showed up are radix-sorted by their state keys,
 //! and a second pass puts each object's four-byte reference in its place. Pages are visited near
-//! to far, so each run is coarsely in depth order too. Blended objects are then sorted by range.
+//! to far, so each run is coarsely in depth order too. Tiles that are well in view are already in
+//! order of batch, and are only filtered. Blended objects are then sorted by range.
 
 mod chunk;
 mod frustum;
+mod groups;
 mod portion;
 mod radix;
-mod simd;
+mod spheres;
+mod sweep;
+mod tally;
+mod visible;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
@@ -16,26 +21,30 @@ use std::sync::atomic::AtomicU32;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-pub use simd::Simd;
-pub(crate) use simd::{LANES, Spheres};
+pub(crate) use radix::radix_sort;
+
+pub(crate) use spheres::Spheres;
+pub(crate) use visible::Mask;
 
 use crate::deform::Palette;
 use crate::index::Batch;
-use crate::{CullIndex, DisplayList, DrawClass, Features, INSTANCES_PER_PAGE, Instance, MOVER_BIT, Run};
-use chunk::{Chunk, Group, Objects};
-use frustum::{Frustum, Overlap};
-use radix::radix_sort;
+use crate::{
+    CullIndex, DisplayList, DrawClass, Features, INSTANCES_PER_PAGE, Instance, MOVER_BIT, Run, Simd,
+};
+use chunk::Chunk;
+use frustum::Frustum;
+use groups::{Group, Groups};
+use visible::Sight;
 
 /// Waking a worker costs about as much as culling this many objects.
-const GROUPS_PER_CHUNK: usize = 65_536 / INSTANCES_PER_PAGE;
+const PAGES_PER_CHUNK: usize = 65_536 / INSTANCES_PER_PAGE;
 
 /// One view's working memory.
 pub struct Culler {
     simd: Simd,
     pool: Option<Arc<ThreadPool>>,
-    groups_per_chunk: usize,
-    near_pages: [Vec<(u64, (u32, bool))>; 2],
-    groups: Vec<Group>,
+    pages_per_chunk: usize,
+    groups: Groups,
     chunks: Vec<Chunk>,
     /// Key and batch.
     batch_order: [Vec<(u64, u32)>; 2],
@@ -49,9 +58,8 @@ impl Culler {
         Self {
             simd,
             pool,
-            groups_per_chunk: GROUPS_PER_CHUNK,
-            near_pages: Default::default(),
-            groups: Vec::new(),
+            pages_per_chunk: PAGES_PER_CHUNK,
+            groups: Groups::default(),
             chunks: Vec::new(),
             batch_order: Default::default(),
             blend_order: Default::default(),
@@ -60,31 +68,20 @@ impl Culler {
 
     /// Cuts even the smallest view into chunks, so that tests reach that path.
     pub fn with_tiny_chunks(self) -> Self {
-        Self { groups_per_chunk: 1, ..self }
+        Self { pages_per_chunk: 1, ..self }
     }
 
     /// Fills `list` with what its `view` sees. True if the pool's threads did the work.
     pub fn cull(&mut self, index: &CullIndex, list: &mut DisplayList) -> bool {
-        let (view, simd) = (list.view, self.simd);
-        let frustum = Frustum::new(&portion::narrowed(view, list.portion));
-        self.find_groups(index, &frustum, list);
-
-        let threads = self.pool.as_ref().map_or(1, |pool| pool.current_num_threads());
-        let chunk_count = (self.groups.len() / self.groups_per_chunk).clamp(1, threads);
-        let share = self.groups.len().div_ceil(chunk_count).max(1);
-        let chunk_count = self.groups.len().div_ceil(share).max(1);
-        if self.chunks.len() < chunk_count {
-            self.chunks.resize_with(chunk_count, Chunk::default);
-        }
-        let chunks = &mut self.chunks[..chunk_count];
-        chunks.iter_mut().for_each(|chunk| chunk.counts.resize(index.batches.table.len(), 0));
+        let (view, frustum) = (list.view, Frustum::new(&portion::narrowed(list.view, list.portion)));
+        self.groups.find(index, &frustum, list);
+        let chunk_count = self.deal(index.batches.table.len());
+        let (chunks, groups) = (&mut self.chunks[..chunk_count], &self.groups);
+        let sight = Sight { index, view: &view, frustum: &frustum, simd: self.simd };
         let pool = self.pool.as_ref().filter(|_| chunk_count > 1);
         match pool {
-            None => chunks[0].count(&mut self.groups, index, &view, &frustum, simd),
-            Some(pool) => pool.install(|| {
-                (chunks.par_iter_mut().zip(self.groups.par_chunks_mut(share)))
-                    .for_each(|(chunk, groups)| chunk.count(groups, index, &view, &frustum, simd));
-            }),
+            None => chunks[0].count(groups, sight),
+            Some(pool) => pool.install(|| chunks.par_iter_mut().for_each(|chunk| chunk.count(groups, sight))),
         }
 
         let [order, spare] = &mut self.batch_order;
@@ -96,13 +93,12 @@ impl Culler {
             const { assert!(align_of::<AtomicU32>() == align_of::<u32>()) };
             &*(std::ptr::from_mut(list.reference_store.as_mut_slice()) as *const [AtomicU32])
         };
-        let mut scatter_all =
-            || scatter(chunks, &self.groups, share, index, references, &mut list.mover_store);
+        let mut scatter_all = || scatter(chunks, groups, sight, references, &mut list.mover_store);
         match pool {
             None => scatter_all(),
             Some(pool) => pool.install(scatter_all),
         }
-        chunks.iter_mut().for_each(Chunk::reset);
+        chunks.iter_mut().for_each(|chunk| chunk.tally.reset());
         self.order_blended(index, list);
         portion::keep_own_objects(index, list);
         if list.is_repeatable {
@@ -112,36 +108,26 @@ impl Culler {
         chunk_count > 1
     }
 
-    fn find_groups(&mut self, index: &CullIndex, frustum: &Frustum, list: &mut DisplayList) {
-        let [pages, spare] = &mut self.near_pages;
-        pages.clear();
-        for tile in &index.tiles {
-            let tile_overlap = frustum.overlap(&tile.extent);
-            for &place in tile.pages.iter().take_while(|_| tile_overlap != Overlap::Outside) {
-                let page = index.page(place);
-                let overlap = match tile_overlap {
-                    Overlap::Inside => Overlap::Inside,
-                    _ => frustum.overlap(&page.extent),
-                };
-                let range_m = page.extent.centre.distance(list.view.lod_origin);
-                let in_reach = range_m <= page.lod_spread_m + page.lod_far_m * list.view.lod_scale;
-                if overlap != Overlap::Outside && in_reach && page.live > 0 {
-                    let coarse_range = u64::from((range_m as f32).to_bits() >> 20);
-                    pages.push((coarse_range, (place, overlap == Overlap::Inside && page.gates.is_empty())));
-                }
+    /// Shares the groups among as few chunks as is worthwhile, and returns how many.
+    fn deal(&mut self, batches: usize) -> usize {
+        let (groups, threads) =
+            (&self.groups.all, self.pool.as_ref().map_or(1, |pool| pool.current_num_threads()));
+        let total: usize = groups.iter().map(Group::weight).sum();
+        let chunk_count = (total / self.pages_per_chunk).clamp(1, threads);
+        if self.chunks.len() < chunk_count {
+            self.chunks.resize_with(chunk_count, Chunk::default);
+        }
+        let (mut end, mut dealt) = (0, 0);
+        for (number, chunk) in (1..=chunk_count).zip(&mut self.chunks) {
+            let start = end;
+            while dealt < total * number / chunk_count {
+                dealt += groups[end].weight();
+                end += 1;
             }
+            chunk.groups = start..end;
+            chunk.tally.counts.resize(batches, 0);
         }
-        radix_sort(pages, spare);
-
-        // Movers first: they tend to be near, and to hide what is behind them.
-        let movers = (0..index.movers.batches.len()).step_by(INSTANCES_PER_PAGE);
-        self.groups.clear();
-        self.groups.extend(movers.map(|first| Group::new(Objects::Movers { first }, false)));
-        list.pages.clear();
-        for (listed, &(_, (place, whole))) in (0..).zip(pages.iter()) {
-            self.groups.push(Group::new(Objects::Page { place, listed }, whole));
-            list.pages.push(index.page(place).data.clone());
-        }
+        chunk_count
     }
 
     /// Replaces the blended runs, which lie at the end, by runs in far-to-near order.
@@ -231,8 +217,9 @@ fn order_batches(
 ) {
     order.clear();
     for (place, chunk) in chunks.iter().enumerate() {
-        let is_new = |&&id: &&u32| chunks[..place].iter().all(|earlier| earlier.counts[id as usize] == 0);
-        order.extend(chunk.touched.iter().filter(is_new).map(|&id| (table[id as usize].key, id)));
+        let is_new =
+            |&&id: &&u32| chunks[..place].iter().all(|earlier| earlier.tally.counts[id as usize] == 0);
+        order.extend(chunk.tally.touched.iter().filter(is_new).map(|&id| (table[id as usize].key, id)));
     }
     radix_sort(order, spare);
     // Keys hold only part of a state, and the order must not depend on who met a batch first.
@@ -245,12 +232,13 @@ fn order_batches(
 fn lay_out(chunks: &mut [Chunk], table: &[Batch], order: &[(u64, u32)], list: &mut DisplayList) {
     list.runs.clear();
     let mut end = 0;
-    // Empty places and hidden layers go behind the list's end, which spares a test on each object.
+    // Hidden layers go behind the list's end, which spares a test on each object.
     for drawn in [true, false] {
         for &(_, id) in order {
             let (batch, first) = (&table[id as usize], end);
             if is_drawn(batch, list) == drawn {
-                for count in chunks.iter_mut().map(|chunk| &mut chunk.counts[id as usize]).filter(|c| **c > 0)
+                for count in
+                    chunks.iter_mut().map(|chunk| &mut chunk.tally.counts[id as usize]).filter(|c| **c > 0)
                 {
                     end += std::mem::replace(count, end);
                 }
@@ -269,6 +257,8 @@ fn lay_out(chunks: &mut [Chunk], table: &[Batch], order: &[(u64, u32)], list: &m
     if list.reference_store.len() < end as usize {
         list.reference_store.resize(end as usize, 0);
     }
+    // One straight run of writes brings it into the cache far sooner than the scattered ones would.
+    list.reference_store[..end as usize].fill(0);
     if list.mover_store.len() < list.mover_count {
         list.mover_store.resize(list.mover_count, bytemuck::Zeroable::zeroed());
     }
@@ -276,20 +266,19 @@ fn lay_out(chunks: &mut [Chunk], table: &[Batch], order: &[(u64, u32)], list: &m
 
 fn scatter(
     chunks: &mut [Chunk],
-    groups: &[Group],
-    share: usize,
-    index: &CullIndex,
+    groups: &Groups,
+    sight: Sight,
     references: &[AtomicU32],
     movers: &mut [Instance],
 ) {
     if let [only] = chunks {
-        return only.scatter(groups, index, references, movers);
+        return only.scatter(groups, sight, references, movers);
     }
     let (low, high) = chunks.split_at_mut(chunks.len() / 2);
-    let (low_groups, high_groups) = groups.split_at(low.len() * share);
+
     let (low_movers, high_movers) = movers.split_at_mut(high[0].first_mover - low[0].first_mover);
     rayon::join(
-        || scatter(low, low_groups, share, index, references, low_movers),
-        || scatter(high, high_groups, share, index, references, high_movers),
+        || scatter(low, groups, sight, references, low_movers),
+        || scatter(high, groups, sight, references, high_movers),
     );
 }

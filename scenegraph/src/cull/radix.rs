@@ -1,7 +1,7 @@
 //! A stable least-significant-digit radix sort on 64-bit keys.
 
 /// Sorts by the first of each pair. `spare` is working space that the caller keeps.
-pub(super) fn radix_sort<T: Copy>(items: &mut Vec<(u64, T)>, spare: &mut Vec<(u64, T)>) {
+pub(crate) fn radix_sort<T: Copy>(items: &mut Vec<(u64, T)>, spare: &mut Vec<(u64, T)>) {
     let Some(&first) = items.first() else { return };
     // Most digits of a state key are the same throughout a list, and need no pass.
     let mut differing = items.iter().fold(0, |bits, item| bits | (item.0 ^ first.0));

@@ -1,13 +1,9 @@
 //! Tests spheres against a frustum, sixteen at a time, with the widest instructions at hand.
-//!
-//! Every path does the same operations in the same order, with no fused multiply-add, so they
-//! agree to the bit and machines of one cluster see the same objects.
 
 use glam::{DVec3, Vec3, Vec4};
 
 use crate::index::WorldSpheres;
-
-pub(crate) const LANES: usize = 16;
+use crate::simd::{LANES, Path, Simd, prefetch};
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -57,7 +53,8 @@ impl Source<'_> {
                 }
             }
             Self::Movers { spheres, apex } => {
-                for (mask, block) in masks.iter_mut().zip(spheres) {
+                for (ahead, (mask, block)) in (8..).zip(masks.iter_mut().zip(spheres)) {
+                    prefetch(spheres, ahead);
                     for axis in 0..3 {
                         for lane in 0..LANES {
                             relative.centre[axis][lane] = (block.centre[axis][lane] - apex[axis]) as f32;
@@ -69,53 +66,18 @@ impl Source<'_> {
             }
         }
     }
-}
-
-/// An instruction set that this CPU has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Simd(Path);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Path {
-    Scalar,
-    /// SSE2 or NEON, through glam.
-    Four,
-    #[cfg(target_arch = "x86_64")]
-    Avx,
-    #[cfg(target_arch = "x86_64")]
-    Avx512,
-}
-
-impl Simd {
-    /// From plain scalar code to the widest.
-    pub fn available() -> impl Iterator<Item = Self> {
-        let paths = [
-            (Path::Scalar, true),
-            (Path::Four, true),
-            #[cfg(target_arch = "x86_64")]
-            (Path::Avx, is_x86_feature_detected!("avx")),
-            #[cfg(target_arch = "x86_64")]
-            (Path::Avx512, is_x86_feature_detected!("avx512f")),
-        ];
-        paths.into_iter().filter(|&(_, present)| present).map(|(path, _)| Self(path))
-    }
-
-    /// The widest.
-    pub fn best() -> Self {
-        Self::available().last().unwrap_or(Self(Path::Scalar))
-    }
 
     /// Sets a bit in `masks` for each sphere that is not wholly outside a plane.
-    pub(super) fn test(self, source: Source, planes: &[Vec4; 6], masks: &mut [u16]) {
-        match self.0 {
-            Path::Scalar => source.fill(masks, |spheres| scalar(spheres, planes)),
-            Path::Four => source.fill(masks, |spheres| four_wide(spheres, planes)),
-            // SAFETY: only `available` makes this path, after detecting AVX.
+    pub fn test(self, simd: Simd, planes: &[Vec4; 6], masks: &mut [u16]) {
+        match simd.path() {
+            Path::Scalar => self.fill(masks, |spheres| scalar(spheres, planes)),
+            Path::Four => self.fill(masks, |spheres| four_wide(spheres, planes)),
+            // SAFETY: the CPU has what the path names.
             #[cfg(target_arch = "x86_64")]
-            Path::Avx => unsafe { x86::avx(source, planes, masks) },
-            // SAFETY: only `available` makes this path, after detecting AVX-512F.
+            Path::Avx => unsafe { x86::avx(self, planes, masks) },
+            // SAFETY: likewise.
             #[cfg(target_arch = "x86_64")]
-            Path::Avx512 => unsafe { x86::avx512(source, planes, masks) },
+            Path::Avx512 => unsafe { x86::avx512(self, planes, masks) },
         }
     }
 }

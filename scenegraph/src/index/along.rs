@@ -2,8 +2,8 @@
 
 use glam::DVec3;
 
-use super::{CullIndex, Extent, GateId, NO_BATCH};
-use crate::cull::LANES;
+use super::{CullIndex, Extent, GateId};
+use crate::simd::LANES;
 use crate::{DrawClass, Features, Instance, Mesh, Segment};
 
 impl CullIndex {
@@ -21,8 +21,8 @@ impl CullIndex {
             let look = &self.batches.table[batch as usize];
             let is_solid = look.class != DrawClass::Blended
                 && !look.features.has(Features::DEFORMED)
-                && instance.tag() & 3 == 0;
-            if batch != NO_BATCH && is_solid && self.gates.is_finest(gate) {
+                && !instance.is_billboard();
+            if is_solid && self.gates.is_finest(gate) {
                 self.batches.handles(batch).inspect(|(mesh, _)| visit(instance, mesh));
             }
         };
@@ -36,16 +36,16 @@ impl CullIndex {
         let enters = |it: &Extent| segment.meets_box(it.centre - it.half_size, it.centre + it.half_size, 1.0);
         let pages = self.tiles.iter().filter(|tile| enters(&tile.extent)).flat_map(|tile| &tile.pages);
         for page in pages.map(|&page| self.page(page)).filter(|page| enters(&page.extent)) {
-            for (place, instance) in page.data.instances.iter().enumerate() {
+            page.present.for_each(|place| {
                 let (centre, radius) = page.spheres[place / LANES].get(place % LANES);
                 if meets(page.extent.centre + centre.as_dvec3(), radius) {
                     consider(
-                        instance,
+                        &page.data.instances[place],
                         page.batches[place],
                         page.gates.get(place).copied().unwrap_or(GateId::NONE),
                     );
                 }
-            }
+            });
         }
     }
 }

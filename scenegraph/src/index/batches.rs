@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{AssetId, Bounds, DrawClass, Features, Layers, Material, Mesh};
 
-/// The batch of an empty place. It is in no layer, so no view draws it.
+/// The batch of an empty place among the movers.
 pub(crate) const NO_BATCH: u32 = 0;
 
 pub(crate) struct Drawable<'a> {

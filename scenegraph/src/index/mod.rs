@@ -7,17 +7,19 @@ mod along;
 mod batches;
 mod gates;
 mod movers;
+mod moves;
 mod settle;
 mod tiles;
 
-use glam::{DAffine3, Vec4};
+use glam::Vec4;
 use rustc_hash::FxHashMap;
 
 pub(crate) use batches::{Batch, Drawable, NO_BATCH};
 pub(crate) use gates::GateId;
 pub(crate) use movers::WorldSpheres;
+pub(crate) use moves::Transforms;
 pub use tiles::{BuildJob, BuiltTiles};
-pub(crate) use tiles::{Extent, Page};
+pub(crate) use tiles::{Extent, INSTANCES_PER_TILE, PAGES_PER_TILE, Page, Sorted};
 
 use crate::{INSTANCES_PER_PAGE, Instance, Material, Mesh};
 
@@ -68,6 +70,7 @@ pub struct CullIndex {
     /// By slot, which is the entity's index.
     homes: Vec<Home>,
     frame: u32,
+    moves: moves::Moves,
     settling: settle::Settling,
 }
 
@@ -96,27 +99,11 @@ impl CullIndex {
         self.homes.get(slot as usize).copied().unwrap_or(Home::NOWHERE)
     }
 
-    /// The short way for a mover whose transform alone has changed. False if `place` is needed.
-    #[inline]
-    pub(crate) fn try_move(&mut self, slot: u32, world_from_local: &DAffine3) -> bool {
-        // Any flag, or no home at all, puts the place beyond the arrays.
-        let place = self.home(slot).0 as usize;
-        let Some(old) = self.movers.instances.get(place) else { return false };
-        let batch = &self.batches.table[self.movers.batches[place] as usize];
-        match Instance::new(world_from_local, old.tag()) {
-            Some(instance) if instance.is_mirrored() == batch.state.mirrored => {
-                let settles_at = self.frame.wrapping_add(FRAMES_TO_SETTLE_AFTER_MOVING);
-                self.movers.write(place, instance, instance.sphere(&batch.bounds), settles_at);
-                true
-            }
-            _ => false,
-        }
-    }
-
-    pub(crate) fn place(&mut self, instance: Instance, drawable: Drawable, gate: GateId) {
+    /// A new object that `has_moved` is expected to go on moving.
+    pub(crate) fn place(&mut self, instance: Instance, drawable: Drawable, gate: GateId, has_moved: bool) {
         let slot = instance.slot() as usize;
         let home = self.home(instance.slot());
-        let state = drawable.state(instance.is_mirrored());
+        let state = drawable.state(instance.rounded().is_mirrored());
         let old = self.object_at(home);
         let kept_batch =
             old.map(|old| old.1).filter(|&batch| self.batches.table[batch as usize].state == state);
@@ -138,8 +125,13 @@ impl CullIndex {
         } else {
             home.place()
         };
-        let wait =
-            if old_batch.is_some() { FRAMES_TO_SETTLE_AFTER_MOVING } else { FRAMES_TO_SETTLE_WHEN_NEW };
+        let wait = if old_batch.is_some() || has_moved {
+            FRAMES_TO_SETTLE_AFTER_MOVING
+        } else if self.settling.has_begun {
+            FRAMES_TO_SETTLE_WHEN_NEW
+        } else {
+            0
+        };
         let sphere = instance.sphere(&self.batches.table[batch as usize].bounds);
         self.movers.write(place, instance, sphere, self.frame.wrapping_add(wait));
         self.movers.batches[place] = batch;
@@ -182,10 +174,7 @@ impl CullIndex {
         let place = home.place();
         if home.has(Home::IN_PAGE) {
             let page = self.pages[place / INSTANCES_PER_PAGE].as_mut().expect("homes name live pages");
-            page.batches[place % INSTANCES_PER_PAGE] = NO_BATCH;
-            if let Some(gate) = page.gates.get_mut(place % INSTANCES_PER_PAGE) {
-                *gate = GateId::NONE;
-            }
+            page.present.set(place % INSTANCES_PER_PAGE, false);
             page.live -= 1;
             self.settling.tiles_thinned = true;
         } else if home != Home::NOWHERE {

@@ -1,7 +1,8 @@
 //! Moves objects that have come to rest into tiles, and rebuilds tiles that have thinned out.
 
-use super::tiles::{Entry, Tile};
-use super::{BuildJob, BuiltTiles, CullIndex, Extent, Home, NO_BATCH, Page};
+use super::tiles::{Draft, Entry, Tile};
+use super::{BuildJob, BuiltTiles, CullIndex, Home, NO_BATCH};
+use crate::InstancePage;
 
 /// Fewer objects than this are culled faster where they are.
 const FEWEST_WORTH_A_JOB: usize = 256;
@@ -11,9 +12,11 @@ const FRAMES_BETWEEN_LOOKS: u32 = 4;
 
 #[derive(Default)]
 pub(super) struct Settling {
+    /// False until the first frame has been committed.
+    pub has_begun: bool,
     pub tiles_thinned: bool,
     job_is_out: bool,
-    arrived: Vec<(Extent, Vec<Page>)>,
+    arrived: Vec<Tile<Draft>>,
     free_pages: Vec<u32>,
 }
 
@@ -21,6 +24,12 @@ impl CullIndex {
     /// Call after each commit. It installs a frame's share of the tiles on offer, and returns the
     /// next job if one is due. Only one job is out at a time.
     pub fn settle(&mut self) -> Option<BuildJob> {
+        if !std::mem::replace(&mut self.settling.has_begun, true) {
+            // Nothing is on show yet, and every buffer downstream would grow to hold the whole scene as movers.
+            self.settling.arrived = self.gather()?.run().0;
+            self.install_all();
+            return None;
+        }
         // Each install saves a test in every later frame, so a great many movers earn a larger share.
         self.install(OBJECTS_PER_FRAME.max(self.movers.live() / 8));
         let is_due = self.frame.is_multiple_of(FRAMES_BETWEEN_LOOKS);
@@ -47,35 +56,33 @@ impl CullIndex {
 
     fn install(&mut self, mut budget: usize) {
         while budget > 0
-            && let Some((extent, pages)) = self.settling.arrived.pop()
+            && let Some(Tile { extent, pages, sorted, built }) = self.settling.arrived.pop()
         {
-            let built = pages.iter().map(|page| page.batches.len()).sum();
             budget = budget.saturating_sub(built);
-            let pages = pages.into_iter().map(|page| self.install_page(page)).collect();
-            self.tiles.push(Tile { extent, pages, built });
+            let pages = pages.into_iter().map(|draft| self.install_page(draft)).collect();
+            self.tiles.push(Tile { extent, pages, sorted, built });
             self.settling.tiles_thinned = true;
         }
     }
 
-    fn install_page(&mut self, mut page: Page) -> u32 {
+    fn install_page(&mut self, (mut page, slots): Draft) -> u32 {
         let page_place = self.settling.free_pages.pop().unwrap_or_else(|| {
             self.pages.push(None);
             self.pages.len() as u32 - 1
         });
-        for (place, instance) in page.data.instances.iter().enumerate() {
-            let home = self.home(instance.slot());
-            if home.has(Home::IN_JOB) {
-                self.vacate(home);
-                self.homes[instance.slot() as usize] = Home::in_page(page_place as usize, place);
-                page.live += 1;
-            } else {
-                // It changed or went while the job ran.
-                page.batches[place] = NO_BATCH;
-                if let Some(gate) = page.gates.get_mut(place) {
-                    *gate = super::GateId::NONE;
-                }
-            }
-        }
+        let take = |(place, slot): (usize, u32)| {
+            let home = self.home(slot);
+            // One that changed or went while the job ran is left out.
+            let Some((&instance, ..)) = self.object_at(home).filter(|_| home.has(Home::IN_JOB)) else {
+                return bytemuck::Zeroable::zeroed();
+            };
+            self.vacate(home);
+            self.homes[slot as usize] = Home::in_page(page_place as usize, place);
+            page.present.set(place, true);
+            page.live += 1;
+            instance
+        };
+        page.data = InstancePage::new(slots.into_iter().enumerate().map(take).collect());
         self.pages[page_place as usize] = Some(page);
         page_place
     }
@@ -127,10 +134,7 @@ impl CullIndex {
             let fits = slots.len() - still + live <= OBJECTS_PER_FRAME;
             if fits && (is_sparse(tile) || live <= slots.len().min(OBJECTS_PER_FRAME / 2)) {
                 for page in tile.pages.iter().map(|&page| self.page(page)) {
-                    let objects = page.data.instances.iter().zip(&page.batches);
-                    slots.extend(
-                        objects.filter(|&(_, &batch)| batch != NO_BATCH).map(|(object, _)| object.slot()),
-                    );
+                    page.present.for_each(|place| slots.push(page.data.instances[place].slot()));
                 }
             }
         }
@@ -139,11 +143,11 @@ impl CullIndex {
 
     fn lend(&mut self, slot: u32) -> Entry {
         self.homes[slot as usize].0 |= Home::IN_JOB;
-        let (&instance, batch, gate) = self.object_at(self.home(slot)).expect("the slot was just found");
+        let (instance, batch, gate) = self.object_at(self.home(slot)).expect("the slot was just found");
         let (centre, radius) = instance.sphere(&self.batches.table[batch as usize].bounds);
         let (gate_offset_m, gate_far_m) = self.gates.get(gate).map_or((0.0, f32::INFINITY), |gate| {
             ((gate.origin.distance(centre) as f32).next_up(), (gate.reach_m() as f32).next_up())
         });
-        Entry { instance, centre, radius, batch, gate, gate_offset_m, gate_far_m }
+        Entry { centre, radius, slot, batch, gate, gate_offset_m, gate_far_m }
     }
 }

@@ -1,14 +1,19 @@
 //! Still objects: tiles of pages of objects, and the job that builds them off the frame path.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use glam::DVec3;
 
 use super::GateId;
-use crate::cull::{LANES, Spheres};
-use crate::{INSTANCES_PER_PAGE, Instance, InstancePage};
+use crate::cull::{Mask, Spheres, radix_sort};
+use crate::simd::LANES;
+use crate::{INSTANCES_PER_PAGE, InstancePage};
 
-const INSTANCES_PER_TILE: usize = 32 * INSTANCES_PER_PAGE;
+pub(crate) const PAGES_PER_TILE: usize = 32;
+pub(crate) const INSTANCES_PER_TILE: usize = PAGES_PER_TILE * INSTANCES_PER_PAGE;
+/// With fewer objects a batch than this, going by batch is no quicker than going by object.
+const FEWEST_A_BATCH: usize = 6;
 
 /// An axis-aligned box in the world.
 #[derive(Clone, Copy, Debug)]
@@ -28,31 +33,53 @@ impl Extent {
 
 pub(crate) struct Page {
     pub extent: Extent,
-    /// Relative to the extent's centre.
-    pub spheres: Vec<Spheres>,
-    /// `NO_BATCH` where the object has left.
-    pub batches: Vec<u32>,
-    /// Empty if no object has one.
-    pub gates: Vec<GateId>,
     /// No object is drawn from further than `lod_spread_m + lod_far_m × scale` from the centre.
     pub lod_spread_m: f64,
     pub lod_far_m: f64,
-    pub data: Arc<InstancePage>,
+    /// The objects that have not left, and how many they are. What follows is stale for the rest.
+    pub present: Mask,
     pub live: usize,
+    /// Relative to the extent's centre.
+    pub spheres: Vec<Spheres>,
+    pub batches: Vec<u32>,
+    /// Empty if no object has one.
+    pub gates: Vec<GateId>,
+    pub data: Arc<InstancePage>,
 }
 
-pub(crate) struct Tile {
+/// A tile's objects in order of batch.
+pub(crate) struct Sorted {
+    /// Each is its page's place in the tile × `INSTANCES_PER_PAGE` + its place in that page.
+    /// Padding follows, so that 32 can be read from any.
+    pub places: Vec<u16>,
+    /// Each batch, and where it starts and ends in `places`.
+    spans: Vec<(u32, [u16; 2])>,
+}
+
+impl Sorted {
+    #[inline(always)]
+    pub fn spans(&self) -> impl Iterator<Item = (u32, Range<usize>)> {
+        self.spans.iter().map(|&(batch, [start, end])| (batch, start.into()..end.into()))
+    }
+}
+
+pub(crate) struct Tile<P = u32> {
     pub extent: Extent,
-    /// Places in the index's pages.
-    pub pages: Vec<u32>,
+    /// Once it is installed, places in the index's pages.
+    pub pages: Vec<P>,
+    /// `None` if too few objects share a batch for that to help.
+    pub sorted: Option<Sorted>,
     /// How many objects it was built with.
     pub built: usize,
 }
 
+/// A page that has yet to be given its instances, which no job copies. With them are their slots.
+pub(super) type Draft = (Page, Vec<u32>);
+
 pub(super) struct Entry {
-    pub instance: Instance,
     pub centre: DVec3,
     pub radius: f32,
+    pub slot: u32,
     pub batch: u32,
     pub gate: GateId,
     /// From the sphere's centre to its gate's origin, and that gate's far range.
@@ -60,73 +87,90 @@ pub(super) struct Entry {
     pub gate_far_m: f32,
 }
 
-/// A copy of objects that have come to rest. Run it on any thread.
+/// The bounds of objects that have come to rest. Run it on any thread.
 pub struct BuildJob(pub(super) Vec<Entry>);
 
 /// What a [`BuildJob`] made, for [`CullIndex::offer`](super::CullIndex::offer).
-pub struct BuiltTiles(pub(super) Vec<(Extent, Vec<Page>)>);
-
-/// An entry's centre and its place in the job: a quarter of the bytes to shuffle.
-type Point = (DVec3, u32);
+pub struct BuiltTiles(pub(super) Vec<Tile<Draft>>);
 
 impl BuildJob {
     /// Groups the objects by nearness.
-    pub fn run(self) -> BuiltTiles {
+    pub fn run(mut self) -> BuiltTiles {
         puffin::profile_scope!("build tiles");
         // Objects with a last range get pages of their own, which distance alone can then skip.
-        let (ranged, unranged): (Vec<Point>, Vec<Point>) = (self.0.iter().map(|entry| entry.centre).zip(0..))
-            .partition(|&(_, place)| self.0[place as usize].gate_far_m.is_finite());
-        let mut tiles = Vec::new();
-        for mut points in [ranged, unranged] {
-            split(&mut points, INSTANCES_PER_TILE, &mut |in_tile| {
+        let is_ranged = |entry: &Entry| entry.gate_far_m.is_finite();
+        self.0.sort_unstable_by_key(is_ranged);
+        let (mut tiles, blank) = (Vec::new(), InstancePage::new(Vec::new()));
+        for entries in self.0.chunk_by_mut(|a, b| is_ranged(a) == is_ranged(b)) {
+            split(entries, INSTANCES_PER_TILE, &mut |in_tile| {
                 let mut pages = Vec::new();
-                split(in_tile, INSTANCES_PER_PAGE, &mut |in_page| pages.push(self.page(in_page)));
-                let extents = pages.iter().map(|page| (page.extent.centre, page.extent.half_size));
-                tiles.push((Extent::around(extents), pages));
+                split(in_tile, INSTANCES_PER_PAGE, &mut |in_page| pages.push(draft(in_page, blank.clone())));
+                let extent =
+                    Extent::around(pages.iter().map(|(page, _)| (page.extent.centre, page.extent.half_size)));
+                tiles.push(Tile { extent, pages, sorted: sort(in_tile), built: in_tile.len() });
             });
         }
         BuiltTiles(tiles)
     }
-
-    fn page(&self, points: &[Point]) -> Page {
-        let entries = || points.iter().map(|&(_, place)| &self.0[place as usize]);
-        let extent = Extent::around(entries().map(|entry| (entry.centre, DVec3::splat(entry.radius.into()))));
-        // Cull adds these f32 centres to an f32 offset; both round by a share of the page's size.
-        let slack = extent.half_size.element_sum() as f32 * 1e-6;
-        let mut spheres = vec![Spheres::EMPTY; points.len().div_ceil(LANES)];
-        for (place, entry) in entries().enumerate() {
-            spheres[place / LANES].set(
-                place % LANES,
-                (entry.centre - extent.centre).as_vec3(),
-                entry.radius + slack,
-            );
-        }
-        let spread = |entry: &Entry| entry.centre.distance(extent.centre) + f64::from(entry.gate_offset_m);
-        let is_gated = entries().any(|entry| entry.gate != GateId::NONE);
-        Page {
-            extent,
-            spheres,
-            batches: entries().map(|entry| entry.batch).collect(),
-            gates: entries().filter(|_| is_gated).map(|entry| entry.gate).collect(),
-            lod_spread_m: entries().map(spread).fold(0.0, f64::max),
-            lod_far_m: entries().map(|entry| f64::from(entry.gate_far_m)).fold(0.0, f64::max),
-            data: InstancePage::new(entries().map(|entry| entry.instance).collect()),
-            live: 0,
-        }
-    }
 }
 
-/// Halves `points` across their longest side until each part has at most `most`.
-fn split(points: &mut [Point], most: usize, visit: &mut dyn FnMut(&mut [Point])) {
-    if points.len() > most {
-        let axis = Extent::around(points.iter().map(|point| (point.0, DVec3::ZERO))).half_size.max_position();
-        // Cutting at a multiple of `most` fills every part but one.
-        let cut = points.len().div_ceil(most) / 2 * most;
-        points.select_nth_unstable_by(cut, |a, b| a.0[axis].total_cmp(&b.0[axis]));
-        let (low, high) = points.split_at_mut(cut);
+fn draft(entries: &[Entry], data: Arc<InstancePage>) -> Draft {
+    let extent =
+        Extent::around(entries.iter().map(|entry| (entry.centre, DVec3::splat(entry.radius.into()))));
+    // Cull adds these f32 centres to an f32 offset; both round by a share of the page's size.
+    let slack = extent.half_size.element_sum() as f32 * 1e-6;
+    let mut spheres = vec![Spheres::EMPTY; entries.len().div_ceil(LANES)];
+    for (place, entry) in entries.iter().enumerate() {
+        spheres[place / LANES].set(
+            place % LANES,
+            (entry.centre - extent.centre).as_vec3(),
+            entry.radius + slack,
+        );
+    }
+    let spread = |entry: &Entry| entry.centre.distance(extent.centre) + f64::from(entry.gate_offset_m);
+    let is_gated = entries.iter().any(|entry| entry.gate != GateId::NONE);
+    let page = Page {
+        extent,
+        lod_spread_m: entries.iter().map(spread).fold(0.0, f64::max),
+        lod_far_m: entries.iter().map(|entry| f64::from(entry.gate_far_m)).fold(0.0, f64::max),
+        present: Mask::default(),
+        live: 0,
+        spheres,
+        batches: entries.iter().map(|entry| entry.batch).collect(),
+        gates: entries.iter().filter(|_| is_gated).map(|entry| entry.gate).collect(),
+        data,
+    };
+    (page, entries.iter().map(|entry| entry.slot).collect())
+}
+
+/// `entries` are in the order of their pages, of which only the last is not full.
+fn sort(entries: &[Entry]) -> Option<Sorted> {
+    let mut order: Vec<_> = entries.iter().map(|entry| u64::from(entry.batch)).zip(0_u16..).collect();
+    radix_sort(&mut order, &mut Vec::new());
+    let mut end = 0;
+    let span = |same: &[(u64, u16)]| {
+        end += same.len() as u16;
+        (same[0].0 as u32, [end - same.len() as u16, end])
+    };
+    let spans: Vec<_> = order.chunk_by(|a, b| a.0 == b.0).map(span).collect();
+    let places = order.iter().map(|&(_, place)| place).chain([0; 32]).collect();
+    (spans.len() * FEWEST_A_BATCH <= entries.len()).then_some(Sorted { places, spans })
+}
+
+/// Halves `entries` across their longest side until each part has at most `most`.
+fn split(entries: &mut [Entry], most: usize, visit: &mut dyn FnMut(&mut [Entry])) {
+    if entries.len() > most {
+        // A sample finds the longest side well enough, and spares a pass.
+        let sample = entries.iter().step_by((entries.len() / 200) | 1);
+        let axis = Extent::around(sample.map(|entry| (entry.centre, DVec3::ZERO))).half_size.max_position();
+        // Cutting at a multiple of `most` fills every part but the last.
+        let cut = entries.len().div_ceil(most) / 2 * most;
+        entries
+            .select_nth_unstable_by(cut, |a, b| a.centre.as_ref()[axis].total_cmp(&b.centre.as_ref()[axis]));
+        let (low, high) = entries.split_at_mut(cut);
         split(low, most, visit);
         split(high, most, visit);
-    } else if !points.is_empty() {
-        visit(points);
+    } else if !entries.is_empty() {
+        visit(entries);
     }
 }

@@ -189,9 +189,14 @@ fn change_something(
 
 #[test]
 fn cull_keeps_all_that_brute_force_keeps_and_every_path_agrees() {
-    for (seed, origin) in
-        [DVec3::ZERO, DVec3::new(4.0e6, -3.0e6, 4.0e6), DVec3::X * 1.0e9].into_iter().enumerate()
-    {
+    // Only the large scene has tiles of many pages, which cull goes through in order of batch.
+    let scenes = [
+        (DVec3::ZERO, 4000, 170),
+        (DVec3::new(4.0e6, -3.0e6, 4.0e6), 4000, 170),
+        (DVec3::X * 1.0e9, 4000, 170),
+        (DVec3::ZERO, 40_000, 12),
+    ];
+    for (seed, (origin, count, frames)) in scenes.into_iter().enumerate() {
         let random = &mut Rng::with_seed(seed as u64);
         let mut rig = Rig::new();
         let meshes = [rig.cube(Vec3::ZERO), rig.cube(Vec3::new(4.0, 9.0, 0.0))];
@@ -202,15 +207,15 @@ fn cull_keeps_all_that_brute_force_keeps_and_every_path_agrees() {
         let looks: Vec<_> = (0..6).map(|i| (meshes[i % 2].clone(), materials[i % 3].clone())).collect();
         let spawn =
             |i: usize| rig.stage.world.spawn((random_pose(random, origin, 700.0), looks[i % 6].clone())).id();
-        let mut objects: Vec<_> = (0..4000).map(spawn).collect();
+        let mut objects: Vec<_> = (0..count).map(spawn).collect();
         let (mut kept, mut paged) = (0, 0);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
         let mut reused = Culler::new(Simd::best(), Some(pool.into())).with_tiny_chunks();
-        for frame in 0..170 {
+        for frame in 0..frames {
             let world = &mut rig.stage.world;
             // Changes stay within a few hundred objects at first, so that deep trees form.
             for _ in 0..random.usize(..60) {
-                let mut tail = objects.split_off(if frame < 60 { objects.len() - 200 } else { 0 });
+                let mut tail = objects.split_off(if frame < frames / 3 { objects.len() - 200 } else { 0 });
                 change_something(world, &mut tail, &looks, origin, random);
                 objects.extend(tail);
             }

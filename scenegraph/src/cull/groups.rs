@@ -1,0 +1,117 @@
+//! Finds the groups of objects that a view may see, near to far.
+
+use super::frustum::{Frustum, Overlap};
+use super::radix::radix_sort;
+use crate::index::PAGES_PER_TILE;
+use crate::{CullIndex, DisplayList, INSTANCES_PER_PAGE};
+
+/// A tile's own order knows nothing of the eye, so these pages, which hide the most, go before any.
+const NEAREST_PAGES: usize = 8;
+
+#[derive(Clone, Copy)]
+pub(super) struct ListedPage {
+    /// Its place in the index, and in the list.
+    pub place: u32,
+    pub listed: u32,
+    /// Its objects need no test.
+    pub is_whole: bool,
+}
+
+/// A tile of which so much is in view that it is quicker to go through its ready-sorted objects.
+pub(super) struct Sweep {
+    pub tile: usize,
+    /// In the tile's order.
+    pub pages: [Option<ListedPage>; PAGES_PER_TILE],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Group {
+    /// A page's worth, from this one on.
+    Movers {
+        first: usize,
+    },
+    Page(ListedPage),
+    /// By its place among the sweeps.
+    Tile(usize),
+}
+
+impl Group {
+    /// Roughly what it costs, in pages.
+    pub fn weight(&self) -> usize {
+        if let Self::Tile(_) = self { PAGES_PER_TILE / 4 } else { 1 }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Found {
+    place: u32,
+    is_whole: bool,
+    place_in_tile: u8,
+    sweep: Option<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    pub all: Vec<Group>,
+    pub sweeps: Vec<Sweep>,
+    /// With a key of their range.
+    found: [Vec<(u64, Found)>; 2],
+}
+
+impl Groups {
+    /// Also lists the pages in `list`.
+    pub fn find(&mut self, index: &CullIndex, frustum: &Frustum, list: &mut DisplayList) {
+        self.find_pages(index, frustum, list);
+        // Movers first: they tend to be near, and to hide what is behind them.
+        let movers = (0..index.movers.batches.len()).step_by(INSTANCES_PER_PAGE);
+        self.all.clear();
+        self.all.extend(movers.map(|first| Group::Movers { first }));
+        list.pages.clear();
+        for &(_, Found { place, is_whole, place_in_tile, sweep }) in &self.found[0] {
+            let page = ListedPage { place, listed: list.pages.len() as u32, is_whole };
+            match sweep.filter(|_| list.pages.len() >= NEAREST_PAGES) {
+                None => self.all.push(Group::Page(page)),
+                Some(sweep) => {
+                    let pages = &mut self.sweeps[sweep as usize].pages;
+                    if pages.iter().all(Option::is_none) {
+                        self.all.push(Group::Tile(sweep as usize));
+                    }
+                    pages[usize::from(place_in_tile)] = Some(page);
+                }
+            }
+            list.pages.push(index.page(place).data.clone());
+        }
+    }
+
+    fn find_pages(&mut self, index: &CullIndex, frustum: &Frustum, list: &DisplayList) {
+        let [found, spare] = &mut self.found;
+        found.clear();
+        self.sweeps.clear();
+        for (tile_place, tile) in index.tiles.iter().enumerate() {
+            let (tile_overlap, first) = (frustum.overlap(&tile.extent), found.len());
+            if tile_overlap == Overlap::Outside {
+                continue;
+            }
+            for (place_in_tile, &place) in (0..).zip(&tile.pages) {
+                let page = index.page(place);
+                let overlap = match tile_overlap {
+                    Overlap::Inside => Overlap::Inside,
+                    _ => frustum.overlap(&page.extent),
+                };
+                let range_m = page.extent.centre.distance(list.view.lod_origin);
+                let in_reach = range_m <= page.lod_spread_m + page.lod_far_m * list.view.lod_scale;
+                if overlap != Overlap::Outside && in_reach && page.live > 0 {
+                    let coarse_range = u64::from((range_m as f32).to_bits() >> 20);
+                    let is_whole = overlap == Overlap::Inside && page.gates.is_empty();
+                    found.push((coarse_range, Found { place, is_whole, place_in_tile, sweep: None }));
+                }
+            }
+            // A sweep reads all of a tile's objects, but each at a quarter of the cost.
+            if tile.sorted.is_some() && (found.len() - first) * 4 > tile.pages.len() {
+                found[first..].iter_mut().for_each(|it| it.1.sweep = Some(self.sweeps.len() as u32));
+                self.sweeps.push(Sweep { tile: tile_place, pages: [None; PAGES_PER_TILE] });
+            }
+        }
+        radix_sort(found, spare);
+    }
+}

@@ -1,0 +1,116 @@
+//! Picks the widest instructions at hand, at run time.
+//!
+//! Every path does the same operations in the same order, with no fused multiply-add, so they
+//! agree to the bit and machines of one cluster see the same objects.
+
+/// How many objects are worked on at once.
+pub(crate) const LANES: usize = 16;
+
+/// An instruction set that this CPU has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Simd(Path);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Path {
+    Scalar,
+    /// SSE2 or NEON, through glam.
+    Four,
+    #[cfg(target_arch = "x86_64")]
+    Avx,
+    /// AVX-512F, and POPCNT.
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Simd {
+    /// From plain scalar code to the widest.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let paths = [
+            (Path::Scalar, true),
+            (Path::Four, true),
+            #[cfg(target_arch = "x86_64")]
+            (Path::Avx, is_x86_feature_detected!("avx")),
+            #[cfg(target_arch = "x86_64")]
+            (Path::Avx512, is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("popcnt")),
+        ];
+        paths.into_iter().filter(|&(_, present)| present).map(|(path, _)| Self(path))
+    }
+
+    /// The widest.
+    pub fn best() -> Self {
+        Self::available().last().unwrap_or(Self(Path::Scalar))
+    }
+
+    /// The CPU has whatever it names.
+    pub(crate) fn path(self) -> Path {
+        self.0
+    }
+
+    /// Lets the compiler use this instruction set in `work`, which must be `#[inline(always)]`.
+    #[inline(always)]
+    pub(crate) fn run(self, work: impl FnOnce()) {
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx")]
+        fn with_avx(work: impl FnOnce()) {
+            work();
+        }
+
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx512f,popcnt")]
+        fn with_avx512(work: impl FnOnce()) {
+            work();
+        }
+
+        match self.0 {
+            Path::Scalar | Path::Four => work(),
+            // SAFETY: only `available` makes this path, after detecting its features.
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx => unsafe { with_avx(work) },
+            // SAFETY: likewise.
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx512 => unsafe { with_avx512(work) },
+        }
+    }
+}
+
+/// `N` numbers of each of sixteen objects, laid out so that a loop over the objects vectorises.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub(crate) struct Lanes<T, const N: usize>([[T; LANES]; N]);
+
+impl<T: Copy + Default, const N: usize> Default for Lanes<T, N> {
+    fn default() -> Self {
+        Self([[T::default(); LANES]; N])
+    }
+}
+
+impl<T: Copy + Default, const N: usize> Lanes<T, N> {
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> [T; N] {
+        let mut values = [T::default(); N];
+        for (value, lanes) in values.iter_mut().zip(&self.0) {
+            *value = lanes[lane % LANES];
+        }
+        values
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, values: [T; N]) {
+        for (lanes, value) in self.0.iter_mut().zip(&values) {
+            lanes[lane % LANES] = *value;
+        }
+    }
+}
+
+/// Starts fetching an item that will soon be used, so that several waits for memory overlap.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T], place: usize) {
+    let start = items.as_ptr().wrapping_add(place).cast::<i8>();
+    for _line in (0..size_of::<T>()).step_by(64).map(|offset| start.wrapping_add(offset)) {
+        // SAFETY: a prefetch is only a hint, and no address can make it fault.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line)
+        };
+    }
+}
