@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use glam::DVec3;
 use serde::de::DeserializeOwned;
-use toml::Spanned;
 
+use crate::spanned::Spanned;
 use crate::{Color, Error, Layers};
 
 const MOST_BYTES: u64 = 32 << 20;
-const VERSION: i64 = 1;
+pub(crate) const VERSION: i64 = 1;
 
 /// A value and where it stands in the file.
 pub(crate) type Given<T> = Option<Spanned<T>>;

@@ -4,11 +4,11 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use toml::Spanned;
 
 use super::WindowRig;
 use super::schema::{ClusterKeys, NodeKeys, RigKeys};
 use crate::Error;
+use crate::spanned::Spanned;
 use crate::toml_file::{TomlFile, suggest};
 
 const DEFAULT_PORT: u16 = 7447;
@@ -58,7 +58,8 @@ pub(crate) struct Cluster {
 }
 
 impl Mode {
-    const WORDS: [(&str, Self); 2] = [("replica", Self::Replica), ("remote-draw", Self::RemoteDraw)];
+    pub(super) const WORDS: [(&str, Self); 2] =
+        [("replica", Self::Replica), ("remote-draw", Self::RemoteDraw)];
 
     pub fn word(self) -> &'static str {
         Self::WORDS[self as usize].0

@@ -1,12 +1,15 @@
 //! Views that show other windows' pictures, and the unseen windows that a divided view is drawn in.
 
 use eyepoint_scenegraph::Lens;
-use toml::Spanned;
 
 use super::schema::{RigKeys, ViewKeys};
 use super::{Cluster, MOST_WINDOWS, Rig, ViewRig, WindowRig};
 use crate::Error;
+use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
+
+pub(super) const SPLITS: [(&str, Compositing); 2] =
+    [("sort-first", Compositing::SortFirst), ("sort-last", Compositing::SortLast)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Compositing {
@@ -44,8 +47,7 @@ pub(super) fn read(
                 Composite { kind: Compositing::Mosaic, sources: vec![source] }
             }
             ViewKeys { shows: None, split: Some(_), nodes: Some(nodes), .. } => {
-                let kinds = [("sort-first", Compositing::SortFirst), ("sort-last", Compositing::SortLast)];
-                let kind = file.word(&given.split, "split", &kinds)?.unwrap_or(Compositing::SortFirst);
+                let kind = file.word(&given.split, "split", &SPLITS)?.unwrap_or(Compositing::SortFirst);
                 Composite { kind, sources: add_parts(file, (place, view), nodes, cluster, windows)? }
             }
             _ => {

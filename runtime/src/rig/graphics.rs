@@ -8,6 +8,11 @@ use crate::toml_file::TomlFile;
 
 const DEFAULT_SAMPLES: u32 = 4;
 
+pub(super) const APIS: [(&str, Api); 3] = [("gl", Api::Gl), ("gles", Api::Gles), ("glx", Api::Glx)];
+
+pub(super) const POLICIES: [(&str, Policy); 3] =
+    [("planned", Policy::Planned), ("garbage", Policy::Garbage), ("naive", Policy::Naive)];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Api {
     Gl,
@@ -36,9 +41,8 @@ impl Graphics {
             samples @ (0 | 1 | 2 | 4 | 8 | 16) => Ok(samples.max(1) as u32),
             _ => Err(file.error(msaa, format!("`msaa` is {msaa}; give 1 (off), 2, 4, 8 or 16"))),
         });
-        let policies = [("planned", Policy::Planned), ("garbage", Policy::Garbage), ("naive", Policy::Naive)];
         Ok(Self {
-            api: file.word(&keys.api, "api", &[("gl", Api::Gl), ("gles", Api::Gles), ("glx", Api::Glx)])?,
+            api: file.word(&keys.api, "api", &APIS)?,
             samples: samples.transpose()?,
             compressed_textures: keys.compressed_textures,
             anisotropy: file.number(&keys.anisotropy, "anisotropy", 1.0..=16.0)?.map(|most| most as f32),
@@ -48,7 +52,7 @@ impl Graphics {
             shadow_range_m: file
                 .number(&keys.shadow_range_m, "shadow_range_m", 1.0..=100_000.0)?
                 .unwrap_or(1500.0),
-            policy: file.word(&keys.passes, "passes", &policies)?.unwrap_or_default(),
+            policy: file.word(&keys.passes, "passes", &POLICIES)?.unwrap_or_default(),
         })
     }
 

@@ -17,7 +17,6 @@ mod window;
 use std::path::{Path, PathBuf};
 
 use glam::UVec2;
-use toml::Spanned;
 
 pub(crate) use cluster::{Cluster, Mode, NodeRig, Start};
 pub(crate) use composite::Compositing;
@@ -30,6 +29,7 @@ pub use transfer::TransferMethod;
 pub(crate) use view::ViewRig;
 pub(crate) use window::{MonitorChoice, WindowRig};
 
+use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
 use crate::{Error, Monitor};
 use projector::Calibrations;
@@ -111,6 +111,10 @@ impl Rig {
     /// The text of a rig that fills `monitors`, as if they stood edge to edge round the eye.
     pub fn starter_text(monitors: &[Monitor]) -> String {
         starter::starter_text(monitors)
+    }
+
+    pub(crate) fn json_schema() -> String {
+        crate::toml_schema::json_schema::<RigKeys>()
     }
 
     fn read(file: &TomlFile, folder: &Path, files: &mut Vec<PathBuf>) -> Result<Self, Error> {

@@ -6,13 +6,19 @@ use std::sync::Arc;
 
 use eyepoint_scenegraph::{CorrectionData, Levels};
 use eyepoint_streaming::calibration::{self, Frustum, Region, Warp, WarpEye, WarpMaps};
-use toml::Spanned;
 
 use super::schema::ViewKeys;
 use crate::Error;
+use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
 
 const DEFAULT_GAMMA: f64 = 2.2;
+
+pub(super) const WARP_MAPS: [(&str, WarpMaps); 2] =
+    [("sources", WarpMaps::Sources), ("targets", WarpMaps::Targets)];
+
+pub(super) const WARP_EYES: [(&str, WarpEye); 3] =
+    [("left", WarpEye::Left), ("right", WarpEye::Right), ("mono", WarpEye::Mono)];
 
 /// Reads the files that a rig names.
 pub(super) struct Calibrations<'a> {
@@ -82,16 +88,8 @@ impl<'a> Calibrations<'a> {
             .region(view, keys)?
             .map(|it| (it.frustum, it.warp, it.blend, it.black_mask))
             .unwrap_or_default();
-        let maps = file.word(
-            &keys.warp_maps,
-            "warp_maps",
-            &[("sources", WarpMaps::Sources), ("targets", WarpMaps::Targets)],
-        )?;
-        let eye = file.word(
-            &keys.warp_eye,
-            "warp_eye",
-            &[("left", WarpEye::Left), ("right", WarpEye::Right), ("mono", WarpEye::Mono)],
-        )?;
+        let maps = file.word(&keys.warp_maps, "warp_maps", &WARP_MAPS)?;
+        let eye = file.word(&keys.warp_eye, "warp_eye", &WARP_EYES)?;
         let warp = self
             .load(&keys.warp, |path| calibration::read_warp(path, maps, eye.unwrap_or_default()))?
             .or(warp);

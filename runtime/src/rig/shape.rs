@@ -2,16 +2,19 @@
 
 use eyepoint_scenegraph::{Lens, Optics, Screen};
 use glam::{DQuat, DVec2, DVec3, UVec2};
-use toml::Spanned;
 
 use super::projector::Projector;
 use super::schema::{Corners, Edges, Fov, ViewKeys};
+use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
 use crate::{Attitude, Error};
 
 const DEFAULT_FOV_DEG: f64 = 60.0;
 const WIDEST_EDGE_DEG: f64 = 89.0;
 const NARROWEST_FOV_DEG: f64 = 0.01;
+
+pub(super) const PROJECTIONS: [(&str, Projection); 3] =
+    [("flat", Projection::Flat), ("fisheye", Projection::Fisheye), ("cylinder", Projection::Cylinder)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Shape {
@@ -29,7 +32,7 @@ pub(super) enum Shape {
 }
 
 #[derive(Clone, Copy)]
-enum Projection {
+pub(super) enum Projection {
     Flat,
     Fisheye,
     Cylinder,
@@ -72,9 +75,7 @@ pub(super) fn shape(
     projector: &Projector,
 ) -> Result<Shape, Error> {
     let impossible = |why: String| format!("view `{name}` has an impossible frustum: {why}");
-    let words =
-        [("flat", Projection::Flat), ("fisheye", Projection::Fisheye), ("cylinder", Projection::Cylinder)];
-    let projection = file.word(&keys.projection, "projection", &words)?.unwrap_or(Projection::Flat);
+    let projection = file.word(&keys.projection, "projection", &PROJECTIONS)?.unwrap_or(Projection::Flat);
     if let (Some(key), Projection::Fisheye | Projection::Cylinder) = (&keys.projection, projection)
         && (keys.corners_m.is_some() || projector.frustum.is_some())
     {

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use eyepoint_scenegraph::{CorrectionData, HostKeys, ViewSetup};
 use glam::{DVec2, DVec3, UVec2};
-use toml::Spanned;
 
 use super::composite::Composite;
 use super::projector::Projector;
 use super::schema::ViewKeys;
 use super::shape::{Shape, shape};
+use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
 use crate::{Error, Layers};
 

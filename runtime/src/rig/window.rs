@@ -1,17 +1,19 @@
 //! A `[window.NAME]` table.
 
 use glam::{IVec2, UVec2};
-use toml::Spanned;
 
 use super::schema::WindowKeys;
 use crate::Error;
+use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
 
 const DEFAULT_SIZE_PX: UVec2 = UVec2::new(1280, 720);
 const MOST_SIDE_PX: i64 = 16_384;
 const MOST_CPUS: u16 = 1024;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A monitor's name or number, as `eyepoint monitors` lists them.
+#[derive(Clone, Debug, PartialEq, Eq, schemars::JsonSchema)]
+#[schemars(untagged)]
 pub(crate) enum MonitorChoice {
     Name(String),
     Number(usize),

@@ -3,52 +3,102 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::Rigged;
 use super::land::Surveyor;
 use crate::Error;
 use crate::link::cigi::EntityType;
 use crate::prelude::*;
+use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile, suggest};
+use crate::toml_schema::words;
 
-#[derive(Default, Deserialize)]
+/// Whether each cuts the terrain, if it shapes it at all.
+const GROUNDS: [(&str, Option<bool>); 3] = [("surface", None), ("flatten", Some(false)), ("cut", Some(true))];
+
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct EntityKeys {
+    /// For `parent`, and for a view's `eye`.
     pub name: Given<String>,
+    /// The name of the model that it shows.
     model: Given<String>,
+    /// A 3D Tiles `tileset.json` that it shows.
     tileset: Given<String>,
+    /// The tileset's greatest error on the screen. Default: 16.
+    #[schemars(range(min = 0.1, max = 1000))]
     error_px: Given<f64>,
+    /// The entity that its pose is relative to.
     pub parent: Given<String>,
+    /// Makes it an eye.
     pub eye: bool,
+    /// Keeps its model clear of haze and cloud. Default: if it is attached to a host's ownship.
     cab: Option<bool>,
+    /// A CSV track that it flies.
     track: Given<String>,
+    /// The run's time at the track's first row.
+    #[schemars(range(min = -1_000_000_000, max = 1_000_000_000))]
     track_start_s: Given<f64>,
+    /// Flies the track over and over.
     track_loops: bool,
+    /// East, up and south; or right, up and back of its parent.
+    #[schemars(length(equal = 3))]
     position_m: Given<Vec<f64>>,
+    /// Instead of `position_m`: its place on a round Earth.
+    #[schemars(range(min = -90, max = 90))]
     latitude_deg: Given<f64>,
+    /// Instead of `position_m`: its place on a round Earth.
+    #[schemars(range(min = -360, max = 360))]
     longitude_deg: Given<f64>,
+    /// Its height above sea level. Default: on the ground.
     altitude_m: Given<f64>,
+    /// Keeps it this far above the ground.
+    #[schemars(range(min = -10_000, max = 1_000_000))]
     above_ground_m: Given<f64>,
+    /// Tilts it with the ground.
     follow_slope: bool,
+    /// `surface` makes its model count as ground. `flatten` and `cut` also shape the terrain under it.
+    #[schemars(transform = words(&GROUNDS))]
     ground: Given<String>,
+    /// Clockwise from north, or from its parent's nose.
+    #[schemars(range(min = -360, max = 360))]
     heading_deg: Given<f64>,
+    /// Nose up.
+    #[schemars(range(min = -360, max = 360))]
     pitch_deg: Given<f64>,
+    /// Right wing down.
+    #[schemars(range(min = -360, max = 360))]
     roll_deg: Given<f64>,
+    /// Multiplies its size. Default: 1.
+    #[schemars(range(min = 0.000_001, max = 1_000_000))]
     scale: Given<f64>,
+    /// Its layers. Default: its parent's, or [0].
+    #[schemars(inner(range(min = 0, max = 31)))]
     layers: Given<Vec<i64>>,
+    /// [near, far]: it is drawn only between these distances.
+    #[schemars(length(equal = 2), inner(range(min = 0)))]
     range_m: Given<Vec<f64>>,
+    /// `false` keeps the model's animations from looping.
     animate: Option<bool>,
+    /// The one animation to loop. Default: all.
     clip: Option<String>,
+    /// A landing lamp.
     spot_light: Option<LampKeys>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LampKeys {
+    /// Its intensity.
+    #[schemars(range(min = 0, max = 1_000_000_000))]
     candela: Spanned<f64>,
+    /// From its axis to the edge of its beam.
+    #[schemars(range(min = 0.1, max = 180))]
     half_angle_deg: Spanned<f64>,
+    /// sRGB [red, green, blue].
+    #[schemars(length(equal = 3))]
     color: Given<Vec<u8>>,
 }
 
@@ -142,10 +192,9 @@ impl EntityKeys {
                 file.angle_deg(&self.roll_deg, "roll_deg")?,
             );
         let range = self.range_m.as_ref().map(|range| read_range(file, range));
-        let grounds = [("surface", None), ("flatten", Some(false)), ("cut", Some(true))];
         let footprint =
             |cuts: bool| if cuts { Footprint::cut(Vec::new()) } else { Footprint::flatten(Vec::new()) };
-        let ground = file.word(&self.ground, "ground", &grounds)?.map(|it| it.map(footprint));
+        let ground = file.word(&self.ground, "ground", &GROUNDS)?.map(|it| it.map(footprint));
         let clamp = if self.follow_slope { Clamp::on_slope } else { Clamp::above };
         if let Some(given) =
             self.above_ground_m.as_ref().filter(|_| self.parent.is_some() || matches!(ground, Some(Some(_))))

@@ -1,42 +1,78 @@
 //! A scene file's `[environment]`.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use crate::Error;
 use crate::prelude::*;
+use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct EnvironmentKeys {
+    /// Places the sun, moon and stars, as in 2026-07-15T20:31:00-04:00. With no zone it is UTC.
+    #[schemars(with = "Option<String>")]
     time: Given<toml::Value>,
+    /// Its seconds for each second of the run. Default: 1.
+    #[schemars(range(min = -1_000_000, max = 1_000_000))]
     time_rate: Given<f64>,
+    /// Where on the Earth a flat world is, for `time`. Default: 45.
+    #[schemars(range(min = -90, max = 90))]
     latitude_deg: Given<f64>,
+    /// Where on the Earth a flat world is, for `time`. Default: 0.
+    #[schemars(range(min = -360, max = 360))]
     longitude_deg: Given<f64>,
+    /// Instead of `time`: clockwise from north. Default: 215.
+    #[schemars(range(min = -360, max = 360))]
     sun_azimuth_deg: Given<f64>,
+    /// Instead of `time`: above the horizon. Default: 42.
+    #[schemars(range(min = -90, max = 90))]
     sun_elevation_deg: Given<f64>,
+    /// Each doubles the light.
+    #[schemars(range(min = -30, max = 30))]
     exposure_stops: Given<f64>,
+    /// The range at which haze leaves 5% of a contrast. Default: 100,000, or no haze with `background`.
+    #[schemars(range(min = 1))]
     visibility_m: Given<f64>,
+    /// Above it, haze thins. Default: 2,500.
+    #[schemars(range(min = -1000, max = 100_000))]
     haze_top_m: Given<f64>,
+    /// A flat colour in place of the sky: sRGB [red, green, blue].
+    #[schemars(length(equal = 3))]
     background: Given<Vec<u8>>,
+    /// Fog on the ground.
     fog: Option<FogKeys>,
+    /// Layers of cloud.
+    #[schemars(length(max = 3))]
     cloud: Vec<Spanned<CloudKeys>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct FogKeys {
+    /// The altitude of its top.
+    #[schemars(range(min = -1000, max = 100_000))]
     top_m: Spanned<f64>,
+    /// The visibility within it.
+    #[schemars(range(min = 1, max = 1_000_000))]
     visibility_m: Spanned<f64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct CloudKeys {
+    /// The altitude of its base.
+    #[schemars(range(min = -1000, max = 100_000))]
     base_m: Spanned<f64>,
+    /// The altitude of its top.
+    #[schemars(range(min = -1000, max = 100_000))]
     top_m: Spanned<f64>,
+    /// The share of the sky that it covers. Default: 1.
+    #[schemars(range(min = 0, max = 1))]
     coverage: Given<f64>,
+    /// The visibility within it. Default: 100.
+    #[schemars(range(min = 1))]
     visibility_m: Given<f64>,
 }
 

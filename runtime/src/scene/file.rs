@@ -1,10 +1,11 @@
 //! Scene files: an environment, the ground, models, and entities that place them.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::entities::{EntityKeys, Placed, find};
 use super::environment::{EnvironmentKeys, Outdoors};
@@ -16,20 +17,31 @@ use super::{controls, tour};
 use crate::Error;
 use crate::link::cigi::EntityType;
 use crate::prelude::*;
+use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
 
 const MOST_DEPTH: usize = 256;
 
-#[derive(Default, Deserialize)]
+/// The world: an environment, the ground, models, and entities that place them. Paths are relative to the file.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "Eyepoint scene")]
 struct SceneKeys {
     version: i64,
+    /// The sky, the weather and the time.
     environment: EnvironmentKeys,
+    /// The ground.
     terrain: TerrainKeys,
+    /// Runways, with their markings and lights.
     runway: Vec<RunwayKeys>,
+    /// Light points.
     lights: Vec<Spanned<LightKeys>>,
+    /// The models, by name.
+    #[schemars(with = "BTreeMap<String, ModelKeys>")]
     model: IndexMap<String, ModelKeys>,
+    /// What stands in the scene: models, tilesets, eyes and lamps.
     entity: Vec<EntityKeys>,
+    /// The program that flies the aircraft. It moves the entity named `ownship`.
     host: Option<HostKeys>,
 }
 
@@ -52,6 +64,10 @@ pub(crate) struct SceneFile {
 }
 
 impl SceneFile {
+    pub fn json_schema() -> String {
+        crate::toml_schema::json_schema::<SceneKeys>()
+    }
+
     pub fn read(file: &TomlFile, path: &Path) -> Result<Self, Error> {
         let (mut keys, folder): (SceneKeys, _) = (file.parse()?, path.parent().unwrap_or(Path::new("")));
         let (outdoors, land) = (

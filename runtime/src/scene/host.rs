@@ -3,8 +3,8 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::entities::{EntityKeys, Placed};
 use super::land::Land;
@@ -12,7 +12,9 @@ use super::models::ModelKeys;
 use crate::link::cigi::{self, Cigi, EntityType, LightComponent, Stage};
 use crate::link::native_fdm::{self, NativeFdm};
 use crate::prelude::*;
+use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
+use crate::toml_schema::words;
 use crate::{Error, Link, Smoothing};
 
 pub(super) const OWNSHIP: &str = "ownship";
@@ -21,29 +23,57 @@ const WAITING_HEIGHT_M: f64 = 900.0;
 const RUNWAY_LIGHTS: [(&str, &str); 3] =
     [("runway", "runway lights"), ("approach", "approach lights"), ("papi", "papi")];
 
-#[derive(Deserialize)]
+/// Whether each is CIGI.
+const PROTOCOLS: [(&str, bool); 2] = [("cigi", true), ("native-fdm", false)];
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct HostKeys {
+    /// What the host speaks.
+    #[schemars(transform = words(&PROTOCOLS))]
     protocol: Spanned<String>,
+    /// A UDP port on loopback, or `ADDRESS:PORT`. Anyone who can reach it can act as the host. Default: 8004
+    /// for CIGI, or 5550.
+    #[schemars(with = "Option<String>", extend("type" = ["integer", "string"]))]
     listen: Given<toml::Value>,
+    /// CIGI only: the port or `ADDRESS:PORT` that Start of Frame goes to. Default: 8005.
+    #[schemars(with = "Option<String>", extend("type" = ["integer", "string"]))]
     reply: Given<toml::Value>,
+    /// CIGI only: whether each frame waits for the host's answer. By default that is found out.
     synchronous: Given<bool>,
+    /// How poses are carried between datagrams. Default: `predict`.
+    #[schemars(transform = words(&smoothings(0.0)))]
     smoothing: Given<String>,
+    /// For interpolation. It should cover the frame's latency and two of the host's periods. Default: 0.1.
+    #[schemars(range(min = 0, max = 10))]
     delay_s: Given<f64>,
+    /// After this long a silence, everything holds still. Default: 0.25.
+    #[schemars(range(min = 0.001, max = 60))]
     prediction_limit_s: Given<f64>,
+    /// `false` keeps the front view from saying that the host is not heard.
     banner: Option<bool>,
+    /// CIGI components that dim lights.
     #[serde(default)]
     component: Vec<ComponentKeys>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ComponentKeys {
+    /// Its component id.
     id: u16,
+    /// Its component class. Default: any.
+    #[schemars(range(min = 1, max = 63))]
     class: Given<f64>,
+    /// Its instance id. Default: any.
     instance: Option<u16>,
+    /// The name of a `[[runway]]` or `[[lights]]`.
     lights: Spanned<String>,
+    /// Which of a runway's lights. Default: all.
+    #[schemars(transform = words(&RUNWAY_LIGHTS))]
     only: Given<String>,
+    /// By state, from state 0. Default: [0, 1].
+    #[schemars(length(min = 1), inner(range(min = 0, max = 1000)))]
     brightness: Given<Vec<Spanned<f64>>>,
 }
 
@@ -85,6 +115,14 @@ pub(super) fn add_ownship_and_eye(entities: &mut Vec<EntityKeys>) {
     );
 }
 
+fn smoothings(delay_s: f64) -> [(&'static str, Smoothing); 3] {
+    [
+        ("predict", Smoothing::Predict),
+        ("interpolate", Smoothing::Interpolate { delay_s }),
+        ("off", Smoothing::Off),
+    ]
+}
+
 fn address(
     file: &TomlFile,
     given: &Given<toml::Value>,
@@ -109,8 +147,7 @@ impl HostEntry {
     ) -> Result<Self, Error> {
         let protocol =
             Some(Spanned::new(keys.protocol.span(), keys.protocol.get_ref().replace(['_', ' '], "-")));
-        let is_cigi =
-            file.word(&protocol, "protocol", &[("cigi", true), ("native-fdm", false)])? == Some(true);
+        let is_cigi = file.word(&protocol, "protocol", &PROTOCOLS)? == Some(true);
         let mut only_for_cigi = keys
             .reply
             .iter()
@@ -124,13 +161,10 @@ impl HostEntry {
         link.listen = address(file, &keys.listen, "listen", if is_cigi { 8004 } else { 5550 })?;
         link.reply = is_cigi.then(|| address(file, &keys.reply, "reply", 8005)).transpose()?;
         let delay_s = file.number(&keys.delay_s, "delay_s", 0.0..=10.0)?;
-        let delayed = Smoothing::Interpolate { delay_s: delay_s.unwrap_or(0.1) };
-        let smoothing = file.word(
-            &keys.smoothing,
-            "smoothing",
-            &[("predict", Smoothing::Predict), ("interpolate", delayed), ("off", Smoothing::Off)],
-        )?;
-        if let Some(delay) = keys.delay_s.as_ref().filter(|_| smoothing != Some(delayed)) {
+        let smoothing = file.word(&keys.smoothing, "smoothing", &smoothings(delay_s.unwrap_or(0.1)))?;
+        if let Some(delay) =
+            keys.delay_s.as_ref().filter(|_| !matches!(smoothing, Some(Smoothing::Interpolate { .. })))
+        {
             return Err(
                 file.error(delay, "only interpolation has a delay; add `smoothing = \"interpolate\"`")
             );

@@ -6,45 +6,81 @@ use std::path::Path;
 use eyepoint_scenegraph::Imprint;
 use eyepoint_streaming::Quadtree;
 use glam::Vec3Swizzles;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use crate::prelude::*;
+use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
+use crate::toml_schema::words;
 use crate::{Error, load_geoid};
+
+const LIT_ENDS: [(&str, [bool; 2]); 4] =
+    [("both", [true, true]), ("first", [true, false]), ("second", [false, true]), ("none", [false, false])];
+
+/// Whether each is the ellipsoid.
+const DATUMS: [(&str, bool); 2] = [("sea-level", false), ("ellipsoid", true)];
 
 /// A latitude, a longitude, and perhaps an altitude.
 pub(super) type PlaceKeys = Spanned<Vec<f64>>;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct TerrainKeys {
+    /// An SRTM `.hgt`, DTED or GeoTIFF file, or a folder of them.
     elevation: Given<String>,
+    /// An 8-bit grey or RGB GeoTIFF, or a folder of them. Default: colour from height and slope.
     imagery: Given<String>,
+    /// EGM96's `WW15MGH.DAC`, or a global `.gtx`.
     geoid: Given<String>,
+    /// What the files' heights are above. Default: `sea-level`.
+    #[schemars(transform = words(&DATUMS))]
     datum: Given<String>,
+    /// How far the drawn ground may be from the true one. Default: 2.
+    #[schemars(range(min = 0.1, max = 100))]
     error_px: Given<f64>,
+    /// Where woods end, without imagery. By default it follows from the latitude.
+    #[schemars(range(min = -10_000, max = 10_000))]
     tree_line_m: Given<f64>,
+    /// Areas that are made level.
     flatten: Vec<OutlineKeys>,
+    /// Areas that are cut out.
     cut: Vec<OutlineKeys>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct OutlineKeys {
+    /// Its corners, each [latitude, longitude].
+    #[schemars(length(min = 3), inner(length(equal = 2)))]
     outline_deg: Spanned<Vec<PlaceKeys>>,
+    /// Its level. Default: that of the ground in its middle.
+    #[schemars(range(min = -12_000, max = 12_000))]
     altitude_m: Given<f64>,
+    /// How far round it the ground takes to return to its own shape.
+    #[schemars(range(min = 0, max = 10_000))]
     margin_m: Given<f64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RunwayKeys {
+    /// One such as `09L/27R` is also painted. Otherwise the true heading is.
     name: Given<String>,
+    /// Its two ends, each [latitude, longitude] on the ground, or [latitude, longitude, altitude].
+    #[schemars(length(equal = 2), inner(length(min = 2, max = 3)))]
     thresholds_deg: Spanned<Vec<PlaceKeys>>,
+    /// Its width.
+    #[schemars(range(min = 5, max = 200))]
     width_m: Spanned<f64>,
+    /// Which ends have approach lights. Default: `both`.
+    #[schemars(transform = words(&LIT_ENDS))]
     approach_lights: Given<String>,
+    /// The glide path, or 0 for no PAPI. Default: 3.
+    #[schemars(range(min = 0, max = 15))]
     papi_deg: Given<f64>,
+    /// Multiplies every light. Default: 1.
+    #[schemars(range(min = 0, max = 1000))]
     brightness: Given<f64>,
 }
 
@@ -154,14 +190,8 @@ impl Surveyor<'_> {
             [self.place(first)?.position, self.place(second)?.position],
             file.within(&keys.width_m, "width_m", 5.0..=200.0)?,
         );
-        let ends = [
-            ("both", [true, true]),
-            ("first", [true, false]),
-            ("second", [false, true]),
-            ("none", [false, false]),
-        ];
         runway.approach_lights =
-            file.word(&keys.approach_lights, "approach_lights", &ends)?.unwrap_or([true; 2]);
+            file.word(&keys.approach_lights, "approach_lights", &LIT_ENDS)?.unwrap_or([true; 2]);
         runway.papi_deg = [Some(file.number(&keys.papi_deg, "papi_deg", 0.0..=15.0)?.unwrap_or(3.0))
             .filter(|&it| it > 0.0); 2];
         runway.brightness = file.number(&keys.brightness, "brightness", 0.0..=1000.0)?.unwrap_or(1.0) as f32;
@@ -243,8 +273,7 @@ fn read_terrain(file: &TomlFile, keys: &TerrainKeys, folder: &Path) -> Result<Op
         terrain =
             terrain.with_imagery(file.path(imagery, folder)?).map_err(|why| file.error(imagery, why))?;
     }
-    terrain.0.is_ellipsoidal =
-        file.word(&keys.datum, "datum", &[("sea-level", false), ("ellipsoid", true)])?.unwrap_or(false);
+    terrain.0.is_ellipsoidal = file.word(&keys.datum, "datum", &DATUMS)?.unwrap_or(false);
     terrain.0.error_px = file.number(&keys.error_px, "error_px", 0.1..=100.0)?.unwrap_or(terrain.0.error_px);
     terrain.0.tree_line_m = file.number(&keys.tree_line_m, "tree_line_m", -10_000.0..=10_000.0)?;
     Ok(Some(terrain))

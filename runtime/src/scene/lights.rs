@@ -1,33 +1,60 @@
 //! A scene file's `[[lights]]`.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::land::{PlaceKeys, Surveyor};
 use crate::Error;
 use crate::prelude::*;
+use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
 
 const MOST_LIGHTS: usize = 1_000_000;
 /// A light with no altitude stands this high.
 const POST_M: f64 = 0.35;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct LightKeys {
+    /// For a host's `component`.
     pub name: Option<String>,
+    /// The entity that `points_m` are relative to.
     pub parent: Given<String>,
+    /// Places, each [latitude, longitude] on the ground, or [latitude, longitude, altitude].
+    #[schemars(length(min = 1), inner(length(min = 2, max = 3)))]
     points_deg: Given<Vec<PlaceKeys>>,
+    /// Instead of `points_deg`: places, each [x, y, z].
+    #[schemars(length(min = 1), inner(length(equal = 3)))]
     points_m: Given<Vec<PlaceKeys>>,
+    /// Fills the line through the places with lights this far apart.
+    #[schemars(range(min = 0.01, max = 1_000_000))]
     spacing_m: Given<f64>,
+    /// sRGB [red, green, blue]. Default: white.
+    #[schemars(length(equal = 3))]
     color: Given<Vec<u8>>,
+    /// Each light's intensity. Default: 100.
+    #[schemars(range(min = 0, max = 1_000_000_000))]
     candela: Given<f64>,
+    /// The middle of the beam.
+    #[schemars(range(min = -360, max = 360))]
     heading_deg: Given<f64>,
+    /// The beam's width. Default: all round.
+    #[schemars(range(min = 0, max = 360))]
     width_deg: Given<f64>,
+    /// The beam's [lowest, highest].
+    #[schemars(length(equal = 2), inner(range(min = -90, max = 90)))]
     elevation_deg: Given<Vec<f64>>,
+    /// The time from one flash to the next. By default the lights are steady.
+    #[schemars(range(min = 0, max = 3600))]
     period_s: Given<f64>,
+    /// How long a flash lasts. Default: half the period.
+    #[schemars(range(min = 0, max = 3600))]
     flash_s: Given<f64>,
+    /// When the first light flashes.
+    #[schemars(range(min = 0, max = 3600))]
     delay_s: Given<f64>,
+    /// Each light flashes this long after the one before.
+    #[schemars(range(min = 0, max = 3600))]
     sequence_s: Given<f64>,
 }
 

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use eyepoint_scenegraph::ModelKind;
 use eyepoint_streaming::FileKind;
 use glam::UVec3;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::Rigging;
 use super::rigging_keys::{LodKeys, PartKeys, SurfaceKeys, SwitchKeys, read_rigging};
+use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
+use crate::toml_schema::words;
 use crate::{App, Axis, Error, Model, RawLayout, SampleType, TransferFunction, VolumeOptions};
 
 const AXES: [(&str, Axis); 9] = [
@@ -37,41 +39,69 @@ const SAMPLES: [(&str, SampleType); 8] = [
     ("double", SampleType::F64),
 ];
 
-#[derive(Deserialize)]
+/// Whether each is big-endian.
+const BYTE_ORDERS: [(&str, bool); 2] = [("little", false), ("big", true)];
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ModelKeys {
+    /// A `.gltf` or `.glb`, a volume, or an image or video, which is shown on an upright card 1 m wide.
     file: Spanned<String>,
+    /// Where its nose points in the file. Default: `+z`.
+    #[schemars(transform = words(&AXES))]
     forward: Given<String>,
+    /// A volume's colours, rising in value. By default they are spread over its values.
     transfer: Given<Vec<StopKeys>>,
+    /// A volume's time steps a second. Default: 10.
+    #[schemars(range(min = 0, max = 1000))]
     rate_hz: Given<f64>,
+    /// The layout of a volume that has no header.
     raw: Given<RawKeys>,
+    /// The CIGI entity types that it shows.
     #[serde(default)]
     pub entity_types: Vec<Spanned<u16>>,
+    /// Nodes that are drawn only at some distances.
     #[serde(default)]
     pub lods: Vec<LodKeys>,
+    /// Sets of nodes, of which one is drawn.
     #[serde(default)]
     pub switches: Vec<SwitchKeys>,
+    /// Nodes that a CIGI host moves.
     #[serde(default)]
     pub parts: Vec<PartKeys>,
+    /// Nodes that a native-FDM host's controls turn.
     #[serde(default)]
     pub surfaces: Vec<SurfaceKeys>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct StopKeys {
+    /// A value in the volume.
     value: f32,
+    /// Its sRGB [red, green, blue].
+    #[schemars(length(equal = 3))]
     color: Spanned<Vec<u8>>,
+    /// Its opacity.
+    #[schemars(range(min = 0, max = 1))]
     opacity: Spanned<f64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RawKeys {
+    /// [x, y, z], in samples.
+    #[schemars(length(equal = 3))]
     size: Spanned<Vec<u32>>,
+    /// The type of a sample.
     #[serde(rename = "type")]
+    #[schemars(transform = words(&SAMPLES))]
     sample: Spanned<String>,
+    /// The byte order. Default: `little`.
+    #[schemars(transform = words(&BYTE_ORDERS))]
     endian: Given<String>,
+    /// [x, y, z]: the distances between samples.
+    #[schemars(length(equal = 3))]
     spacing_m: Given<Vec<f64>>,
 }
 
@@ -120,8 +150,7 @@ impl ModelEntry {
 fn read_raw(file: &TomlFile, keys: &RawKeys) -> Result<RawLayout, Error> {
     let sample = file.word(&Some(keys.sample.clone()), "type", &SAMPLES)?.expect("it was given");
     let mut layout = RawLayout::new(UVec3::from_array(file.array(&keys.size, "size", "[x, y, z]")?), sample);
-    layout.big_endian =
-        file.word(&keys.endian, "endian", &[("little", false), ("big", true)])?.unwrap_or(false);
+    layout.big_endian = file.word(&keys.endian, "endian", &BYTE_ORDERS)?.unwrap_or(false);
     if let Some(spacing) = &keys.spacing_m {
         layout.spacing_m = file.point_m(spacing, "spacing_m")?.as_vec3();
     }

@@ -1,45 +1,66 @@
 //! The keys of `[model.NAME]` that name its nodes.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::entities::read_range;
 use super::models::ModelKeys;
 use super::rigging::{CONTROLS, NodeSwitch, Rigging, Surface};
 use crate::Error;
+use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile, choose};
+use crate::toml_schema::one_of;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct LodKeys {
+    /// The name of one of the model's nodes.
     node: Spanned<String>,
+    /// [near, far]: it is drawn only between these distances.
+    #[schemars(length(equal = 2), inner(range(min = 0)))]
     range_m: Spanned<Vec<f64>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SwitchKeys {
+    /// The node for each state. An empty name shows none.
     nodes: Vec<Spanned<String>>,
+    /// The state at the start.
     #[serde(default)]
     state: u8,
+    /// The id of the CIGI component that sets the state.
     component: Option<u16>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PartKeys {
+    /// Its CIGI articulated part id.
     id: Spanned<u8>,
+    /// The name of one of the model's nodes.
     node: Spanned<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SurfaceKeys {
+    /// The control that turns it.
+    #[schemars(transform = one_of(&CONTROLS))]
     control: Spanned<String>,
+    /// The name of one of the model's nodes.
     node: Spanned<String>,
+    /// The control's value in the model as it was drawn. Default: 0, or 1 for gear.
+    #[schemars(range(min = -1, max = 1))]
     rest: Given<f64>,
+    /// Its turn to the right for each unit of the control.
+    #[schemars(range(min = -360, max = 360))]
     heading_deg: Given<f64>,
+    /// Its turn upwards for each unit of the control.
+    #[schemars(range(min = -360, max = 360))]
     pitch_deg: Given<f64>,
+    /// Its roll for each unit of the control.
+    #[schemars(range(min = -360, max = 360))]
     roll_deg: Given<f64>,
 }
 
