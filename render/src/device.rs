@@ -104,7 +104,10 @@ impl Device {
         // taken only if its extension is listed, and has the signature that the extension gives it.
         unsafe {
             let gl = glow::Context::from_loader_function_cstr(&load);
-            let has = |name: &str| gl.supported_extensions().contains(name);
+            let has = |name: &str| {
+                debug_assert!(crate::features::lists(name), "say in features.rs what {name} is for");
+                gl.supported_extensions().contains(name)
+            };
             let entry =
                 |extension: &str, name: &CStr| Some(load(name)).filter(|at| has(extension) && !at.is_null());
             let clip_control = entry("GL_ARB_clip_control", c"glClipControl")

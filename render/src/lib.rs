@@ -10,6 +10,7 @@
 mod compiler;
 mod device;
 mod draw;
+mod features;
 mod noise;
 mod plan;
 mod program;
@@ -23,6 +24,7 @@ mod user_shader;
 pub use compiler::{Basics, Compiled, Compiler};
 pub use device::{Capabilities, Device, Fence, RenderError};
 pub use draw::{DrawCounts, Renderer, WindowFrame};
+pub use features::Feature;
 pub use plan::{ActionLine, Blueprint, PassLine, Traffic};
 pub use readback::{Reader, Reading, Snapshot};
 pub use resident::Resident;

@@ -1,5 +1,6 @@
 //! The `eyepoint` command, as a client of the public API. Not itself API.
 
+mod doctor;
 mod node;
 mod transfer;
 
@@ -7,8 +8,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser, ValueEnum, ValueHint};
+use clap_complete::Shell;
 
+use crate::scene::SceneFile;
 use crate::{App, Color, Environment, Error, Eye, Options, Phase, Pose, Rig, Scene, Threads, WhenSlow};
 
 /// A scene-graph runtime for simulator visuals.
@@ -24,25 +27,25 @@ enum Command {
     },
     /// Validate rigs, calibrations, recordings, scenes and what they show with no display, and say what they hold
     Check {
-        #[arg(required = true, value_name = "FILE")]
+        #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
         files: Vec<PathBuf>,
         /// Print one JSON array, with an object for each file
         #[arg(long)]
         json: bool,
         /// Draw the directions that a rig shows; give one rig
-        #[arg(long, value_name = "FILE.svg")]
+        #[arg(long, value_name = "FILE.svg", value_hint = ValueHint::FilePath)]
         coverage: Option<PathBuf>,
     },
     /// Print a rig's passes, their loads and stores, and a model of their memory traffic
     Passes {
         /// The windows and views [default: one window named `main`]
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
         rig: Option<PathBuf>,
         /// How the driver resolves MSAA
         #[arg(long, value_name = "MODE", default_value = "blit", ignore_case = true, value_parser = one_of(&[("blit", false), ("in-tile", true)]), action = clap::ArgAction::Set)]
         resolve: bool,
         /// Plan as if this view's depth were read back
-        #[arg(long, value_name = "VIEW")]
+        #[arg(long, value_name = "VIEW", value_hint = ValueHint::Other)]
         read_depth: Vec<String>,
         /// Print one JSON object
         #[arg(long)]
@@ -65,7 +68,7 @@ enum Command {
     #[cfg(feature = "cluster")]
     Keys {
         /// The cluster's rig
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
         rig: PathBuf,
     },
     /// List the monitors
@@ -77,7 +80,7 @@ enum Command {
     /// Measure the three transfer methods on this GPU, and recommend one each way
     Transfer {
         /// A rig whose `api`, and whose first window's `gpu`, to measure
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
         rig: Option<PathBuf>,
         /// Print one JSON object
         #[arg(long)]
@@ -85,54 +88,78 @@ enum Command {
     },
     /// Make an HTML page of a recording's phases, latency and late frames
     Report {
-        #[arg(value_name = "FILE.puffin")]
+        #[arg(value_name = "FILE.puffin", value_hint = ValueHint::FilePath)]
         recording: PathBuf,
         /// A second recording, to compare it with
-        #[arg(value_name = "OTHER.puffin")]
+        #[arg(value_name = "OTHER.puffin", value_hint = ValueHint::FilePath)]
         other: Option<PathBuf>,
         /// The page [default: the recording's name, ending in .html]
-        #[arg(short, long, value_name = "FILE.html")]
+        #[arg(short, long, value_name = "FILE.html", value_hint = ValueHint::FilePath)]
         output: Option<PathBuf>,
     },
+    /// Try this machine's GPU, display, timing and tools, and say what each lack costs
+    Doctor {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the JSON Schema of rig or scene files, for an editor
+    Schema {
+        /// The kind of file
+        #[arg(ignore_case = true)]
+        kind: SchemaKind,
+    },
+    /// Print a shell's completions for this command
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SchemaKind {
+    Rig,
+    Scene,
 }
 
 #[derive(Args)]
 struct RunFlags {
     /// The windows and views [default: one window named `main`]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     rig: Option<PathBuf>,
     /// Draw with no display. With --frames, the time step is fixed and the output repeatable
     #[arg(long)]
     headless: bool,
     /// Stop after N frames
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_hint = ValueHint::Other, value_parser = clap::value_parser!(u64).range(1..))]
     frames: Option<u64>,
     /// Write each window's frames to DIR, as WINDOW-000000.png and so on
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     capture: Option<PathBuf>,
     /// Capture only every Nth frame
-    #[arg(long, value_name = "N", default_value_t = 1, requires = "capture", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_hint = ValueHint::Other, default_value_t = 1, requires = "capture", value_parser = clap::value_parser!(u64).range(1..))]
     capture_every: u64,
     /// Write a video of each window. Any kind but .y4m needs the ffmpeg program
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     record: Option<PathBuf>,
     /// Record the host's datagrams, with their arrival times
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     record_host: Option<PathBuf>,
     /// Take the host's datagrams from such a recording. With --headless, the time step is fixed
-    #[arg(long, value_name = "FILE", conflicts_with = "record_host")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "record_host")]
     replay: Option<PathBuf>,
     /// If --capture or --record cannot keep up: hold the run back, or drop and count frames
     #[arg(long, value_name = "MODE", default_value = "hold", ignore_case = true, value_parser = one_of(&[("hold", WhenSlow::Hold), ("drop", WhenSlow::Drop)]))]
     when_slow: WhenSlow,
     /// Write the run's summary as JSON
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     stats: Option<PathBuf>,
     /// Record a puffin profile
-    #[arg(long, value_name = "FILE.puffin")]
+    #[arg(long, value_name = "FILE.puffin", value_hint = ValueHint::FilePath)]
     profile: Option<PathBuf>,
     /// Serve a live profile to puffin_viewer [default: 127.0.0.1:8585]
-    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:8585")]
+    #[arg(long, value_name = "ADDR", value_hint = ValueHint::Other, num_args = 0..=1, default_missing_value = "127.0.0.1:8585")]
     serve_profile: Option<String>,
     /// Override the rig's `threads`
     #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of(&Threads::WORDS))]
@@ -228,6 +255,11 @@ pub(crate) fn log_to_stderr() {
     .try_init();
 }
 
+/// All commands and flags.
+pub fn grammar() -> clap::Command {
+    Command::command()
+}
+
 /// Runs the command line, and ends the process.
 pub fn main() -> ! {
     let command = Command::parse();
@@ -292,6 +324,19 @@ fn execute(command: Command) -> Result<bool, Error> {
         Command::Transfer { rig, json } => {
             print(&transfer::measure(&rig_or_default(rig)?, json)?).map(|()| true)
         }
+        Command::Doctor { json } => {
+            let diagnosis = doctor::examine();
+            print(&(if json { diagnosis.to_json() } else { diagnosis.to_string() } + "\n"))?;
+            Ok(diagnosis.can_run)
+        }
+        Command::Schema { kind: SchemaKind::Rig } => print(&Rig::json_schema()).map(|()| true),
+        Command::Schema { kind: SchemaKind::Scene } => print(&SceneFile::json_schema()).map(|()| true),
+        Command::Completions { shell } => {
+            // Into memory, since the generator panics if it cannot write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut grammar(), "eyepoint", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| true)
+        }
         Command::Node(flags) => flags.run().map(|()| true),
         #[cfg(feature = "cluster")]
         Command::Keys { rig } => {
@@ -305,13 +350,17 @@ fn execute(command: Command) -> Result<bool, Error> {
         Command::Monitors { rig: true } => print(&Rig::starter_text(&crate::monitors()?)).map(|()| true),
         Command::Monitors { rig: false } => {
             for (number, monitor) in crate::monitors()?.iter().enumerate() {
-                let rate = monitor.rate_hz.map(|rate_hz| format!(", {rate_hz:.2} Hz")).unwrap_or_default();
-                let (name, size, at) = (&monitor.name, monitor.size_px, monitor.position_px);
-                print(&format!("{number}  {name}  {}×{} at {},{}{rate}\n", size.x, size.y, at.x, at.y))?;
+                print(&format!("{number}  {}\n", describe(monitor)))?;
             }
             Ok(true)
         }
     }
+}
+
+fn describe(monitor: &crate::Monitor) -> String {
+    let rate = monitor.rate_hz.map(|rate_hz| format!(", {rate_hz:.2} Hz")).unwrap_or_default();
+    let (name, size, at) = (&monitor.name, monitor.size_px, monitor.position_px);
+    format!("{name}  {}×{} at {},{}{rate}", size.x, size.y, at.x, at.y)
 }
 
 fn print(text: &str) -> Result<(), Error> {

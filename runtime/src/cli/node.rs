@@ -13,7 +13,7 @@ pub(super) struct NodeFlags {
     /// The node's name in the rig
     name: String,
     /// The same rig as the master's
-    #[arg(long, value_name = "FILE", required_unless_present = "rig_text")]
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath, required_unless_present = "rig_text")]
     rig: Option<PathBuf>,
     /// From the master: its rig as it is in force, whatever the file says now
     #[arg(long, hide = true)]

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use evdev::{Device, EventSummary, KeyCode, PropType};
@@ -44,6 +44,25 @@ fn open(path: &Path) -> Option<(Device, Controller)> {
     device.set_nonblocking(true).ok()?;
     log::info!("controller: {name}");
     Some((device, controller))
+}
+
+fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path())
+}
+
+/// The names of the controllers that a run would read, and the files of those that this user may not.
+pub(crate) fn survey_controllers() -> (Vec<String>, Vec<PathBuf>) {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let devices = files_in("/dev/input").filter(|path| name(path).starts_with("event"));
+    // A device that cannot be opened cannot be asked what it is, but udev names its link for that.
+    let sticks = files_in("/dev/input/by-path").filter(|path| name(path).ends_with("-event-joystick"));
+    let is_closed = |path: &PathBuf| {
+        std::fs::File::open(path).is_err_and(|cause| cause.kind() == ErrorKind::PermissionDenied)
+    };
+    (
+        devices.filter_map(|path| Some(open(&path)?.1.name().to_owned())).collect(),
+        sticks.filter(is_closed).filter_map(|link| link.canonicalize().ok()).collect(),
+    )
 }
 
 impl Controllers {

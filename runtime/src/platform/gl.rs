@@ -132,6 +132,11 @@ impl ShareGroup {
     }
 }
 
+/// How many devices a window's `gpu` can choose from.
+pub(crate) fn gpu_count() -> usize {
+    egl::device::Device::query_devices().map_or(0, Iterator::count)
+}
+
 fn new_context(
     display: &Display,
     config: &Config,

@@ -11,9 +11,9 @@ mod wayland;
 mod x11;
 
 pub(crate) use children::{end_group, machine_name, tie_to_this_thread};
-pub(crate) use controllers::Controllers;
+pub(crate) use controllers::{Controllers, survey_controllers};
 pub(crate) use desktop::{Desktop, Displays, Opened, open};
-pub(crate) use gl::{Current, Seat};
+pub(crate) use gl::{Current, Seat, gpu_count};
 pub use monitor::{Monitor, monitors};
-pub(crate) use threads::{Placement, give_way, lower_priority};
+pub(crate) use threads::{Placement, REALTIME_PRIORITY, give_way, lower_priority, take_realtime_priority};
 pub(crate) use wayland::Presented;

@@ -5,7 +5,7 @@ use std::sync::Once;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 /// Above ordinary threads, and below the kernel's interrupt threads at 50.
-const REALTIME_PRIORITY: i32 = 10;
+pub(crate) const REALTIME_PRIORITY: i32 = 10;
 
 /// Where and how a frame-path thread runs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,8 +29,7 @@ impl Placement {
             })?;
         }
         if self.realtime
-            // Threads that the driver or the app starts later must not inherit it.
-            && let Err(cause) = set_policy(libc::SCHED_FIFO | libc::SCHED_RESET_ON_FORK, REALTIME_PRIORITY)
+            && let Err(cause) = take_realtime_priority()
         {
             static WARNED: Once = Once::new();
             WARNED.call_once(|| {
@@ -39,6 +38,11 @@ impl Placement {
         }
         Ok(())
     }
+}
+
+pub(crate) fn take_realtime_priority() -> std::io::Result<()> {
+    // Threads that the driver or the app starts later must not inherit it.
+    set_policy(libc::SCHED_FIFO | libc::SCHED_RESET_ON_FORK, REALTIME_PRIORITY)
 }
 
 /// Makes this thread give way at once to any thread of the frame path.

@@ -4,6 +4,7 @@ mod blame;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod desktop;
+mod doctor;
 mod frame_lock;
 mod models;
 mod placeholders;
