@@ -171,16 +171,12 @@ pub fn read_recording(
         let Some(items) = FrameData::read_next(&mut file).transpose() else { break };
         let items = items.ok().and_then(|frame| unpack(&frame));
         is_whole = items.is_some();
-        for (kind, mut bytes) in items.into_iter().flatten() {
-            // Earlier versions lack up to two last fields, which are `None` or empty as a zero.
-            if let Some(version @ (1 | 2)) = bytes.first_mut() {
-                *version = VERSION;
-                bytes.extend([0, 0]);
-            }
+        for (kind, bytes) in items.into_iter().flatten() {
             let Some((&version, packed)) = bytes.split_first() else { continue };
             if version != VERSION {
+                let remedy = if version > VERSION { "upgrade Eyepoint" } else { "record it again" };
                 return Err(format!(
-                    "{name}: its records are of version {version}, and this release reads up to {VERSION}; upgrade Eyepoint"
+                    "{name}: its records are of version {version}, and this release reads {VERSION}; {remedy}"
                 ));
             }
             is_whole &= match (kind, &setup) {

@@ -11,6 +11,8 @@ mod cluster {
     mod safety;
     mod traffic;
 }
+mod completions;
+mod doctor;
 mod elevation;
 mod faults;
 mod hosts;
@@ -32,6 +34,7 @@ mod pictures {
     mod volumes;
 }
 mod pass_model;
+mod promises;
 mod residency;
 mod samples;
 #[path = "../support/mod.rs"]
