@@ -139,8 +139,7 @@ mod tests {
 
     #[test]
     fn the_fuzzers_seed_is_two_sound_orders_and_no_damage_to_it_panics() {
-        let (seed, mut random) =
-            (include_bytes!("../../../fuzz/seeds/cluster/orders"), fastrand::Rng::with_seed(3));
+        let (seed, mut random) = (include_bytes!("orders.seed"), fastrand::Rng::with_seed(3));
         if std::env::var_os("EYEPOINT_WRITE_SEED").is_some() {
             std::fs::write("fuzz/seeds/cluster/orders", orders()).unwrap();
         }
