@@ -16,6 +16,7 @@ mod doctor;
 mod elevation;
 mod faults;
 mod hosts;
+mod migration;
 mod queries;
 mod pictures {
     //! These run once on each kind of driver.
