@@ -1,6 +1,9 @@
 //! Runs the examples as a user would.
 
+use std::path::Path;
 use std::process::Command;
+
+use serde_json::Value;
 
 #[test]
 fn the_apps_draw_a_moving_picture() {
@@ -16,6 +19,47 @@ fn the_apps_draw_a_moving_picture() {
         let [first, last] = ["main-000000.png", "main-000089.png"]
             .map(|name| std::fs::read(folder.path().join(name)).unwrap());
         assert_ne!(first, last);
+    }
+}
+
+#[test]
+fn the_driving_simulator_takes_the_usual_flags_and_fills_its_screens() {
+    let folder = tempfile::tempdir().unwrap();
+    let rig =
+        include_str!("../rigs/driving.toml").replace("[640, 360]", "[64, 36]").replace("shadows = true", "");
+    std::fs::write(folder.path().join("rig.toml"), rig).unwrap();
+    let arguments = "--rig rig.toml --headless --frames 1 --stats stats.json".split(' ');
+    succeed(Command::new(env!("CARGO_BIN_EXE_driving")).args(arguments).current_dir(&folder));
+    let stats: Value =
+        serde_json::from_slice(&std::fs::read(folder.path().join("stats.json")).unwrap()).unwrap();
+    for view in ["left", "centre", "right", "mirror"] {
+        assert!(stats["views"][view]["visible"].as_u64().unwrap() > 20, "{stats}");
+    }
+}
+
+#[test]
+fn the_other_scenes_see_what_geometry_says_they_must() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, truth) =
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/../profiling/peers/truth.cpp"), folder.path().join("truth"));
+    succeed(Command::new("g++").args(["-std=c++17", source, "-o"]).arg(&truth));
+    for scene in ["unique --objects 2000 --views 7", "vehicles --objects 40000"] {
+        let run = |program: &Path| -> Value {
+            let arguments = format!("--scene {scene} --frames 101 --json");
+            serde_json::from_slice(&succeed(
+                Command::new(program).args(arguments.split(' ')).env("GALLIUM_NOOP", "1"),
+            ))
+            .unwrap()
+        };
+        let (figures, truth) = (run(env!("CARGO_BIN_EXE_city").as_ref()), run(&truth));
+        for frame in ["0", "100"] {
+            let [seen, must, may] = [&figures["visible"], &truth["must"], &truth["may"]]
+                .map(|it| serde_json::from_value::<Vec<u32>>(it[frame].clone()).unwrap());
+            assert!(
+                (0..must.len()).all(|view| (must[view].max(1)..=may[view] * 105 / 100).contains(&seen[view])),
+                "{figures} {truth}"
+            );
+        }
     }
 }
 

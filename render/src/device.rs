@@ -53,6 +53,7 @@ pub struct Capabilities {
     pub max_3d_px: u32,
     pub(crate) supports_float_filter: bool,
     pub(crate) supports_invalidate: bool,
+    pub(crate) reports_resets: bool,
     pub(crate) max_anisotropy: f32,
     /// The most samples a pixel.
     pub max_samples: u32,
@@ -63,6 +64,7 @@ pub struct Capabilities {
     pub(crate) uniform_alignment: usize,
 }
 
+type ResetStatus = unsafe extern "system" fn() -> u32;
 type ClipControl = unsafe extern "system" fn(origin: u32, depth: u32);
 type MultiDrawElementsIndirect = unsafe extern "system" fn(u32, u32, *const c_void, i32, i32);
 
@@ -80,6 +82,7 @@ pub struct Device {
     pub(crate) clip_control: Option<ClipControl>,
     pub(crate) multi_draw_elements_indirect: Option<MultiDrawElementsIndirect>,
     pub(crate) in_tile: Option<(StorageInTile, AttachInTile)>,
+    reset_status: Option<ResetStatus>,
     bound_to_thread: PhantomData<*const ()>,
 }
 
@@ -127,7 +130,17 @@ impl Device {
                 )
             });
             let renderer = gl.get_parameter_string(glow::RENDERER);
+            // Mesa's null driver lists the extension, and crashes in its function.
+            let reset_status = entry("GL_ARB_robustness", c"glGetGraphicsResetStatusARB")
+                .or_else(|| entry("GL_EXT_robustness", c"glGetGraphicsResetStatusEXT"))
+                .filter(|_| {
+                    renderer != "NOOP"
+                        && gl.get_parameter_i32(glow::RESET_NOTIFICATION_STRATEGY) as u32
+                            == glow::LOSE_CONTEXT_ON_RESET
+                })
+                .map(|address| std::mem::transmute::<*const c_void, ResetStatus>(address));
             let capabilities = Capabilities {
+                reports_resets: reset_status.is_some(),
                 is_software: ["llvmpipe", "softpipe"].iter().any(|name| renderer.contains(name)),
                 renderer,
                 version: gl.get_parameter_string(glow::VERSION),
@@ -164,6 +177,7 @@ impl Device {
                 clip_control,
                 multi_draw_elements_indirect,
                 in_tile,
+                reset_status,
                 bound_to_thread: PhantomData,
             }
         }
@@ -193,6 +207,8 @@ impl Device {
             self.gl.delete_sync(fence.0);
             status
         };
+        // Every fence of a lost context counts as passed.
+        self.check_alive()?;
         match status {
             glow::ALREADY_SIGNALED | glow::CONDITION_SATISFIED => Ok(()),
             _ => Err(RenderError("the GPU stopped answering; see the system log for a driver fault".into())),
@@ -236,9 +252,28 @@ impl Device {
         !is_exact && (format.scalar != glow::FLOAT || self.capabilities.supports_float_filter)
     }
 
+    /// Call it when anything fails, since a lost context makes everything fail.
+    pub(crate) fn check_alive(&self) -> Result<(), RenderError> {
+        // SAFETY: takes no pointers.
+        let whose = match self.reset_status.map_or(glow::NO_ERROR, |status| unsafe { status() }) {
+            glow::NO_ERROR => return Ok(()),
+            glow::GUILTY_CONTEXT_RESET => "for this program's work, perhaps a shader that never ends",
+            glow::INNOCENT_CONTEXT_RESET => "for another program's work",
+            _ => "and the driver does not say why",
+        };
+        Err(format!(
+            "the GL context was lost: the GPU was reset, {whose}; see the system log, and start again"
+        )
+        .into())
+    }
+
     pub(crate) fn check(&self, doing: &str) -> Result<(), RenderError> {
         // SAFETY: takes no pointers.
-        match unsafe { self.gl.get_error() } {
+        let code = unsafe { self.gl.get_error() };
+        if code != glow::NO_ERROR {
+            self.check_alive()?;
+        }
+        match code {
             glow::NO_ERROR => Ok(()),
             glow::OUT_OF_MEMORY => {
                 Err(format!("the GPU ran out of memory while {doing}; use smaller windows or assets").into())

@@ -71,6 +71,13 @@ impl Feature {
             is_in: |driver| driver.supports_invalidate,
         },
         Self {
+            name: "reset notices",
+            extensions: &["GL_ARB_robustness", "GL_EXT_robustness"],
+            cost: "a GPU reset is reported only as a stall, or the driver ends the program",
+            is_for_tilers: false,
+            is_in: |driver| driver.reports_resets,
+        },
+        Self {
             name: "in-tile resolve",
             extensions: &["GL_EXT_multisampled_render_to_texture"],
             cost: "MSAA is resolved by a copy",

@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::path::Path;
 
 use bevy_ecs::message::MessageRegistry;
@@ -64,7 +65,16 @@ impl App {
     /// # Errors
     /// As [`Rig::load`] and [`with_options`](Self::with_options).
     pub fn from_args() -> Result<Self, Error> {
-        crate::cli::app_from_args()
+        Self::from_flags(std::env::args_os().skip(1), Rig::default())
+    }
+
+    /// As [`from_args`](Self::from_args), but from these flags, and with `rig` unless they name another. A program
+    /// with flags of its own passes on the rest.
+    ///
+    /// # Errors
+    /// As `from_args`.
+    pub fn from_flags(flags: impl IntoIterator<Item = impl Into<OsString>>, rig: Rig) -> Result<Self, Error> {
+        crate::cli::app_from_flags(flags.into_iter().map(Into::into).collect(), rig)
     }
 
     /// The scene.

@@ -102,7 +102,7 @@ pub fn check(path: impl AsRef<Path>) -> FileCheck {
             "tileset",
             files::Tileset::open(path).and_then(|it| it.facts()).map(|it| json!(it)).map_err(Error::new),
         ),
-        Ok(Kind::Track) => ("track", Track::open(path).map(|it| it.facts())),
+        Ok(Kind::Track) => ("track", Track::load(path).map(|it| it.facts())),
         Ok(Kind::Recording) => ("recording", recording::facts(path).map_err(Error::new)),
         Ok(Kind::Rig) => ("rig", Rig::load(path).map(|rig| rig_facts(&rig))),
         Ok(Kind::Scene(file)) => {

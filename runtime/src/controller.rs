@@ -56,6 +56,17 @@ impl Controller {
         self.axes.iter_mut().filter(|it| it.code == code).for_each(|it| it.raw = raw);
     }
 
+    pub(crate) fn simulate_axis(&mut self, name: &str, value: f64) {
+        const STEPS: i32 = 1 << 30;
+        if self.axis(name).is_none() {
+            self.axes.push(Axis { code: u16::MAX, name: name.into(), range: [-STEPS, STEPS], raw: 0 });
+        }
+        self.axes
+            .iter_mut()
+            .filter(|it| *it.name == *name)
+            .for_each(|it| it.raw = (value * f64::from(STEPS)) as i32);
+    }
+
     pub(crate) fn set_button(&mut self, code: u16, is_down: bool) {
         if let Some(number) =
             self.button_codes[..self.button_count() as usize].iter().position(|&it| it == code)
@@ -76,6 +87,9 @@ impl Controller {
 
     /// Each axis from −1 to 1, in proportion to the device's own range. They have Linux's names: `x`, `y`, `z`,
     /// `rx`, `ry`, `rz`, `throttle`, `rudder`, `wheel`, `gas`, `brake`, `hat0x`, `hat0y` and so on.
+    ///
+    /// Makers disagree on which is which, and a pedal may rest at either end. An axis has the kernel's last value from
+    /// the start, which for some devices is wrong until it first moves. `eyepoint doctor` lists the names and values.
     pub fn axes(&self) -> impl Iterator<Item = (&str, f64)> {
         self.axes.iter().map(|axis| {
             let [low, high] = axis.range.map(f64::from);

@@ -7,7 +7,8 @@ use std::fmt;
 pub struct Error(String);
 
 impl Error {
-    pub(crate) fn new(message: impl fmt::Display) -> Self {
+    /// An error of the program's own, so that `main` can return it beside Eyepoint's.
+    pub fn new(message: impl fmt::Display) -> Self {
         Self(message.to_string())
     }
 }

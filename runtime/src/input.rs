@@ -97,8 +97,9 @@ pub struct Input {
     pub(crate) buttons: Switches,
     pub(crate) cursor: Option<(usize, Vec2)>,
     pub(crate) motion_px: Vec2,
-    pub(crate) wheel: f32,
+    pub(crate) scroll: f32,
     pub(crate) controllers: Vec<Controller>,
+    pub(crate) simulated: Vec<Controller>,
     pub(crate) window_names: Vec<std::sync::Arc<str>>,
 }
 
@@ -119,17 +120,17 @@ impl Input {
     }
 
     /// −1, 0 or 1, from two opposed keys.
-    pub fn axis(&self, negative: Key, positive: Key) -> f64 {
+    pub fn key_axis(&self, negative: Key, positive: Key) -> f64 {
         f64::from(i8::from(self.held(positive)) - i8::from(self.held(negative)))
     }
 
     /// Whether the button is down, or was clicked since the last frame.
-    pub fn button_held(&self, button: MouseButton) -> bool {
+    pub fn mouse_held(&self, button: MouseButton) -> bool {
         self.buttons.held(button as u32)
     }
 
     /// Whether the button went down since the last frame.
-    pub fn button_pressed(&self, button: MouseButton) -> bool {
+    pub fn mouse_pressed(&self, button: MouseButton) -> bool {
         self.buttons.pressed(button as u32)
     }
 
@@ -143,15 +144,29 @@ impl Input {
         self.motion_px
     }
 
-    /// How many notches the wheel turned away from the user since the last frame.
-    pub fn wheel(&self) -> f32 {
-        self.wheel
+    /// How many notches the mouse's wheel turned away from the user since the last frame.
+    pub fn scroll(&self) -> f32 {
+        self.scroll
     }
 
     /// The sticks, wheels and pedals that are plugged in, in the order in which they were found. A run with a
-    /// fixed step has none.
+    /// fixed step has only those of [`simulate_axis`](Self::simulate_axis).
     pub fn controllers(&self) -> impl Iterator<Item = &Controller> + Clone {
-        self.controllers.iter()
+        self.controllers.iter().chain(&self.simulated)
+    }
+
+    /// Presses or releases a key as a user would, for a test or a script.
+    pub fn simulate_key(&mut self, key: Key, is_down: bool) {
+        self.keys.set(key as u32, is_down);
+    }
+
+    /// Moves an axis, from −1 to 1, of a controller that exists only in this app. Each is added when it is first named.
+    pub fn simulate_axis(&mut self, controller: &str, axis: &str, value: f64) {
+        let place = self.simulated.iter().position(|it| it.name() == controller).unwrap_or_else(|| {
+            self.simulated.push(Controller::new(controller, "simulated", std::iter::empty(), Vec::new()));
+            self.simulated.len() - 1
+        });
+        self.simulated[place].simulate_axis(axis, value);
     }
 
     pub(crate) fn begin_frame(&mut self) {
@@ -160,6 +175,6 @@ impl Input {
         {
             (switches.pressed, switches.released) = (0, 0);
         }
-        (self.motion_px, self.wheel) = (Vec2::ZERO, 0.0);
+        (self.motion_px, self.scroll) = (Vec2::ZERO, 0.0);
     }
 }

@@ -26,6 +26,9 @@
 //! Units are metres and seconds, and angles whose names end in `_deg` are degrees. Local axes are
 //! +X right, +Y up and −Z forward; a flat world's are +X east, +Y up and −Z north. With an [`Earth`],
 //! the world is round and Earth-centred.
+//!
+//! Later releases keep all that is documented here. Scene types implement serde's traits so that a cluster can send
+//! them, and their encoding may change; [`FrameRecord`]'s and [`Stats`]'s have versions.
 
 mod app;
 mod check;
@@ -82,7 +85,7 @@ pub use frame::{FrameLog, run_node};
 pub use input::{Input, Key, MouseButton};
 pub use link::{Datagram, HostEntity, HostState, HostStatus, Link, Protocol, Smoothing};
 pub use options::Options;
-pub use pass_plan::PassPlan;
+pub use pass_plan::{PassPlan, PlanOptions};
 pub use platform::{Monitor, monitors};
 pub use report::report;
 pub use rig::{Phase, Rig, Threads, TransferMethod};
@@ -90,7 +93,7 @@ pub use scene::Scene;
 pub use streaming::Streaming;
 pub use tasks::{Task, Tasks};
 pub use track::Track;
-pub use transfer_trial::{Traffic, TransferRates, TransferTrial};
+pub use transfer_trial::{TransferDirection, TransferRates, TransferTrial};
 
 pub use world::{Runway, Terrain, Tileset, load_geoid};
 
@@ -100,14 +103,15 @@ pub mod prelude {
     #[doc(hidden)]
     pub use bevy_ecs;
     pub use bevy_ecs::prelude::*;
-    pub use glam::{DQuat, DVec3, Vec2, Vec3};
+    pub use glam::{Affine3A, DQuat, DVec3, Quat, Vec2, Vec3};
 
     pub use crate::{
-        AlphaMode, Animation, Answer, App, Asset, Assets, Attitude, Billboard, Cab, Calendar, Clamp,
+        AlphaMode, Animation, Answer, App, Asset, Assets, Attitude, Billboard, Cab, Calendar, Canvas, Clamp,
         CloudLayer, Color, Delivery, Earth, Environment, Exit, Exposure, Eye, Footprint, Frame, Geodetic,
         Ground, Head, Hidden, Input, Key, Layers, LightPoint, LodRange, Material, MaterialData, Mesh,
         MeshData, Model, ModelNodes, MouseButton, Options, Overlay, Pass, PixelFormat, Playback, Pose,
         PreCull, Rig, Runway, Scene, Sky, Source, SpotLight, Streaming, Sun, Surroundings, Switch, Task,
-        Tasks, Terrain, TextureData, TextureShape, Tileset, Track, VideoOptions, Views, WhenSlow, WorldPoses,
+        Tasks, Terrain, Texture, TextureData, TextureShape, Tileset, Track, VideoOptions, Views, WhenSlow,
+        WorldPoses,
     };
 }

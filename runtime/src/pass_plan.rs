@@ -20,17 +20,28 @@ pub struct PassPlan {
     pub(crate) rate_hz: f64,
 }
 
+/// What [`Rig::passes`] assumes.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct PlanOptions {
+    /// Whether the driver has multisampled render-to-texture.
+    pub resolves_in_tile: bool,
+    /// The views whose depth is read back.
+    pub read_depth: Vec<String>,
+}
+
 impl Rig {
     /// The passes that a GPU would draw this rig with. It needs no display.
     ///
-    /// `resolves_in_tile` models a driver with multisampled render-to-texture, and `depth_readers` names
-    /// views whose depth is read back. [`App::passes`](crate::App::passes) has an app's own passes too.
+    /// [`App::passes`](crate::App::passes) has an app's own passes too.
     ///
     /// # Errors
-    /// If one of those is not a view, or has no depth.
-    pub fn passes(&self, resolves_in_tile: bool, depth_readers: &[&str]) -> Result<PassPlan, Error> {
+    /// If `options` name a view that the rig lacks, or that has no depth.
+    pub fn passes(&self, options: &PlanOptions) -> Result<PassPlan, Error> {
         let names = self.views.iter().map(|view| view.name.as_str());
-        if let Some(unknown) = depth_readers.iter().find(|name| !names.clone().any(|view| view == **name)) {
+        if let Some(unknown) =
+            options.read_depth.iter().find(|name| !names.clone().any(|view| view == **name))
+        {
             return Err(Error::new(format!("the rig has no view `{unknown}`; {}", suggest(unknown, names))));
         }
         let correction = |view: usize| {
@@ -44,13 +55,13 @@ impl Rig {
             let layout = self.layout(
                 window,
                 keys.size_px,
-                self.graphics.effects_on_a_gpu(resolves_in_tile),
+                self.graphics.effects_on_a_gpu(options.resolves_in_tile),
                 correction,
             );
             // An offscreen view is there to be read.
             let reads = layout.viewports.iter().enumerate().flat_map(|(at, view)| {
                 [
-                    depth_readers.contains(&&*view.name).then_some(Place::Depth(at)),
+                    options.read_depth.iter().any(|name| **name == *view.name).then_some(Place::Depth(at)),
                     view.place_px.is_none().then_some(Place::View(at)),
                 ]
             });

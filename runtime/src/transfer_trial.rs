@@ -27,7 +27,7 @@ const ENLARGE: &str =
 /// Which way a [`TransferTrial`] moves its frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Traffic {
+pub enum TransferDirection {
     /// To the GPU.
     Upload,
     /// From it.
@@ -54,7 +54,7 @@ pub struct TransferRates {
 pub struct TransferTrial {
     rig: Rig,
     size_px: UVec2,
-    traffic: Traffic,
+    traffic: TransferDirection,
     rounds: i32,
     renderer: String,
 }
@@ -64,14 +64,24 @@ impl TransferTrial {
     ///
     /// # Errors
     /// If there is no GL, or frames of that size are too large for it.
-    pub fn new(rig: &Rig, size_px: UVec2, processing_ms: f64, traffic: Traffic) -> Result<Self, Error> {
+    pub fn new(
+        rig: &Rig,
+        size_px: UVec2,
+        processing_ms: f64,
+        traffic: TransferDirection,
+    ) -> Result<Self, Error> {
         let mut small = Rig::parse(
             "version = 1\nwindow.main.size = [16, 16]\ngraphics = { msaa = 1, hdr = false, shadows = false }",
         )?;
         (small.graphics.api, small.windows[0].gpu) = (rig.graphics.api, rig.windows[0].gpu);
         small.transfer.gpu_bytes = u64::MAX;
-        let mut trial =
-            Self { rig: small, size_px, traffic: Traffic::Upload, rounds: 0, renderer: String::new() };
+        let mut trial = Self {
+            rig: small,
+            size_px,
+            traffic: TransferDirection::Upload,
+            rounds: 0,
+            renderer: String::new(),
+        };
         let mut app = trial.start(None)?.0;
         let mut frame_ms = |rounds: i32| {
             let world = app.world_mut();
@@ -111,13 +121,13 @@ impl TransferTrial {
             [("process", PROCESS), ("enlarge", ENLARGE)].map(|(name, text)| assets.add_shader(name, text));
         input.send(&frame)?;
         app.spawn(Pass::new(&process, &small).reading("image", input.texture()).with("rounds", self.rounds));
-        if self.traffic != Traffic::Upload {
+        if self.traffic != TransferDirection::Upload {
             app.spawn(Pass::new(&enlarge, &output).reading("image", &small));
             if let Some(pictures) = method.map(|_| app.read_back(&output, WhenSlow::Hold)).transpose()? {
                 std::thread::spawn(move || while pictures.take().is_some() {});
             }
         }
-        let tokens = (method.is_some() && self.traffic != Traffic::Readback).then(|| {
+        let tokens = (method.is_some() && self.traffic != TransferDirection::Readback).then(|| {
             let (sent, tokens) = flume::unbounded();
             std::thread::spawn(move || while sent.send(()).is_ok() && input.send(&frame).is_ok() {});
             tokens

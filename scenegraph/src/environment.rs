@@ -17,11 +17,16 @@ pub struct Sun {
 
 impl Default for Sun {
     fn default() -> Self {
-        Self { azimuth_deg: 215.0, elevation_deg: 42.0, color: Color::WHITE }
+        Self::deg(215.0, 42.0)
     }
 }
 
 impl Sun {
+    /// White, in this direction.
+    pub const fn deg(azimuth_deg: f64, elevation_deg: f64) -> Self {
+        Self { azimuth_deg, elevation_deg, color: Color::WHITE }
+    }
+
     /// The unit vector towards the sun, in level axes: +X east, +Y up and −Z north.
     pub fn direction(&self) -> DVec3 {
         towards(self.azimuth_deg, self.elevation_deg)
@@ -41,6 +46,13 @@ pub struct Moon {
 impl Default for Moon {
     fn default() -> Self {
         Self { azimuth_deg: 0.0, elevation_deg: -90.0 }
+    }
+}
+
+impl Moon {
+    /// In this direction.
+    pub const fn deg(azimuth_deg: f64, elevation_deg: f64) -> Self {
+        Self { azimuth_deg, elevation_deg }
     }
 }
 

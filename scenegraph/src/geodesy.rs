@@ -141,6 +141,7 @@ impl PartialEq for Earth {
     }
 }
 
+#[doc(hidden)]
 impl From<Geoid> for Earth {
     fn from(geoid: Geoid) -> Self {
         Self(Some(Arc::new(geoid)))

@@ -28,6 +28,7 @@ mod pose;
 mod pre_cull;
 mod query;
 pub mod replica;
+mod screen;
 mod shot;
 mod simd;
 mod sky;
@@ -58,7 +59,8 @@ pub use query::{
     Answer, Ball, Clamp, Crossing, Footprint, Footprints, Ground, Hit, Imprint, Sceneries, Scenery, Segment,
     Shape, Struck, Surroundings,
 };
+pub use screen::{Optics, Screen};
 pub use shot::{CASCADES, Shot, ShotKind};
 pub use simd::Simd;
 pub use sky::{Ambience, Calendar};
-pub use view::{HostKeys, Optics, Screen, Steering, View, ViewFrame, ViewSetup, Views};
+pub use view::{HostKeys, Steering, View, ViewFrame, ViewSetup, Views};

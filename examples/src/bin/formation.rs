@@ -113,7 +113,7 @@ fn lead(
     mut head: Single<&mut Head>,
 ) {
     let mut attitude = pose.attitude();
-    let wanted_deg = 15.0 * (frame.time_s * 0.3).sin() + 45.0 * input.axis(Key::Left, Key::Right);
+    let wanted_deg = 15.0 * (frame.time_s * 0.3).sin() + 45.0 * input.key_axis(Key::Left, Key::Right);
     attitude.roll_deg += (wanted_deg - attitude.roll_deg) * (1.0 - (-2.0 * frame.delta_s).exp());
     attitude.heading_deg +=
         (9.81 * attitude.roll_deg.to_radians().tan() / SPEED_M_PER_S).to_degrees() * frame.delta_s;

@@ -6,12 +6,15 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use eyepoint::math::UVec2;
-use eyepoint::{Rig, Traffic, TransferMethod, TransferRates, TransferTrial};
+use eyepoint::{Rig, TransferDirection, TransferMethod, TransferRates, TransferTrial};
 use serde_json::json;
 
 const SIZES: [(&str, UVec2); 2] = [("HD", UVec2::new(1920, 1080)), ("4K", UVec2::new(3840, 2160))];
-const TRAFFIC: [(&str, Traffic); 3] =
-    [("upload", Traffic::Upload), ("readback", Traffic::Readback), ("both", Traffic::Both)];
+const TRAFFIC: [(&str, TransferDirection); 3] = [
+    ("upload", TransferDirection::Upload),
+    ("readback", TransferDirection::Readback),
+    ("both", TransferDirection::Both),
+];
 const METHODS: [(&str, Option<TransferMethod>, &str); 4] = [
     ("sync", Some(TransferMethod::Sync), "#d9603b"),
     ("pbo", Some(TransferMethod::Pbo), "#e0a930"),

@@ -148,6 +148,9 @@ pub(super) unsafe fn map_for_writing(
         device.gl.bind_buffer(glow::PIXEL_UNPACK_BUFFER, None);
         mapped
     };
+    if mapped.is_null() {
+        device.check_alive()?;
+    }
     std::ptr::NonNull::new(mapped)
         .ok_or_else(|| RenderError("the driver could not map a pixel buffer".into()))
 }

@@ -1,245 +1,23 @@
 //! The `eyepoint` command, as a client of the public API. Not itself API.
 
 mod doctor;
+mod grammar;
 mod node;
+mod run_flags;
 mod transfer;
 
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, CommandFactory, Parser, ValueEnum, ValueHint};
-use clap_complete::Shell;
+use clap::{CommandFactory, Parser};
 
 use crate::scene::SceneFile;
-use crate::{App, Color, Environment, Error, Eye, Options, Phase, Pose, Rig, Scene, Threads, WhenSlow};
-
-/// A scene-graph runtime for simulator visuals.
-#[derive(Parser)]
-#[command(name = "eyepoint", version)]
-enum Command {
-    /// Show a scene file, terrain, a tileset, a track, a model, a volume, an image, a video or the built-in flight
-    Run {
-        /// The file to show [default: the built-in flight]
-        scene: Option<PathBuf>,
-        #[command(flatten)]
-        flags: RunFlags,
-    },
-    /// Validate rigs, calibrations, recordings, scenes and what they show with no display, and say what they hold
-    Check {
-        #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
-        files: Vec<PathBuf>,
-        /// Print one JSON array, with an object for each file
-        #[arg(long)]
-        json: bool,
-        /// Draw the directions that a rig shows; give one rig
-        #[arg(long, value_name = "FILE.svg", value_hint = ValueHint::FilePath)]
-        coverage: Option<PathBuf>,
-    },
-    /// Print a rig's passes, their loads and stores, and a model of their memory traffic
-    Passes {
-        /// The windows and views [default: one window named `main`]
-        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-        rig: Option<PathBuf>,
-        /// How the driver resolves MSAA
-        #[arg(long, value_name = "MODE", default_value = "blit", ignore_case = true, value_parser = one_of(&[("blit", false), ("in-tile", true)]), action = clap::ArgAction::Set)]
-        resolve: bool,
-        /// Plan as if this view's depth were read back
-        #[arg(long, value_name = "VIEW", value_hint = ValueHint::Other)]
-        read_depth: Vec<String>,
-        /// Print one JSON object
-        #[arg(long)]
-        json: bool,
-    },
-    /// Print the ground's height in metres, in the files' own vertical datum
-    Height {
-        /// An elevation file, or a folder of them
-        terrain: PathBuf,
-        /// Degrees north
-        #[arg(allow_negative_numbers = true, value_parser = degrees(90.0))]
-        lat: f64,
-        /// Degrees east
-        #[arg(allow_negative_numbers = true, value_parser = degrees(360.0))]
-        lon: f64,
-    },
-    /// Run one node of a cluster, for one master after another
-    Node(node::NodeFlags),
-    /// Make a cluster's TLS keys, in the folder that its rig names
-    #[cfg(feature = "cluster")]
-    Keys {
-        /// The cluster's rig
-        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-        rig: PathBuf,
-    },
-    /// List the monitors
-    Monitors {
-        /// Print a starter rig for them instead
-        #[arg(long)]
-        rig: bool,
-    },
-    /// Measure the three transfer methods on this GPU, and recommend one each way
-    Transfer {
-        /// A rig whose `api`, and whose first window's `gpu`, to measure
-        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-        rig: Option<PathBuf>,
-        /// Print one JSON object
-        #[arg(long)]
-        json: bool,
-    },
-    /// Make an HTML page of a recording's phases, latency and late frames
-    Report {
-        #[arg(value_name = "FILE.puffin", value_hint = ValueHint::FilePath)]
-        recording: PathBuf,
-        /// A second recording, to compare it with
-        #[arg(value_name = "OTHER.puffin", value_hint = ValueHint::FilePath)]
-        other: Option<PathBuf>,
-        /// The page [default: the recording's name, ending in .html]
-        #[arg(short, long, value_name = "FILE.html", value_hint = ValueHint::FilePath)]
-        output: Option<PathBuf>,
-    },
-    /// Try this machine's GPU, display, timing and tools, and say what each lack costs
-    Doctor {
-        /// Print one JSON object
-        #[arg(long)]
-        json: bool,
-    },
-    /// Print the JSON Schema of rig or scene files, for an editor
-    Schema {
-        /// The kind of file
-        #[arg(ignore_case = true)]
-        kind: SchemaKind,
-    },
-    /// Print a shell's completions for this command
-    Completions {
-        /// The shell
-        #[arg(ignore_case = true)]
-        shell: Shell,
-    },
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum SchemaKind {
-    Rig,
-    Scene,
-}
-
-#[derive(Args)]
-struct RunFlags {
-    /// The windows and views [default: one window named `main`]
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    rig: Option<PathBuf>,
-    /// Draw with no display. With --frames, the time step is fixed and the output repeatable
-    #[arg(long)]
-    headless: bool,
-    /// Stop after N frames
-    #[arg(long, value_name = "N", value_hint = ValueHint::Other, value_parser = clap::value_parser!(u64).range(1..))]
-    frames: Option<u64>,
-    /// Write each window's frames to DIR, as WINDOW-000000.png and so on
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    capture: Option<PathBuf>,
-    /// Capture only every Nth frame
-    #[arg(long, value_name = "N", value_hint = ValueHint::Other, default_value_t = 1, requires = "capture", value_parser = clap::value_parser!(u64).range(1..))]
-    capture_every: u64,
-    /// Write a video of each window. Any kind but .y4m needs the ffmpeg program
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    record: Option<PathBuf>,
-    /// Record the host's datagrams, with their arrival times
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    record_host: Option<PathBuf>,
-    /// Take the host's datagrams from such a recording. With --headless, the time step is fixed
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "record_host")]
-    replay: Option<PathBuf>,
-    /// If --capture or --record cannot keep up: hold the run back, or drop and count frames
-    #[arg(long, value_name = "MODE", default_value = "hold", ignore_case = true, value_parser = one_of(&[("hold", WhenSlow::Hold), ("drop", WhenSlow::Drop)]))]
-    when_slow: WhenSlow,
-    /// Write the run's summary as JSON
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    stats: Option<PathBuf>,
-    /// Record a puffin profile
-    #[arg(long, value_name = "FILE.puffin", value_hint = ValueHint::FilePath)]
-    profile: Option<PathBuf>,
-    /// Serve a live profile to puffin_viewer [default: 127.0.0.1:8585]
-    #[arg(long, value_name = "ADDR", value_hint = ValueHint::Other, num_args = 0..=1, default_missing_value = "127.0.0.1:8585")]
-    serve_profile: Option<String>,
-    /// Override the rig's `threads`
-    #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of(&Threads::WORDS))]
-    threads: Option<Threads>,
-    /// Override the rig's `phase`
-    #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of(&Phase::WORDS))]
-    phase: Option<Phase>,
-    /// Show an alignment grid, fixed in the world, and each view's name
-    #[arg(long)]
-    pattern: bool,
-}
-
-fn one_of<T: Copy + Send + Sync>(words: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(words.iter().map(|word| word.0))
-        .try_map(|typed| crate::toml_file::choose(&typed, "MODE", words))
-}
-
-fn degrees(most: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
-    move |typed| {
-        let number = typed.trim_end_matches(',').parse().ok().filter(|it: &f64| it.abs() <= most);
-        number.ok_or_else(|| {
-            format!("give degrees from -{most} to {most} with a decimal point; south and west are negative")
-        })
-    }
-}
+use crate::{Color, Environment, Error, Eye, Pose, Rig, Scene};
+use grammar::{Command, SchemaKind};
+pub(crate) use run_flags::app_from_flags;
 
 fn rig_or_default(path: Option<PathBuf>) -> Result<Rig, Error> {
     path.map_or_else(|| Ok(Rig::default()), Rig::load)
-}
-
-impl RunFlags {
-    fn into_app(self) -> Result<App, Error> {
-        let Self {
-            rig,
-            headless,
-            record_host,
-            replay,
-            frames,
-            capture,
-            capture_every,
-            record,
-            when_slow,
-            stats,
-            profile,
-            serve_profile,
-            threads,
-            phase,
-            pattern,
-        } = self;
-        let rig = rig_or_default(rig)?;
-        let fixed_step = headless && (frames.is_some() || replay.is_some());
-        let options = Options {
-            headless,
-            frames,
-            record_host,
-            replay,
-            fixed_step,
-            capture,
-            capture_every,
-            record,
-            when_slow,
-            stats,
-            profile,
-            serve_profile,
-            threads,
-            phase,
-            pattern,
-            ..Options::default()
-        };
-        App::with_options(rig, options)
-    }
-}
-
-pub(crate) fn app_from_args() -> Result<App, Error> {
-    #[derive(Parser)]
-    struct Program {
-        #[command(flatten)]
-        flags: RunFlags,
-    }
-    Program::parse().flags.into_app()
 }
 
 /// Does nothing if the program has a logger already. `RUST_LOG` chooses the level.
@@ -275,18 +53,18 @@ pub fn main() -> ! {
 fn execute(command: Command) -> Result<bool, Error> {
     match command {
         Command::Run { scene: None, flags } if flags.pattern => {
-            let mut app = flags.into_app()?;
+            let mut app = flags.into_app(Rig::default())?;
             app.insert_resource(Environment::plain(Color::srgb(64, 64, 64))).spawn((Pose::IDENTITY, Eye));
             app.run().map(|()| true)
         }
         Command::Passes { rig, resolve, read_depth, json } => {
-            let plan = rig_or_default(rig)?
-                .passes(resolve, &read_depth.iter().map(String::as_str).collect::<Vec<_>>())?;
+            let plan =
+                rig_or_default(rig)?.passes(&crate::PlanOptions { resolves_in_tile: resolve, read_depth })?;
             print(&(if json { plan.to_json() } else { plan.to_string() } + "\n")).map(|()| true)
         }
         Command::Run { scene, flags } => {
             let scene = scene.map_or_else(|| Ok(Scene::built_in_flight()), Scene::load)?;
-            let mut app = flags.into_app()?;
+            let mut app = flags.into_app(Rig::default())?;
             app.add_scene(scene);
             app.run().map(|()| true)
         }

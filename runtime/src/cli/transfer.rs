@@ -3,7 +3,7 @@
 use glam::UVec2;
 use serde_json::json;
 
-use crate::{Error, Rig, Traffic, TransferMethod, TransferTrial};
+use crate::{Error, Rig, TransferDirection, TransferMethod, TransferTrial};
 
 const SIZE_PX: UVec2 = UVec2::new(1920, 1080);
 const PROCESSING_MS: f64 = 10.0;
@@ -12,9 +12,9 @@ const ROUNDS: usize = 3;
 const TIE: f64 = 0.9;
 
 pub(super) fn measure(rig: &Rig, as_json: bool) -> Result<String, Error> {
-    let mut report = json!({});
+    let mut report = json!({ "version": 1 });
     let (mut table, mut advice) = (String::new(), String::from("\n[transfer]\n"));
-    for (key, traffic) in [("upload", Traffic::Upload), ("readback", Traffic::Readback)] {
+    for (key, traffic) in [("upload", TransferDirection::Upload), ("readback", TransferDirection::Readback)] {
         let trial = TransferTrial::new(rig, SIZE_PX, PROCESSING_MS, traffic)?;
         let mut runs = vec![Vec::new(); TransferMethod::WORDS.len()];
         for (place, &(_, method)) in (0..ROUNDS).flat_map(|_| TransferMethod::WORDS.iter().enumerate()) {
@@ -26,7 +26,7 @@ pub(super) fn measure(rig: &Rig, as_json: bool) -> Result<String, Error> {
             (
                 word,
                 run.rate_hz,
-                if traffic == Traffic::Upload { run.draw_upload_ms } else { run.draw_readback_ms },
+                if traffic == TransferDirection::Upload { run.draw_upload_ms } else { run.draw_readback_ms },
             )
         };
         let rows: Vec<_> = runs.into_iter().zip(TransferMethod::WORDS).map(median).collect();

@@ -20,7 +20,9 @@ impl Stick {
                 .unwrap_or(0.0)
         };
         let by_stick = [axis("x"), axis("y"), axis("rz") + axis("rudder"), -axis("hat0y")];
-        Self(std::array::from_fn(|at| (input.axis(keys[at].0, keys[at].1) + by_stick[at]).clamp(-1.0, 1.0)))
+        Self(std::array::from_fn(|at| {
+            (input.key_axis(keys[at].0, keys[at].1) + by_stick[at]).clamp(-1.0, 1.0)
+        }))
     }
 
     pub fn is_touched(&self) -> bool {

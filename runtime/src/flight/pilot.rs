@@ -110,7 +110,7 @@ fn fly(
             pose.position.y = pose.position.y.max(ground_m(&land, pose.position) + EYE_HEIGHT_M);
         }
     }
-    flight.look_deg = match input.button_held(MouseButton::Left) {
+    flight.look_deg = match input.mouse_held(MouseButton::Left) {
         true => flight.look_deg + input.motion_px() * 0.2,
         false => flight.look_deg * (-6.0 * frame.delta_s as f32).exp(),
     };

@@ -5,6 +5,7 @@ mod books;
 pub(crate) mod cluster;
 mod compositor;
 mod crew;
+mod ending;
 mod errands;
 mod feeds;
 mod hand_over;

@@ -50,8 +50,8 @@ fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path())
 }
 
-/// The names of the controllers that a run would read, and the files of those that this user may not.
-pub(crate) fn survey_controllers() -> (Vec<String>, Vec<PathBuf>) {
+/// The controllers that a run would read, and the files of those that this user may not.
+pub(crate) fn survey_controllers() -> (Vec<Controller>, Vec<PathBuf>) {
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let devices = files_in("/dev/input").filter(|path| name(path).starts_with("event"));
     // A device that cannot be opened cannot be asked what it is, but udev names its link for that.
@@ -60,7 +60,7 @@ pub(crate) fn survey_controllers() -> (Vec<String>, Vec<PathBuf>) {
         std::fs::File::open(path).is_err_and(|cause| cause.kind() == ErrorKind::PermissionDenied)
     };
     (
-        devices.filter_map(|path| Some(open(&path)?.1.name().to_owned())).collect(),
+        devices.filter_map(|path| Some(open(&path)?.1)).collect(),
         sticks.filter(is_closed).filter_map(|link| link.canonicalize().ok()).collect(),
     )
 }

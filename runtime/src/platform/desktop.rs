@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
+
+use eyepoint_profiling::now_s;
 use glam::{IVec2, UVec2};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle};
 use winit::dpi::{PhysicalPosition, PhysicalSize};
@@ -13,6 +15,7 @@ use winit::platform::x11::WindowAttributesExtX11;
 use winit::window::{Fullscreen, Window, WindowAttributes};
 
 use super::gl::{Seat, ShareGroup};
+use super::replug::{Change, Tenant};
 use super::wayland::{Feedback, Presented};
 use super::{events, monitor, x11};
 use crate::rig::{Api, WindowRig};
@@ -21,6 +24,8 @@ use crate::{Error, Input, Monitor, Rig};
 
 /// Enough retraces to bridge a very slow frame.
 const TICK_BACKLOG: usize = 64;
+/// winit learns a new Wayland output's name a little after we hear of it.
+const LOOK_AT_MONITORS_S: f64 = 0.5;
 
 /// A window, ready for its draw actor.
 pub(crate) struct Opened {
@@ -127,7 +132,9 @@ impl Displays {
         let window =
             Arc::new(display.create_window(attributes).map_err(|cause| format!("cannot open it: {cause}"))?);
         window.set_cursor_visible(monitors.is_empty());
-        let ticks = server.map(|server| watch_on_x11(server, &window, rig, &monitors)).transpose()?;
+let (mut tenant, spanned) = (Tenant::new(&rig.name, &monitors), &monitors[..]);
+let ticks = server.map(|server| watch_on_x11(server, &window, rig, spanned, tenant.take())).transpose()?;
+desktop.tenants.extend(tenant.map(|tenant| (tenant, window.clone())));
         let raw = window.window_handle().map_err(|cause| cause.to_string())?.as_raw();
         let requester =
             desktop.feedback.as_ref().and_then(|feedback| feedback.requester(self.windows.len(), raw));
@@ -180,7 +187,7 @@ pub(crate) fn open(rig: &Rig, headless: bool) -> Result<Displays, Error> {
             monitor::chosen(display, window).map_err(|why| blame(window, why))?;
         }
         let feedback = display.display_handle().ok().and_then(|handle| Feedback::connect(handle.as_raw()));
-        let mut desktop = Desktop { windows: Vec::new(), feedback };
+        let mut desktop = Desktop { feedback, ..Desktop::default() };
         for window in &rig.windows {
             match is_on_a_screen(&window) {
                 true => displays.add_window(display, &mut desktop, window, api),
@@ -236,7 +243,7 @@ fn watch_on_x11(
     window: &Window,
     rig: &WindowRig,
     monitors: &[Monitor],
-) -> Result<flume::Receiver<Tick>, String> {
+    tenant: Option<Tenant>) -> Result<flume::Receiver<Tick>, String> {
     let (id, parent) = (u64::from(window.id()) as u32, rig.x_parent);
     if monitors.len() > 1 {
         server.span(id, monitors).map_err(|cause| format!("cannot span the monitors: {cause}"))?;
@@ -244,7 +251,7 @@ fn watch_on_x11(
     let (sender, ticks) = flume::bounded(TICK_BACKLOG);
     let watch = move || {
         server
-            .watch(id, parent, &sender)
+            .watch(id, parent, &sender, tenant)
             .unwrap_or_else(|cause| log::debug!("retrace times have stopped: {cause}"))
     };
     std::thread::Builder::new()
@@ -254,11 +261,24 @@ fn watch_on_x11(
     Ok(ticks)
 }
 
+fn follow_on_wayland(display: &ActiveEventLoop, tenant: &mut Tenant, window: &Window) {
+ let (all, handles): (Vec<_>, Vec<_>) = monitor::list(display).into_iter().unzip();
+ if let Some(Change::Moved) = tenant.follow(&all) {
+  let own = all.iter().zip(handles).find(|it| *it.0 == tenant.monitors[0]);
+  window.set_fullscreen(None);
+  window.set_fullscreen(Some(Fullscreen::Borderless(own.map(|it| it.1))));
+ }
+}
+
 /// The host's hold on the open windows.
+#[derive(Default)]
 pub(crate) struct Desktop {
     /// Each with its place in the rig.
     windows: Vec<(usize, Arc<Window>)>,
     feedback: Option<Feedback>,
+    /// On Wayland. On X11, each window's own thread has its tenant.
+tenants: Vec<(Tenant, Arc<Window>)>,
+    look_until_s: f64,
 }
 
 impl Desktop {
@@ -275,7 +295,9 @@ impl Desktop {
                 other => events::note_input(input, window, &other),
             }
         };
-        events::pump(handle, |_| {})?;
+if self.feedback.as_mut().is_some_and(Feedback::monitors_changed) { self.look_until_s = now_s() + LOOK_AT_MONITORS_S; }
+let tenants = if now_s() < self.look_until_s { &mut self.tenants[..] } else { &mut [] };
+events::pump(handle, |display| tenants.iter_mut().for_each(|(tenant, window)| follow_on_wayland(display, tenant, window)))?;
         Ok(closed)
     }
 

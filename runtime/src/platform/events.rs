@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use std::time::Duration;
 
 use glam::Vec2;
+use raw_window_handle::HasDisplayHandle;
 use winit::application::ApplicationHandler;
 use winit::error::EventLoopError;
 use winit::event::{KeyEvent, MouseScrollDelta, WindowEvent};
@@ -14,10 +15,13 @@ use winit::platform::pump_events::EventLoopExtPumpEvents;
 use winit::platform::x11::EventLoopBuilderExtX11;
 use winit::window::WindowId;
 
+use super::xlib;
 use crate::input::with_keys;
 use crate::{Error, Input, Key, MouseButton};
 
 const WHEEL_NOTCH_PX: f32 = 40.0;
+const NO_LIBRARY: &str = "cannot open a display: one of its libraries is missing; install libx11-6, libx11-xcb1, \
+    libxcursor1, libxi6, libxrender1, libxkbcommon0 and libxkbcommon-x11-0, as Debian calls them";
 
 thread_local! {
     /// Never dropped: winit cannot make another, and a draw actor stuck in a swap still uses its
@@ -51,12 +55,10 @@ pub(super) fn pump(
     EVENT_LOOP.with_borrow_mut(|slot| {
         let event_loop = match slot {
             Some(event_loop) => event_loop,
-            None => slot.insert(ManuallyDrop::new(
-                EventLoop::builder().with_any_thread(true).build().map_err(no_display)?,
-            )),
+            None => slot.insert(ManuallyDrop::new(open()?)),
         };
         match event_loop.pump_app_events(Some(Duration::ZERO), &mut Handler(events, Some(idle))) {
-            winit::platform::pump_events::PumpStatus::Continue => Ok(()),
+            winit::platform::pump_events::PumpStatus::Continue if !xlib::is_lost() => Ok(()),
             _ => Err(Error::new("the connection to the display server was lost")),
         }
     })
@@ -68,11 +70,20 @@ pub(super) fn with_display<T>(work: impl FnOnce(&ActiveEventLoop) -> T) -> Resul
     outcome.ok_or_else(|| Error::new("the display server did not answer"))
 }
 
+fn open() -> Result<EventLoop<()>, Error> {
+    // winit panics if it cannot load libxkbcommon-x11.
+    let opened = std::panic::catch_unwind(|| EventLoop::builder().with_any_thread(true).build());
+    let event_loop = opened.map_err(|_| Error::new(NO_LIBRARY))?.map_err(no_display)?;
+event_loop.display_handle().into_iter().for_each(|handle| xlib::survive_a_loss(handle.as_raw()));
+Ok(event_loop)
+}
+
 fn no_display(error: EventLoopError) -> Error {
     Error::new(match error {
         EventLoopError::RecreationAttempt => {
             "cannot open the display again: use one thread for all windows".to_owned()
         }
+        other if other.to_string().contains("shared libraries") => NO_LIBRARY.to_owned(),
         // winit puts its own source line before the cause.
         other => format!(
             "cannot open a display: {}; set DISPLAY or WAYLAND_DISPLAY, or run with --headless",
@@ -144,10 +155,10 @@ pub(super) fn note_input(input: &mut Input, window: usize, event: &WindowEvent) 
         }
         WindowEvent::CursorLeft { .. } => input.cursor = input.cursor.filter(|cursor| cursor.0 != window),
         WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => {
-            input.wheel += notches
+            input.scroll += notches
         }
         WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(step), .. } => {
-            input.wheel += step.y as f32 / WHEEL_NOTCH_PX
+            input.scroll += step.y as f32 / WHEEL_NOTCH_PX
         }
         _ => {}
     }

@@ -9,7 +9,8 @@ use glam::UVec2;
 use glutin::api::egl;
 use glutin::config::{Api as ConfigApi, ColorBufferType, Config, ConfigSurfaceTypes, ConfigTemplateBuilder};
 use glutin::context::{
-    ContextApi, ContextAttributesBuilder, GlProfile, NotCurrentContext, PossiblyCurrentContext, Version,
+    ContextApi, ContextAttributesBuilder, GlProfile, NotCurrentContext, PossiblyCurrentContext, Robustness,
+    Version,
 };
 use glutin::display::{AsRawDisplay, Display, DisplayApiPreference, GetDisplayExtensions, RawDisplay};
 use glutin::platform::x11::X11GlConfigExt;
@@ -31,6 +32,8 @@ pub(super) struct ShareGroup {
     display: Display,
     config: Config,
     api: ContextApi,
+    /// All contexts of a group must agree on it.
+    robustness: Robustness,
     /// Never made current; it only gives the others something to share with.
     first: NotCurrentContext,
 }
@@ -92,8 +95,12 @@ impl ShareGroup {
                 )
             };
             let config = configs.min_by_key(plainness).ok_or("it has no pixel format")?;
-            let first = new_context(&display, &config, api, None)?;
-            Ok::<_, String>(Self { display: display.clone(), config, api, first })
+            // Without robustness, a driver answers a GPU reset by hanging or by ending the program.
+            let open =
+                |robustness| new_context(&display, &config, api, robustness, None).map(|it| (it, robustness));
+            let (first, robustness) =
+                open(Robustness::RobustLoseContextOnReset).or_else(|_| open(Robustness::NotRobust))?;
+            Ok::<_, String>(Self { display: display.clone(), config, api, robustness, first })
         };
         match choice {
             Some(Api::Gl | Api::Glx) => attempt(desktop),
@@ -109,7 +116,7 @@ impl ShareGroup {
 
     /// A context with no surface.
     pub fn seat(&self) -> Result<Seat, String> {
-        let context = new_context(&self.display, &self.config, self.api, Some(&self.first))?;
+        let context = new_context(&self.display, &self.config, self.api, self.robustness, Some(&self.first))?;
         Ok(Seat { display: self.display.clone(), context, output: None })
     }
 
@@ -141,9 +148,10 @@ fn new_context(
     display: &Display,
     config: &Config,
     api: ContextApi,
+    robustness: Robustness,
     shared: Option<&NotCurrentContext>,
 ) -> Result<NotCurrentContext, String> {
-    let mut attributes = ContextAttributesBuilder::new().with_context_api(api);
+    let mut attributes = ContextAttributesBuilder::new().with_context_api(api).with_robustness(robustness);
     if let ContextApi::OpenGl(_) = api {
         attributes = attributes.with_profile(GlProfile::Core);
     }

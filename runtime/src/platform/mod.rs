@@ -6,9 +6,11 @@ mod desktop;
 mod events;
 mod gl;
 mod monitor;
+mod replug;
 mod threads;
 mod wayland;
 mod x11;
+mod xlib;
 
 pub(crate) use children::{end_group, machine_name, tie_to_this_thread};
 pub(crate) use controllers::{Controllers, survey_controllers};

@@ -41,7 +41,7 @@ pub(super) fn rate_hz(handle: &MonitorHandle) -> Option<f64> {
     handle.refresh_rate_millihertz().filter(|&rate| rate > 0).map(|rate| f64::from(rate) / 1e3)
 }
 
-fn list(display: &ActiveEventLoop) -> Vec<(Monitor, MonitorHandle)> {
+pub(super) fn list(display: &ActiveEventLoop) -> Vec<(Monitor, MonitorHandle)> {
     let describe = |handle: MonitorHandle| {
         let (position, size) = (handle.position(), handle.size());
         let monitor = Monitor {

@@ -28,6 +28,7 @@ pub(crate) struct Presented {
 struct Inbox {
     clock: Option<ClockId>,
     arrived: Vec<Presented>,
+    monitors_changed: bool,
 }
 
 /// The host's end. It shares winit's connection, and winit's pump reads the socket for it.
@@ -68,6 +69,11 @@ impl Feedback {
         })
     }
 
+    /// Whether they may have, since the last call.
+    pub fn monitors_changed(&mut self) -> bool {
+        std::mem::take(&mut self.inbox.monitors_changed)
+    }
+
     pub fn drain(&mut self) -> impl Iterator<Item = Presented> {
         // A broken connection is reported by winit's pump.
         let _ = self.queue.dispatch_pending(&mut self.inbox);
@@ -92,13 +98,15 @@ impl FeedbackRequester {
 
 impl Dispatch<WlRegistry, GlobalListContents> for Inbox {
     fn event(
-        _: &mut Self,
+        inbox: &mut Self,
         _: &WlRegistry,
         _: wl_registry::Event,
         _: &GlobalListContents,
         _: &Connection,
         _: &QueueHandle<Self>,
     ) {
+        // Outputs are almost the only globals that come and go.
+        inbox.monitors_changed = true;
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::error::Error;
 
-use glam::UVec2;
+
+use glam::{IVec2, UVec2};
 use x11rb::connection::Connection;
 use x11rb::protocol::Event;
 use x11rb::protocol::present::{self, ConnectionExt as _};
+use x11rb::protocol::randr::ConnectionExt as _;
 use x11rb::protocol::xinerama::ConnectionExt as _;
 use x11rb::protocol::xproto::{
     AtomEnum, ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _,
@@ -14,6 +16,7 @@ use x11rb::protocol::xproto::{
 use x11rb::rust_connection::RustConnection;
 
 use super::monitor::covered;
+use super::replug::{Change, Tenant};
 use crate::timing::Tick;
 use crate::{Monitor, TimingSource};
 
@@ -92,11 +95,41 @@ impl Server {
         Ok(())
     }
 
-    /// Until the window is destroyed: sends the retraces of its monitor, and keeps it the size of
-    /// its parent, if it was given one.
-    pub fn watch(self, window: u32, parent: Option<u32>, ticks: &flume::Sender<Tick>) -> Fallible<()> {
+    /// winit's own list is never brought up to date, since Xlib drops the events that it waits for.
+fn monitors(&self, root: u32) -> Fallible<Vec<Monitor>> {
+ let mut all = Vec::new();
+ for it in self.0.randr_get_monitors(root, true)?.reply()?.monitors {
+  let name = String::from_utf8_lossy(&self.0.get_atom_name(it.name)?.reply()?.name).into_owned();
+  let (position_px, size_px) = (IVec2::new(it.x.into(), it.y.into()), UVec2::new(it.width.into(), it.height.into()));
+  all.push(Monitor { name, position_px, size_px, rate_hz: None });
+ }
+ Ok(all)
+}
+
+fn follow(&self, window: u32, root: u32, tenant: &mut Tenant) -> Fallible<()> {
+ let Some(change) = tenant.follow(&self.monitors(root)?) else { return Ok(()) };
+ // A window manager would put it over another of the rig's screens, and holds it there while it is shown.
+ self.0.unmap_window(window)?.check()?;
+ if let Change::Moved = change {
+  self.0.delete_property(window, self.0.intern_atom(false, b"_NET_WM_STATE")?.reply()?.atom)?;
+  self.0.map_window(window)?.check()?;
+  self.span(window, &tenant.monitors)?;
+ }
+ Ok(())
+}
+
+/// Until the window is destroyed: sends the retraces of its monitor, and keeps it the size of
+    /// its parent, if it was given one. A `tenant` is kept on its monitors.
+    pub fn watch(
+        self,
+        window: u32,
+        parent: Option<u32>,
+        ticks: &flume::Sender<Tick>,
+        mut tenant: Option<Tenant>,
+    ) -> Fallible<()> {
         let server = &self.0;
-        for watched in parent.into_iter().chain([window]) {
+        let root = server.get_geometry(window)?.reply()?.root;
+        for watched in parent.into_iter().chain([window, root]) {
             server
                 .change_window_attributes(
                     watched,
@@ -134,6 +167,7 @@ impl Server {
                         .height(u32::from(event.height));
                     server.configure_window(window, &size)?;
                 }
+Event::ConfigureNotify(event) if event.window == root => { tenant.as_mut().map_or(Ok(()), |tenant| self.follow(window, root, tenant))?; }
                 Event::DestroyNotify(_) => return Ok(()),
                 _ => {}
             }

@@ -21,7 +21,7 @@ pub enum TransferMethod {
 
 impl TransferMethod {
     /// Each method, with its word in a rig file.
-    pub const WORDS: &[(&str, Self)] =
+    pub(crate) const WORDS: &[(&str, Self)] =
         &[("sync", Self::Sync), ("pbo", Self::Pbo), ("threaded", Self::Threaded)];
 }
 

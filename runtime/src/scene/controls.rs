@@ -43,8 +43,8 @@ pub(super) fn let_roam(app: &mut App, eye: Entity) {
 /// Right and up, from the arrow keys and from dragging.
 fn turn_deg(input: &Input, frame: &Frame) -> (f64, f64) {
     let drag =
-        if input.button_held(MouseButton::Left) { input.motion_px().as_dvec2() } else { Default::default() };
-    let by_key = |negative, positive| input.axis(negative, positive) * KEY_TURN_DEG_PER_S * frame.delta_s;
+        if input.mouse_held(MouseButton::Left) { input.motion_px().as_dvec2() } else { Default::default() };
+    let by_key = |negative, positive| input.key_axis(negative, positive) * KEY_TURN_DEG_PER_S * frame.delta_s;
     (
         by_key(Key::Left, Key::Right) + drag.x * DEGREES_PER_PIXEL,
         by_key(Key::Down, Key::Up) - drag.y * DEGREES_PER_PIXEL,
@@ -106,7 +106,7 @@ fn orbit(
     pose.rotation =
         level_at(orbit.framing.unwrap_or_default().0, earth.as_deref()) * orbit.attitude.rotation();
     if let Some((centre, range_m)) = &mut orbit.framing {
-        *range_m *= (-0.1 * f64::from(input.wheel()) - input.axis(Key::S, Key::W) * frame.delta_s).exp();
+        *range_m *= (-0.1 * f64::from(input.scroll()) - input.key_axis(Key::S, Key::W) * frame.delta_s).exp();
         pose.position = *centre - pose.forward() * *range_m;
     }
 }
@@ -126,9 +126,9 @@ fn roam(
         pose.rotation =
             level * Attitude::deg(old.heading_deg + right_deg, pitch_deg, old.roll_deg).rotation();
     }
-    let way = pose.forward() * input.axis(Key::S, Key::W)
-        + pose.right() * input.axis(Key::A, Key::D)
-        + level * DVec3::Y * input.axis(Key::Q, Key::E);
+    let way = pose.forward() * input.key_axis(Key::S, Key::W)
+        + pose.right() * input.key_axis(Key::A, Key::D)
+        + level * DVec3::Y * input.key_axis(Key::Q, Key::E);
     let speed_m_per_s = if input.held(Key::ShiftLeft) { 200.0 } else { 15.0 };
     pose.position += way * speed_m_per_s * frame.delta_s;
 }

@@ -160,7 +160,7 @@ impl EntityKeys {
         surveyor: &Surveyor,
     ) -> Result<Option<Track>, Error> {
         let Some(path) = &self.track else { return Ok(None) };
-        let mut track = Track::open(file.path(path, folder)?).map_err(|why| file.error(path, why))?;
+        let mut track = Track::load(file.path(path, folder)?).map_err(|why| file.error(path, why))?;
         if self.position_m.is_some()
             || self.latitude_deg.is_some()
             || self.parent.is_some() && track.is_geodetic()
@@ -170,7 +170,7 @@ impl EntityKeys {
         if track.is_geodetic() {
             surveyor.make_round();
         }
-        (track.start_s, track.loops) =
+        (track.start_s, track.looping) =
             (file.number(&self.track_start_s, "track_start_s", -1e9..=1e9)?.unwrap_or(0.0), self.track_loops);
         Ok(Some(track))
     }

@@ -54,7 +54,7 @@ impl Scene {
             Kind::Scene(file) => Ok(Self(Source::File(SceneFile::read(&file, path)?.into()))),
             Kind::Terrain => Ok(Self(Source::Terrain(Terrain::open(path)?))),
             Kind::Tileset => Ok(Self(Source::Tileset(Tileset::open(path)?))),
-            Kind::Track => Ok(Self(Source::Track(Track::open(path)?))),
+            Kind::Track => Ok(Self(Source::Track(Track::load(path)?))),
             Kind::Recording => Err(Error::new(format!(
                 "{}: it is a recording of a host; give its scene file, and this with --replay",
                 path.display()

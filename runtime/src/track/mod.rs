@@ -55,7 +55,7 @@ pub struct Track {
     /// The [`Frame::time_s`] of its first row.
     pub start_s: f64,
     /// Whether it starts again at its end.
-    pub loops: bool,
+    pub looping: bool,
     waypoints: Arc<Waypoints>,
 }
 
@@ -65,7 +65,7 @@ impl Track {
     ///
     /// # Errors
     /// If it cannot be read or is not valid. The message gives the line and a remedy.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let (path, mut bytes) = (path.as_ref(), Vec::new());
         let read = std::fs::File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))).and_then(
             |(length, file)| {
@@ -129,7 +129,7 @@ impl Track {
                     .rotation()
                     .as_quat();
         }
-        Ok(Self { start_s: 0.0, loops: false, waypoints: waypoints.into() })
+        Ok(Self { start_s: 0.0, looping: false, waypoints: waypoints.into() })
     }
 
     /// From its first row to its last.
@@ -147,7 +147,7 @@ impl Track {
 
     pub(crate) fn pose_at(&self, time_s: f64, earth: &Earth) -> Pose {
         let (all, mut time_s) = (&self.waypoints.all, time_s - self.start_s);
-        if self.loops && time_s > self.duration_s() {
+        if self.looping && time_s > self.duration_s() {
             time_s %= self.duration_s().max(1e-6);
         }
         let before = all.partition_point(|it| it.time_s <= time_s).saturating_sub(1);

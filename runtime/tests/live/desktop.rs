@@ -1,8 +1,6 @@
 //! Windows, monitors, input and endings.
 
 use rustix::process::Signal;
-use x11rb::connection::Connection;
-use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt, EventMask};
 
 use crate::servers::Server;
 use crate::support::*;
@@ -12,7 +10,7 @@ use crate::take_turn;
 pub const AZURE: [u8; 3] = [20, 120, 220];
 
 /// Waits until all three monitors show `light.toml`, with its triangle on the middle one alone.
-fn await_three_full_screens(server: &Server) {
+pub fn await_three_full_screens(server: &Server) {
     eventually("three full screens", || {
         let mut all = server.screenshot(0, 960, 180);
         let [left, centre, right] =
@@ -25,7 +23,7 @@ fn await_three_full_screens(server: &Server) {
     });
 }
 
-fn write_starter_rig(server: &Server) {
+pub fn write_starter_rig(server: &Server) {
     server.desk.write("rig.toml", server.run("monitors --rig").succeeded().stdout);
 }
 
@@ -38,14 +36,7 @@ fn a_starter_rig_fills_three_monitors_and_every_ending_leaves_whole_outputs() {
         &["0  DUMMY0  320×180 at 0,0, 60.00 Hz", "2  DUMMY2  320×180 at 640,0"],
     );
     write_starter_rig(&server);
-    let close_a_window = |_: &Process| {
-        let atom = |name: &str| server.x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
-        let window = server.window("Eyepoint: right");
-        let message =
-            ClientMessageEvent::new(32, window, atom("WM_PROTOCOLS"), [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0]);
-        server.x.send_event(false, window, EventMask::NO_EVENT, message).unwrap();
-        server.x.flush().unwrap();
-    };
+    let close_a_window = |_: &Process| server.close("Eyepoint: right");
     let press_escape = |_: &Process| {
         drop(
             server

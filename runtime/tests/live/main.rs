@@ -6,12 +6,15 @@ mod cluster;
 mod desktop;
 mod doctor;
 mod frame_lock;
+mod losses;
 mod models;
 mod placeholders;
 mod placement;
 mod profile;
 mod report;
 mod servers;
+#[cfg(feature = "cluster")]
+mod soak;
 #[path = "../support/mod.rs"]
 mod support;
 mod timing;

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use x11rb::connection::Connection;
-use x11rb::protocol::xproto::{ConnectionExt, ImageFormat};
+use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt, EventMask, ImageFormat};
 use x11rb::rust_connection::RustConnection;
 
 use crate::support::*;
@@ -34,7 +34,7 @@ EndSection
 pub struct Server {
     clients: Vec<Process>,
     pub x: RustConnection,
-    _process: Process,
+    process: Process,
     pub display: String,
     has_weston: bool,
     pub desk: Desk,
@@ -53,7 +53,7 @@ impl Server {
         Self {
             clients: Vec::new(),
             x: x11rb::connect(Some(&display)).unwrap().0,
-            _process: process,
+            process,
             display,
             has_weston: false,
             desk,
@@ -149,6 +149,21 @@ impl Server {
             let line = tree.lines().find(|line| line.contains(&format!("{title}\":")))?;
             u32::from_str_radix(line.split_whitespace().next()?.trim_start_matches("0x"), 16).ok()
         })
+    }
+
+    /// As the button in its title bar does.
+    pub fn close(&self, title: &str) {
+        let atom = |name: &str| self.x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
+        let window = self.window(title);
+        let message =
+            ClientMessageEvent::new(32, window, atom("WM_PROTOCOLS"), [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0]);
+        self.x.send_event(false, window, EventMask::NO_EVENT, message).unwrap();
+        self.x.flush().unwrap();
+    }
+
+    /// The display server that Eyepoint talks to.
+    pub fn process(&self) -> &Process {
+        if self.has_weston { &self.clients[0] } else { &self.process }
     }
 
     pub fn command(&self, arguments: &str) -> Command {

@@ -31,6 +31,40 @@ fn a_panic_or_a_stall_ends_the_run_with_the_actor_named() {
 }
 
 #[test]
+fn a_lost_or_hung_context_ends_the_run_with_its_name() {
+    let desk = Desk::new().with_light_scene();
+    let spy = desk.spy();
+    for (case, (rig, loss, message)) in [
+        ("", "", "the GL context was lost"),
+        (
+            "graphics.api = 'gles'\ntransfer = { upload = 'pbo', readback = 'pbo' }",
+            "",
+            "the GL context was lost",
+        ),
+        ("timing.threads = 'serial'", "", "the GL context was lost"),
+        ("timing.watchdog_s = 3", "hang", "has stalled"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        desk.write(
+            "rig.toml",
+            format!("version = 1\nwindow.a.size = [32, 32]\nwindow.b.size = [32, 32]\n{rig}"),
+        );
+        let mut command = desk.command(&format!(
+            "run light.toml --rig rig.toml --headless --capture {case} --stats {case}.json"
+        ));
+        let run = Process::start(command.env("LD_PRELOAD", &spy).env("SPY_LOSS", format!("{case}.loss")));
+        eventually("some frames", || {
+            (desk.path(&case.to_string()).read_dir().ok()?.count() > 4).then_some(())
+        });
+        std::fs::rename(desk.write("next", loss).path("next"), desk.path(&format!("{case}.loss"))).unwrap();
+        run.end().failed_with(&[message]);
+        assert!(desk.json(&format!("{case}.json"))["frames"].is_u64());
+    }
+}
+
+#[test]
 fn a_nan_pose_hides_its_entity_with_one_warning() {
     struct Warnings(Mutex<Vec<String>>);
     impl log::Log for Warnings {

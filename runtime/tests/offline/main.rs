@@ -1,5 +1,6 @@
 //! Tests with real GL but no display and no clock.
 
+mod app;
 mod bad_input;
 mod bad_media;
 mod calibration;
@@ -16,6 +17,7 @@ mod doctor;
 mod elevation;
 mod faults;
 mod hosts;
+mod manual;
 mod migration;
 mod queries;
 mod pictures {

@@ -120,6 +120,26 @@ fn voids_are_filled_from_round_about_and_meet_across_files() {
 }
 
 #[test]
+fn wheels_straddle_a_kerb_that_one_point_misses() {
+    let mut studio = Studio::new(TINY);
+    studio.add(MeshData::plane(20.0, 20.0), flat(WHITE), Ground);
+    // Only the two right wheels of a car that faces east are on it.
+    studio.add(MeshData::plane(20.0, 1.0), flat(WHITE), (Ground, Layers::NONE, Pose::xyz(0.0, 0.5, 1.0)));
+    let start = Pose::IDENTITY.with_attitude_deg(90.0, 0.0, 0.0);
+    let cars =
+        [Clamp::on_wheels(0.0, 2.0, 3.0), Clamp::on_slope(0.0)].map(|it| studio.app.spawn((start, it)));
+    studio.app.spawn(Eye);
+    studio.step(2);
+    for (car, wanted) in
+        cars.into_iter().zip([DVec3::new(0.25, 90.0, -0.25_f64.atan().to_degrees()), DVec3::Y * 90.0])
+    {
+        let pose = studio.app.world().get::<Pose>(car).unwrap();
+        let found = DVec3::new(pose.position.y, pose.attitude().heading_deg, pose.attitude().roll_deg);
+        assert!(found.abs_diff_eq(wanted, 1e-4) && pose.attitude().pitch_deg.abs() < 1e-4, "{found}");
+    }
+}
+
+#[test]
 fn roads_are_ground_and_other_entities_only_block_sight() {
     let mut studio = Studio::new(TINY);
     let slab = |studio: &mut Studio, pose: Pose| {

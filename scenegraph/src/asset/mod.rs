@@ -2,13 +2,13 @@
 
 mod bricks;
 mod change;
+mod features;
 mod image;
 mod intake;
 mod lease;
 mod lights;
 mod listing;
 mod material;
-
 mod mesh;
 mod mirror;
 mod model;
@@ -34,12 +34,13 @@ use serde::{Deserialize, Serialize};
 
 pub use bricks::{BrickKey, BrickLayout, Bricks};
 pub use change::{AssetChange, Content, Job, NewAsset, Origin};
+pub use features::{DrawClass, Features};
 pub use image::{Compression, Image, Packing, PixelFormat, TextureShape};
 pub use intake::Intake;
 pub use lease::{Asset, Pin, Presence, Status};
 pub use lights::{LightPoint, SpotLight};
 pub use listing::{Listing, News};
-pub use material::{AlphaMode, DrawClass, Features, Material, MaterialData, MaterialInfo};
+pub use material::{AlphaMode, Material, MaterialData, MaterialInfo};
 pub use mesh::{Bounds, Geometry, Mesh, MeshData, Topology};
 pub use mirror::{Fetch, Mirror, Payload, Want};
 pub use model::{Axis, Model, ModelData, ModelKind, ModelNode, ModelRequest, ModelSource};

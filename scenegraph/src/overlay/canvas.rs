@@ -172,10 +172,37 @@ impl<'a> Canvas<'a> {
         // It fails only if the caller's `Display` does; what that wrote is shown.
         let _ = write!(Typist { canvas: self.transformed(placed), color, cell: Vec2::ZERO }, "{text}");
     }
+
+    /// As [`text`](Self::text), with the middle of its block of lines at `centre`.
+    pub fn text_centred(&mut self, centre: Vec2, height_px: f32, color: Color, text: impl Display) {
+        let mut ruler = Ruler::default();
+        let _ = write!(ruler, "{text}");
+        let size = Vec2::new(ruler.columns as f32 / 2.0, ruler.line as f32 + 1.0) * height_px;
+        self.text(centre - size / 2.0, height_px, color, text);
+    }
 }
 
 fn corners(top_left: Vec2, size: Vec2) -> [Vec2; 4] {
     [Vec2::ZERO, Vec2::X, Vec2::ONE, Vec2::Y].map(|share| top_left + size * share)
+}
+
+/// Measures text in characters.
+#[derive(Default)]
+struct Ruler {
+    line: u32,
+    column: u32,
+    columns: u32,
+}
+
+impl Write for Ruler {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        for character in text.chars() {
+            (self.line, self.column) =
+                if character == '\n' { (self.line + 1, 0) } else { (self.line, self.column + 1) };
+            self.columns = self.columns.max(self.column);
+        }
+        Ok(())
+    }
 }
 
 /// Its canvas has one unit for each character.

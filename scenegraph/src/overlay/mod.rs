@@ -8,6 +8,7 @@ use bevy_ecs::prelude::*;
 pub use canvas::Canvas;
 pub use list::{GLYPH_CELLS, OverlayBatch, OverlayList, OverlayVertex};
 
+use crate::asset::TextureKind;
 use crate::{Texture, View};
 
 /// Lines, text, shapes and images for a HUD or an instrument panel. It is emptied before each Pre-Cull.
@@ -16,6 +17,7 @@ pub struct Overlay {
     pub(crate) by_view: Vec<OverlayList>,
     pub(crate) by_target: Vec<(Texture, OverlayList)>,
     spares: Vec<OverlayList>,
+    has_warned: bool,
 }
 
 impl Overlay {
@@ -24,6 +26,7 @@ impl Overlay {
             by_view: (0..views).map(|_| OverlayList::default()).collect(),
             by_target: Vec::new(),
             spares: Vec::new(),
+            has_warned: false,
         }
     }
 
@@ -33,12 +36,17 @@ impl Overlay {
     }
 
     /// The drawing surface of a texture from [`Assets::add_target`](crate::Assets::add_target), to show
-    /// on a material. Any other texture is left alone.
+    /// on a material. Any other texture is left alone, with one warning.
     ///
     /// In a frame that asks for it, the target starts clear, so use
     /// [`AlphaMode::Premultiplied`](crate::AlphaMode::Premultiplied) to see through it. In other frames
     /// it keeps its content.
     pub fn on_target(&mut self, target: &Texture) -> Canvas<'_> {
+        if !matches!(target.kind(), TextureKind::Target) && !std::mem::replace(&mut self.has_warned, true) {
+            log::warn!(
+                "`Overlay::on_target` draws nothing on this texture; make one with `Assets::add_target`"
+            );
+        }
         let place =
             self.by_target.iter().position(|(known, _)| known.id() == target.id()).unwrap_or_else(|| {
                 self.by_target.push((target.clone(), self.spares.pop().unwrap_or_default()));

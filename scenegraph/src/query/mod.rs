@@ -114,7 +114,8 @@ pub struct Sceneries {
 /// A system parameter that answers heights and lines of sight, at once and without waiting.
 ///
 /// Answers come from the finest triangles, whatever is in view. Entities are where the last frame
-/// showed them, and those that are hidden, see-through, bent or billboards are not met.
+/// showed them, and those that are hidden, see-through, bent or billboards are not met. So in frame 0,
+/// what may meet one is pending. Ground that is not to be drawn takes [`Layers::NONE`](crate::Layers::NONE).
 #[derive(SystemParam)]
 pub struct Surroundings<'w, 's> {
     sceneries: Res<'w, Sceneries>,

@@ -13,6 +13,7 @@ pub trait Sound {
     fn is_sound(&self) -> bool;
 }
 
+#[doc(hidden)]
 impl Sound for TextureShape {
     fn is_sound(&self) -> bool {
         self.check().is_ok()

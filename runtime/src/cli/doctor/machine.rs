@@ -41,7 +41,12 @@ fn priority() -> Finding {
 }
 
 fn controllers() -> Finding {
-    let (mut names, closed) = survey_controllers();
+    let (controllers, closed) = survey_controllers();
+    let describe = |it: &crate::Controller| {
+        let axes: String = it.axes().map(|(axis, value)| format!("{axis} {value:.2}, ")).collect();
+        format!("{} ({axes}{} buttons)", it.name(), it.button_count())
+    };
+    let mut names: Vec<_> = controllers.iter().map(describe).collect();
     names.extend(closed.iter().map(|file| format!("{} may not be read", file.display())));
     Finding::new("controllers", if names.is_empty() { "none is plugged in".into() } else { names.join("; ") })
         .lacking_if(!closed.is_empty(), "a stick is ignored", "join the group `input`, and log in again")

@@ -211,7 +211,7 @@ fn the_overlay_draws_lines_and_text_for_one_frame() {
         if frame.number == 0 {
             let mut canvas = overlay.on(views.front());
             canvas.line(Vec2::new(10.0, 50.0), Vec2::new(40.0, 50.0), 2.0, Color::srgb(255, 0, 0));
-            canvas.text(Vec2::new(20.0, 4.0), 32.0, Color::srgb(0, 255, 0), " H");
+            canvas.text_centred(Vec2::new(36.0, 20.0), 32.0, Color::srgb(0, 255, 0), " H");
             canvas.text(Vec2::new(0.6, 4.0), 32.0, Color::srgb(0, 0, 255), "P");
         }
     });

@@ -50,6 +50,7 @@ struct Agent<'a> {
 
 impl Agent<'_> {
     fn report_assets(&mut self) {
+        // On the wire, an id can take more bytes than in memory.
         for arrivals in
             self.intake.mirror.take_arrivals().chunks(wire::PIECE_BYTES / size_of::<AssetId>() / 2)
         {

@@ -1,0 +1,93 @@
+//! The flags of `eyepoint run`, which apps can take too.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, ValueHint};
+
+use super::grammar::one_of;
+use crate::{App, Error, Options, Phase, Rig, Threads, WhenSlow};
+
+#[derive(Args)]
+pub(super) struct RunFlags {
+    /// The windows and views [default: one window named `main`]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    rig: Option<PathBuf>,
+    /// Draw with no display. With --frames, the time step is fixed and the output repeatable
+    #[arg(long)]
+    headless: bool,
+    /// Stop after N frames
+    #[arg(long, value_name = "N", value_hint = ValueHint::Other, value_parser = clap::value_parser!(u64).range(1..))]
+    frames: Option<u64>,
+    /// Write each window's frames to DIR, as WINDOW-000000.png and so on
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    capture: Option<PathBuf>,
+    /// Capture only every Nth frame
+    #[arg(long, value_name = "N", value_hint = ValueHint::Other, default_value_t = 1, requires = "capture", value_parser = clap::value_parser!(u64).range(1..))]
+    capture_every: u64,
+    /// Write a video of each window. Any kind but .y4m needs the ffmpeg program
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    record: Option<PathBuf>,
+    /// Record the host's datagrams, with their arrival times
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    record_host: Option<PathBuf>,
+    /// Take the host's datagrams from such a recording. With --headless, the time step is fixed
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "record_host")]
+    replay: Option<PathBuf>,
+    /// If --capture or --record cannot keep up: hold the run back, or drop and count frames
+    #[arg(long, value_name = "MODE", default_value = "hold", ignore_case = true, value_parser = one_of(&[("hold", WhenSlow::Hold), ("drop", WhenSlow::Drop)]))]
+    when_slow: WhenSlow,
+    /// Write the run's summary as JSON
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    stats: Option<PathBuf>,
+    /// Record a puffin profile
+    #[arg(long, value_name = "FILE.puffin", value_hint = ValueHint::FilePath)]
+    profile: Option<PathBuf>,
+    /// Serve a live profile to puffin_viewer [default: 127.0.0.1:8585]
+    #[arg(long, value_name = "ADDR", value_hint = ValueHint::Other, num_args = 0..=1, default_missing_value = "127.0.0.1:8585")]
+    serve_profile: Option<String>,
+    /// Override the rig's `threads`
+    #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of(&Threads::WORDS))]
+    threads: Option<Threads>,
+    /// Override the rig's `phase`
+    #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of(&Phase::WORDS))]
+    phase: Option<Phase>,
+    /// Show an alignment grid, fixed in the world, and each view's name
+    #[arg(long)]
+    pub pattern: bool,
+}
+
+impl RunFlags {
+    pub fn into_app(self, default_rig: Rig) -> Result<App, Error> {
+        let rig = self.rig.map_or(Ok(default_rig), Rig::load)?;
+        let options = Options {
+            fixed_step: self.headless && (self.frames.is_some() || self.replay.is_some()),
+            headless: self.headless,
+            frames: self.frames,
+            record_host: self.record_host,
+            replay: self.replay,
+            capture: self.capture,
+            capture_every: self.capture_every,
+            record: self.record,
+            when_slow: self.when_slow,
+            stats: self.stats,
+            profile: self.profile,
+            serve_profile: self.serve_profile,
+            threads: self.threads,
+            phase: self.phase,
+            pattern: self.pattern,
+            ..Options::default()
+        };
+        App::with_options(rig, options)
+    }
+}
+
+pub(crate) fn app_from_flags(flags: Vec<OsString>, default_rig: Rig) -> Result<App, Error> {
+    #[derive(Parser)]
+    struct Program {
+        #[command(flatten)]
+        flags: RunFlags,
+    }
+    let program = std::env::args_os().next().unwrap_or_default();
+    Program::parse_from([program].into_iter().chain(flags)).flags.into_app(default_rig)
+}

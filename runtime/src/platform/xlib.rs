@@ -1,0 +1,35 @@
+//! Keeps Xlib from ending the process when the X server goes, so that the run can close its outputs.
+
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use raw_window_handle::RawDisplayHandle;
+
+static IS_LOST: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn is_lost() -> bool {
+    IS_LOST.load(Ordering::Relaxed)
+}
+
+extern "C" fn note_loss(_display: *mut c_void) -> c_int {
+    IS_LOST.store(true, Ordering::Relaxed);
+    0
+}
+
+extern "C" fn stay(_display: *mut c_void, _data: *mut c_void) {}
+
+/// Before Xlib 1.7 it cannot be done, and Xlib's own message names the fault.
+pub(super) fn survive_a_loss(handle: RawDisplayHandle) {
+    type SetHandler = unsafe extern "C" fn(extern "C" fn(*mut c_void) -> c_int) -> *mut c_void;
+    type SetExit = unsafe extern "C" fn(*mut c_void, extern "C" fn(*mut c_void, *mut c_void), *mut c_void);
+    let RawDisplayHandle::Xlib(handle) = handle else { return };
+    // SAFETY: winit has loaded the library and keeps the display open for good. The signatures are Xlib's.
+    unsafe {
+        let library = libc::dlopen(c"libX11.so.6".as_ptr(), libc::RTLD_NOW);
+        let [set_handler, set_exit] = [c"XSetIOErrorHandler", c"XSetIOErrorExitHandler"].map(|name| libc::dlsym(library, name.as_ptr()));
+        if let Some(display) = handle.display.filter(|_| !set_handler.is_null() && !set_exit.is_null()) {
+            std::mem::transmute::<*mut c_void, SetHandler>(set_handler)(note_loss);
+            std::mem::transmute::<*mut c_void, SetExit>(set_exit)(display.as_ptr(), stay, std::ptr::null_mut());
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Monitors and display servers that go away in mid-run.
+
+use rustix::process::Signal;
+
+use crate::desktop::{AZURE, await_three_full_screens, write_starter_rig};
+use crate::servers::Server;
+use crate::support::*;
+use crate::take_turn;
+
+fn start(server: &Server) -> Logged {
+    write_starter_rig(server);
+    let run = Logged::start(&mut server.command("run light.toml --rig rig.toml --stats stats.json"));
+    await_three_full_screens(server);
+    run
+}
+
+#[test]
+fn an_unplugged_monitor_is_named_and_gets_its_own_picture_back() {
+    let _turn = take_turn();
+    for server in [Server::three_monitors(), Server::three_monitors().with_window_manager()] {
+        let mut run = start(&server);
+        // The first paces the frame, and the second has the triangle.
+        for monitor in [0, 1] {
+            server.tool(&format!("xrandr --output DUMMY{monitor} --off"));
+            run.says(&[&format!("monitor `DUMMY{monitor}` is gone")]);
+            let all = (0..3).map(|it| format!(" --output DUMMY{it} --mode small --pos {}x0", it * 320));
+            server.tool(&format!("xrandr{}", all.collect::<String>()));
+            run.says(&["is back on its monitor"]);
+            await_three_full_screens(&server);
+        }
+        run.process.signal(Signal::INT);
+        run.process.end().succeeded();
+    }
+}
+
+#[test]
+fn the_other_screens_go_on_when_wayland_loses_an_output() {
+    let _turn = take_turn();
+    let server = Server::weston();
+    let mut run = start(&server);
+    server.close("screen2");
+    run.says(&["is gone, so window `right`"]);
+    assert!(count(&server.screenshot(0, 640, 180), AZURE) > 320 * 180);
+    run.process.signal(Signal::INT);
+    run.process.end().succeeded();
+}
+
+#[test]
+fn the_end_of_the_display_server_is_a_named_error_with_whole_outputs() {
+    let _turn = take_turn();
+    for server in [Server::three_monitors(), Server::weston()] {
+        write_starter_rig(&server);
+        let run = Process::start(&mut server.command("run light.toml --rig rig.toml --stats stats.json"));
+        await_three_full_screens(&server);
+        server.process().signal(Signal::TERM);
+        run.end().failed_with(&["the connection to the display server was lost"]);
+        assert!(server.desk.json("stats.json")["frames"].is_u64());
+    }
+}

@@ -1,0 +1,40 @@
+//! The manual's rigs and scenes, through the readers. `examples/tests/manual.rs` has its Rust.
+
+use std::path::Path;
+
+use crate::support::*;
+
+/// What a block that is only part of a file takes for granted, by a text that only it has.
+const SURROUNDINGS: [(&str, &str); 6] = [
+    ("lights = \"10/28\"", "[[runway]]\nname = '10/28'\nthresholds_deg = [[45, 0], [45, 0.02]]"),
+    ("start = \"ssh", "[window.left]\nnode = 'ig2'"),
+    ("model = \"cockpit\"", "[host]\nprotocol = 'native-fdm'\n[model.cockpit]\nfile = 'trainer.glb'"),
+    ("control = \"rudder\"", "[host]\nprotocol = 'native-fdm'"),
+    ("[view.rear]", "[view.main]"),
+    ("#:schema", "[window.main]"),
+];
+
+#[test]
+fn every_rig_and_scene_passes_the_check() {
+    let (desk, root) = (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    desk.write("flight.csv", "t,lat,lon,alt\n0,10,20,500\n9,10.01,20,500");
+    std::fs::copy(root.join("examples/scenes/trainer.glb"), desk.path("trainer.glb")).unwrap();
+    let pages = root.join("docs").read_dir().unwrap().map(|it| it.unwrap().path());
+    let text: String = pages
+        .filter(|it| it.extension() == Some("md".as_ref()))
+        .map(|it| std::fs::read_to_string(it).unwrap())
+        .collect();
+    let blocks = text.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap());
+    // `migration.rs` makes that model, and runs its scene.
+    let blocks: Vec<_> =
+        blocks.filter(|it| !it.contains("out/model.gltf") && !it.contains("[dependencies]")).collect();
+    let mut arguments = String::from("check");
+    for (number, block) in blocks.iter().enumerate() {
+        let version = if block.contains("version = 1") { "" } else { "version = 1" };
+        let rest = SURROUNDINGS.iter().find(|it| block.contains(it.0)).map_or("", |it| it.1);
+        desk.write(&format!("{number}.toml"), format!("{version}{block}{rest}"));
+        arguments += &format!(" {number}.toml");
+    }
+    assert!(blocks.len() >= 12);
+    desk.run(&arguments).succeeded();
+}

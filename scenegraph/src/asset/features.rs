@@ -1,0 +1,89 @@
+//! What a material asks of drawing: its place in the order, and its shader.
+
+use serde::{Deserialize, Serialize};
+
+/// The stages of drawing a view, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum DrawClass {
+    /// Writes depth.
+    Opaque,
+    /// Biased towards the eye; writes no depth.
+    Decal,
+    /// Far to near; writes no depth.
+    Blended,
+}
+
+/// Which shader a material needs: one bit for each of [`Features::NAMES`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Features(pub(crate) u32);
+
+impl Features {
+    /// How many of the names, at the start, are texture maps.
+    pub const MAPS: usize = 5;
+    /// The shader's preprocessor symbols.
+    pub const NAMES: [&str; 17] = [
+        "BASE_COLOR_MAP",
+        "METALLIC_ROUGHNESS_MAP",
+        "NORMAL_MAP",
+        "OCCLUSION_MAP",
+        "EMISSIVE_MAP",
+        "UNLIT",
+        "MASK",
+        "BLEND",
+        "DECAL",
+        "GLOSSY",
+        "VOLUME",
+        "PAGED",
+        "PREMULTIPLIED",
+        "LIGHTS",
+        "TERRAIN",
+        "DEFORMED",
+        "CASTER",
+    ];
+    /// It is ray-marched.
+    pub const VOLUME: Self = Self(1 << 10);
+    /// It reads bricks through a page table.
+    pub const PAGED: Self = Self(1 << 11);
+    /// Its mesh has a skin or morph targets.
+    pub const DEFORMED: Self = Self(1 << 15);
+    /// Its mesh holds light points.
+    pub const LIGHTS: Self = Self(1 << 13);
+    /// It is a tile of terrain.
+    pub const TERRAIN: Self = Self(1 << 14);
+    /// It shows its own colour.
+    pub const UNLIT: Self = Self(1 << 5);
+    /// It draws into a shadow map.
+    pub const CASTER: Self = Self(1 << 16);
+
+    /// The shader that draws it into a shadow map, if it casts a shadow. What is unlit does so only if
+    /// it is a cut-out, such as a tree, so that a painted sky does not hide the sun.
+    pub fn as_caster(self) -> Option<Self> {
+        const CUT_OUT: u32 = 1 << 6;
+        const SEE_THROUGH_OR_PAINT: u32 = 1 << 7 | 1 << 8;
+        let kept = Self::DEFORMED.0 | if self.0 & CUT_OUT != 0 { CUT_OUT | 1 } else { 0 };
+        let casts = self.0 & (SEE_THROUGH_OR_PAINT | Self::TERRAIN.0) == 0
+            && (!self.has(Self::UNLIT) || self.0 & CUT_OUT != 0);
+        casts.then_some(Self(self.0 & kept).with(Self::UNLIT).with(Self::CASTER))
+    }
+
+    /// Whether it has all of `other`'s bits.
+    #[inline]
+    pub fn has(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    /// Without `other`'s bits.
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// With `other`'s bits too.
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// The symbols that are set.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        (0..).zip(Self::NAMES).filter(move |(bit, _)| self.0 >> bit & 1 != 0).map(|(_, name)| name)
+    }
+}
