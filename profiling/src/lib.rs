@@ -5,6 +5,7 @@
 mod blame;
 mod clock;
 mod lanes;
+mod puffin_frame;
 mod record;
 mod recording;
 mod report;

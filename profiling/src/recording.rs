@@ -5,12 +5,14 @@
 //! The first character of each scope says what the text belongs to.
 
 use std::io::{BufReader, Read, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use puffin::{FrameData, GlobalProfiler, NanoSecond, ScopeDetails, ScopeId, StreamInfo, ThreadInfo};
 
+use crate::puffin_frame::read_frame;
 use crate::{FrameRecord, Setup, Stage, for_each_bar, lane_names, now_s};
 
 pub(crate) const MAGIC: &[u8; 4] = b"PUF0";
@@ -98,7 +100,7 @@ impl Lanes {
     }
 
     fn ns(&self, time_s: f64) -> NanoSecond {
-        self.offset_ns + (time_s * 1e9) as NanoSecond
+        self.offset_ns.saturating_add((time_s * 1e9) as NanoSecond)
     }
 
     pub fn report(
@@ -168,8 +170,9 @@ pub fn read_recording(
     }
     let (mut setup, mut is_whole) = (None::<Setup>, true);
     while is_whole {
-        let Some(items) = FrameData::read_next(&mut file).transpose() else { break };
-        let items = items.ok().and_then(|frame| unpack(&frame));
+        let Some(items) = read_frame(&mut file).transpose() else { break };
+        // puffin can panic on a damaged stream of scopes.
+        let items = items.ok().and_then(|frame| catch_unwind(AssertUnwindSafe(|| unpack(&frame))).ok()?);
         is_whole = items.is_some();
         for (kind, bytes) in items.into_iter().flatten() {
             let Some((&version, packed)) = bytes.split_first() else { continue };
