@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use eyepoint_scenegraph::{
     Color, Compression, Intake, MaterialData, ModelData, ModelKind, ModelSource, VideoOptions, Wrap,
@@ -110,6 +110,11 @@ pub fn extension_of(path: &Path) -> String {
 
 /// With its length. A pipe or a device could keep us waiting for ever, so those are refused.
 pub(crate) fn open_plain_file(path: &Path) -> Result<(File, u64), String> {
+    let is_scratch =
+        || path.starts_with(std::env::temp_dir()) && !path.components().any(|it| it == Component::ParentDir);
+    if cfg!(fuzzing) && !is_scratch() {
+        return Err("a fuzzer reads only the files that it wrote".into());
+    }
     let unreadable = |cause| format!("cannot read it: {cause}");
     let found = std::fs::metadata(path).map_err(unreadable)?;
     if !found.is_file() {

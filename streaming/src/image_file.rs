@@ -8,11 +8,12 @@ use glam::UVec2;
 use image::{ColorType, DynamicImage, ImageBuffer, ImageDecoder};
 
 pub(crate) const IMAGE_EXTENSIONS: [&str; 3] = ["png", "jpg", "jpeg"];
+const MOST_SIDE_PX: u32 = if cfg!(fuzzing) { 512 } else { TextureData::MAX_SIDE_PX };
 const KTX2_MARK: &[u8] = b"\xabKTX 20\xbb";
 
 /// Refuses a size before any memory is taken for it. `spend` may refuse its bytes too.
 fn admit(size_px: UVec2, spend: impl FnOnce(u64) -> Result<(), String>) -> Result<(), String> {
-    let (UVec2 { x: width, y: height }, most) = (size_px, TextureData::MAX_SIDE_PX);
+    let (UVec2 { x: width, y: height }, most) = (size_px, MOST_SIDE_PX);
     if size_px.min_element() == 0 || size_px.max_element() > most {
         return Err(format!(
             "it is {width}×{height}, but each side must be 1 to {most} pixels; scale it down"
@@ -25,6 +26,14 @@ fn admit(size_px: UVec2, spend: impl FnOnce(u64) -> Result<(), String>) -> Resul
 pub(crate) fn zeros(bytes: usize) -> Result<Vec<u8>, String> {
     bytemuck::try_zeroed_vec(bytes)
         .map_err(|()| format!("there is no memory for its {} MB; scale it down", bytes >> 20))
+}
+
+/// What [`decode_pixels`] would give, going by the header. It is 0 for a file that it would refuse at once.
+pub(crate) fn decoded_bytes(bytes: &[u8]) -> u64 {
+    let size_px = image::guess_format(bytes)
+        .and_then(|format| image::ImageReader::with_format(Cursor::new(bytes), format).into_dimensions());
+    let size_px = size_px.ok().map(UVec2::from).filter(|it| it.max_element() <= MOST_SIDE_PX);
+    size_px.map_or(0, |it| it.as_u64vec2().element_product() * 4)
 }
 
 /// A PNG or JPEG, as colours.

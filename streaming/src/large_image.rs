@@ -29,8 +29,10 @@ pub(crate) fn read(path: &Path, intake: &mut Intake) -> Result<(ModelData, Facts
     let (size_px, (pyramid, has_alpha)) =
         match decoder.read_header_info().ok().filter(|header| !header.interlaced) {
             Some(header) => {
-                let (size_px, claimed) =
-                    (UVec2::from(header.size()), header.raw_row_length() as u64 * u64::from(header.height));
+                let (size_px, claimed) = (
+                    UVec2::from(header.size()),
+                    (header.raw_row_length() as u64).saturating_mul(header.height.into()),
+                );
                 if size_px.max_element() > MOST_SIDE_PX
                     || size_px.as_u64vec2().element_product() > MOST_BYTES / 4
                 {

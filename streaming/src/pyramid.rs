@@ -11,7 +11,7 @@ use glam::{UVec2, UVec3};
 use half::f16;
 
 /// As they are stored, before borders and coarser levels.
-pub(crate) const MOST_BYTES: u64 = 64 << 30;
+pub(crate) const MOST_BYTES: u64 = if cfg!(fuzzing) { 1 << 20 } else { 64 << 30 };
 /// Deflate shrinks nothing further than this.
 pub(crate) const MOST_DEFLATION: u64 = 1040;
 

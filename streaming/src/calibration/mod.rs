@@ -20,7 +20,7 @@ use crate::files::survive;
 use crate::{extension_of, open_plain_file};
 
 /// Of a file, or of all that an archive expands to. Forty 4K projectors with a warp node a pixel fit.
-const MOST_BYTES: u64 = 4 << 30;
+const MOST_BYTES: u64 = if cfg!(fuzzing) { 16 << 20 } else { 4 << 30 };
 /// Of a file of text.
 const MOST_TEXT_BYTES: u64 = 64 << 20;
 

@@ -12,6 +12,7 @@ use super::pfm::Grid;
 use super::warp::{Node, Warp, share_of};
 use super::xml::Element;
 use super::{Frustum, MOST_BYTES, MOST_TEXT_BYTES, as_text, decode_mask, read_bytes};
+use crate::image_file::decoded_bytes;
 use crate::{extension_of, open_plain_file};
 
 const MOST_REGIONS: usize = 256;
@@ -86,19 +87,31 @@ impl Members {
         Ok(bytes)
     }
 
+    /// Counts what a mask will take once it is decoded.
+    fn reserve_mask(&mut self, file: &[u8]) -> Result<(), String> {
+        let too_big = || {
+            format!(
+                "with it the masks expand past the limit of {} GiB; export smaller ones",
+                MOST_BYTES >> 30
+            )
+        };
+        self.1.checked_sub(decoded_bytes(file)).map(|left| self.1 = left).ok_or_else(too_big)
+    }
+
     /// Decodes the file that a child of `fileset` names, if it names one.
     fn decode<T>(
         &mut self,
         fileset: Option<&Element>,
         tag: &str,
-        decode: impl FnOnce(&[u8]) -> Result<T, String>,
+        decode: impl FnOnce(&mut Self, &[u8]) -> Result<T, String>,
     ) -> Result<Option<T>, String> {
         let path = fileset
             .and_then(|it| it.child(tag)?.child("path"))
             .map(|it| &it.text)
             .filter(|path| !path.is_empty());
-        path.map(|path| decode(&self.read(path, MOST_BYTES)?).map_err(|why| format!("`{path}`: {why}")))
-            .transpose()
+        let Some(path) = path else { return Ok(None) };
+        let bytes = self.read(path, MOST_BYTES)?;
+        decode(self, &bytes).map(Some).map_err(|why| format!("`{path}`: {why}"))
     }
 }
 
@@ -136,17 +149,25 @@ pub(super) fn read(path: &Path) -> Result<Vec<Region>, String> {
     if !(1..=MOST_REGIONS).contains(&regions.len()) {
         return Err(format!("it has {} regions; export it with 1 to {MOST_REGIONS}", regions.len()));
     }
+    let fileset_of = |id: &str| {
+        root.all("files").flat_map(|it| it.all("fileset")).find(|it| it.attribute("region") == Some(id))
+    };
+    // A plain mask shrinks a thousandfold, so all are counted before any is decoded.
+    for fileset in regions.iter().map(|region| fileset_of(region.attribute("id")?)) {
+        for tag in ["alphaMap", "betaMap"] {
+            members.decode(fileset, tag, Members::reserve_mask)?;
+        }
+    }
     let read_region = |region: &Element| {
         let id = region
             .attribute("id")
             .ok_or_else(|| format!("line {}: a region has no `id`; give it one", region.line))?;
-        let fileset =
-            root.all("files").flat_map(|it| it.all("fileset")).find(|it| it.attribute("region") == Some(id));
+        let fileset = fileset_of(id);
         let mut frustum = region
             .child("frustum")
             .map(|it| read_frustum(it, region.child("coordinateFrame")))
             .transpose()?;
-        let grid = members.decode(fileset, "geometryWarpFile", Grid::parse)?;
+        let grid = members.decode(fileset, "geometryWarpFile", |_, bytes| Grid::parse(bytes))?;
         let warp = match (profile.as_str(), grid) {
             ("2d", grid) => Some(part_of_buffer(region, grid)),
             ("a3", Some(grid)) => Some(project(&grid, frustum.get_or_insert_with(|| fit_frustum(&grid)))),
@@ -166,9 +187,9 @@ pub(super) fn read(path: &Path) -> Result<Vec<Region>, String> {
             warp: warp.transpose().map_err(|why| format!("the warp of region `{id}`: {why}"))?,
             frustum,
             blend: members
-                .decode(fileset, "alphaMap", decode_mask)?
+                .decode(fileset, "alphaMap", |_, bytes| decode_mask(bytes))?
                 .map(|mask| (mask, gamma.map(|it| it as f32))),
-            black_mask: members.decode(fileset, "betaMap", decode_mask)?,
+            black_mask: members.decode(fileset, "betaMap", |_, bytes| decode_mask(bytes))?,
         })
     };
     regions.into_iter().map(read_region).collect()
@@ -214,6 +235,12 @@ fn part_of_buffer(region: &Element, grid: Option<Grid>) -> Result<Warp, String> 
     let (corner, size) = (pair("x", "y", 0.0)?, pair("xSize", "ySize", 1.0)?);
     let mut warp = grid.map_or_else(|| Ok(Warp::identity()), |grid| offsets_or_sources(&grid))?;
     warp.mesh.uvs.iter_mut().for_each(|uv| *uv = corner + *uv * size);
+    if !warp.mesh.uvs.iter().all(|uv| uv.is_finite()) {
+        return Err(format!(
+            "line {}: it lies far outside its buffer; give `x`, `y`, `xSize` and `ySize` from 0 to 1",
+            region.line
+        ));
+    }
     Ok(warp)
 }
 

@@ -3,6 +3,8 @@
 use quick_xml::events::Event;
 
 const MOST_DEPTH: usize = 32;
+/// Of elements and attributes. Each takes some thirty times its text in memory; a region has about 60.
+const MOST_ITEMS: usize = 100_000;
 
 #[derive(Default)]
 pub(super) struct Element {
@@ -20,6 +22,16 @@ impl Element {
         reader.config_mut().expand_empty_elements = true;
         // Each open element, with where its content starts.
         let (mut open, mut line) = (vec![(Self::default(), 0)], 1);
+        let mut items = 0;
+        let mut count_item = |line: usize| {
+            items += 1;
+            match items <= MOST_ITEMS {
+                true => Ok(()),
+                false => Err(format!(
+                    "line {line} is past the limit of {MOST_ITEMS} elements and attributes; divide it"
+                )),
+            }
+        };
         let plain = |raw: &str| {
             quick_xml::escape::unescape(raw.trim()).map(String::from).map_err(|cause| cause.to_string())
         };
@@ -33,9 +45,11 @@ impl Element {
                     return Err(unsound(format!("it nests more than {MOST_DEPTH} deep")));
                 }
                 Event::Start(tag) => {
+                    count_item(line)?;
                     let word = |name: &[u8]| String::from_utf8_lossy(name).to_lowercase();
                     let mut element = Self { name: word(tag.local_name().as_ref()), line, ..Self::default() };
                     for attribute in tag.attributes().with_checks(false) {
+                        count_item(line)?;
                         let attribute = attribute.map_err(|cause| unsound(cause.to_string()))?;
                         element.attributes.push((
                             word(attribute.key.as_ref()),

@@ -115,8 +115,10 @@ fn unpack_primitive(document: &mut Document, mesh: usize, place: usize) -> Resul
             .attribute_by_unique_id(id as u32)
             .ok_or_else(|| format!("its Draco data has no attribute {id}"))?;
         let json = accessor(*index)?;
-        let mut values =
-            attribute.read_f32s(decoded.num_points(), valid(&json.type_, "type")?.multiplicity());
+        let width @ ..=4 = valid(&json.type_, "type")?.multiplicity() else {
+            return Err(format!("its Draco attribute {id} is a matrix; export it again"));
+        };
+        let mut values = attribute.read_f32s(decoded.num_points(), width);
         let full_scale = super::accessor::full_scale(valid(&json.component_type, "componentType")?.0) as f32;
         if json.normalized && attribute.data_type() != draco_core::DataType::Float32 {
             values.iter_mut().for_each(|value| *value = (*value / full_scale).max(-1.0));

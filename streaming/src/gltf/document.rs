@@ -1,6 +1,7 @@
 //! The container: the JSON, the buffers, the files beside it, and the limits on them all.
 
 use std::cell::Cell;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use glam::DVec3;
@@ -11,7 +12,7 @@ use super::{Fault, each, pick};
 use crate::{open_plain_file, read_plain_file};
 
 /// Bytes read plus bytes decoded. Counting both stops a small file from expanding without bound.
-const MOST_BYTES: u64 = 4 << 30;
+pub(crate) const MOST_BYTES: u64 = if cfg!(fuzzing) { 16 << 20 } else { 4 << 30 };
 const MOST_JSON_BYTES: usize = 512 << 20;
 
 const SUPPORTED: [&str; 11] = [
@@ -88,10 +89,15 @@ impl Document {
 
     /// Accounts for memory before it is taken.
     pub fn spend(&self, count: u64, bytes_each: usize) -> Result<(), Fault> {
+        self.left_after(count, bytes_each).map(|left| self.bytes_left.set(left))
+    }
+
+    /// What would be left after spending so much.
+    pub fn left_after(&self, count: u64, bytes_each: usize) -> Result<u64, Fault> {
         let left = self.bytes_left.get().checked_sub(count.saturating_mul(bytes_each as u64));
         let too_big =
             || format!("the model needs over {} GiB to read, which is the limit; split it", MOST_BYTES >> 30);
-        left.map(|left| self.bytes_left.set(left)).ok_or_else(too_big)
+        left.ok_or_else(too_big)
     }
 
     fn read_file(&self, path: &Path) -> Result<Vec<u8>, Fault> {
@@ -156,10 +162,28 @@ fn split_glb(bytes: &[u8]) -> Result<gltf::Glb<'_>, Fault> {
     }
 }
 
-fn parse(json: &[u8]) -> Result<(Root, Vec<DVec3>), Fault> {
-    if json.len() > MOST_JSON_BYTES {
-        return Err(format!("its JSON is over the limit of {} MiB; export it as GLB", MOST_JSON_BYTES >> 20));
+/// A glTF or GLB file, unless its length or its header shows it to be over a limit.
+pub(super) fn read_whole(path: &Path) -> Result<Vec<u8>, Fault> {
+    let ((mut file, length), mut header) = (open_plain_file(path)?, [[0; 4]; 4]);
+    if length <= MOST_BYTES && file.read_exact(header.as_flattened_mut()).is_ok() {
+        let json_bytes =
+            if &header[0] == b"glTF" { length.min(u32::from_le_bytes(header[3]).into()) } else { length };
+        admit_json(json_bytes as usize)?;
     }
+    read_plain_file(path)
+}
+
+fn admit_json(bytes: usize) -> Result<(), Fault> {
+    match bytes <= MOST_JSON_BYTES {
+        true => Ok(()),
+        false => {
+            Err(format!("its JSON is over the limit of {} MiB; export it as GLB", MOST_JSON_BYTES >> 20))
+        }
+    }
+}
+
+fn parse(json: &[u8]) -> Result<(Root, Vec<DVec3>), Fault> {
+    admit_json(json.len())?;
     let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
     let not_gltf = |cause: serde_json::Error| match cause.is_eof() {
         true => format!("it is cut off: {cause}; copy or export it again"),

@@ -55,6 +55,15 @@ fn geometry(
     let index_count = listed.as_ref().map_or(vertex_count, |listed| listed.count);
     // A strip makes three indices of each.
     document.spend(index_count as u64, 4 * size_of::<u32>())?;
+    let (mode, has_normals) = (valid(&primitive.mode, "mode")?, open(Semantic::Normals, &[3])?.is_some());
+    // Where the number of vertices is known already, too many are refused before any is read.
+    let least_vertices = match mode {
+        Mode::Triangles if !has_normals => index_count / 3 * 3,
+        Mode::TriangleStrip | Mode::TriangleFan if !has_normals => index_count.saturating_sub(2) * 3,
+        _ if listed.is_none() => index_count.saturating_sub(2),
+        _ => 0,
+    };
+    document.left_after(least_vertices as u64, VERTEX_BYTES)?;
     let order: Vec<u32> =
         (0..index_count).map(|at| listed.as_ref().map_or(at as u32, |listed| listed.integer(at))).collect();
     if let Some(index) = order.iter().find(|&&index| index as usize >= vertex_count) {
@@ -62,9 +71,9 @@ fn geometry(
             "index {index} is out of range: it has {vertex_count} vertices; export it again"
         ));
     }
-    let (topology, mut indices) = assemble(valid(&primitive.mode, "mode")?, order);
+    let (topology, mut indices) = assemble(mode, order);
 
-    let used: Vec<u32> = if topology == Topology::Triangles && open(Semantic::Normals, &[3])?.is_none() {
+    let used: Vec<u32> = if topology == Topology::Triangles && !has_normals {
         // Flat shading gives each corner its own vertex.
         let corners = (0..indices.len() as u32).collect();
         std::mem::replace(&mut indices, corners)

@@ -19,6 +19,7 @@ use eyepoint_scenegraph::{Compression, Intake, ModelData};
 use glam::DVec3;
 
 use document::Document;
+pub(crate) use document::MOST_BYTES;
 
 /// A fault, worded with its place in the file.
 type Fault = String;
@@ -45,7 +46,7 @@ pub(crate) fn read(
     intake: &mut Intake,
     compression: Option<Compression>,
 ) -> Result<(ModelData, ModelFacts), Fault> {
-    read_bytes(crate::read_plain_file(path)?, path.parent().unwrap_or(Path::new("")), intake, compression)
+    read_bytes(document::read_whole(path)?, path.parent().unwrap_or(Path::new("")), intake, compression)
         .map(|it| (it.0, it.1))
 }
 

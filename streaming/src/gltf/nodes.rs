@@ -187,7 +187,12 @@ fn instances(document: &Document, node: &Node) -> Result<Option<Vec<Pose>>, Faul
         return Ok(None);
     };
     let column = |name: &str, width: usize| match extension["attributes"][name].as_u64() {
-        Some(index) => Accessor::open(document, index as usize, &[width])?.vectors(document),
+        Some(index) => {
+            let values = Accessor::open(document, index as usize, &[width])?;
+            // Each becomes a node, so too many are refused before any is read.
+            document.left_after(values.count as u64, NODE_BYTES)?;
+            values.vectors(document)
+        }
         None => Ok(Vec::new()),
     };
     let (scales, rotations, positions) =

@@ -8,6 +8,8 @@ use crate::{extension_of, read_plain_file};
 
 const DAC_COLUMNS: usize = 1440;
 const GTX_HEADER_BYTES: usize = 40;
+/// The real one is within 110 m of the ellipsoid.
+const MOST_HEIGHT_M: f32 = 1000.0;
 
 /// A round Earth whose sea level is the geoid in a file. An error names the file.
 pub fn read_geoid(path: &Path) -> Result<Earth, String> {
@@ -40,16 +42,19 @@ fn gtx(bytes: &[u8]) -> Result<Geoid, String> {
     if south_deg != -90.0
         || (columns as f64 * step_deg - 360.0).abs() > 1e-3
         || width < columns
-        || !(west_deg + step_deg).is_finite()
+        || !step_deg.is_finite()
+        || !(-360.0..=360.0).contains(&west_deg)
     {
         return Err("it does not cover the whole Earth; give a global grid, such as egm96_15.gtx".into());
     } else if body.len() / 4 < rows * width {
         return Err(format!("it is cut off: {} of {} heights; copy it again", body.len() / 4, rows * width));
     }
     let rows = body.as_chunks().0.chunks(width).take(rows).rev();
-    Ok(Geoid {
-        west_deg,
-        columns,
-        heights_m: rows.flat_map(|row| &row[..columns]).map(|&it| f32::from_be_bytes(it)).collect(),
-    })
+    let heights_m: Vec<_> = rows.flat_map(|row| &row[..columns]).map(|&it| f32::from_be_bytes(it)).collect();
+    match heights_m.iter().find(|it| !(-MOST_HEIGHT_M..=MOST_HEIGHT_M).contains(*it)) {
+        Some(height_m) => {
+            Err(format!("it has a height of {height_m:e} m, which no geoid has; copy it again"))
+        }
+        None => Ok(Geoid { west_deg, columns, heights_m }),
+    }
 }

@@ -15,7 +15,9 @@ use crate::open_plain_file;
 
 /// About how many samples are read at once.
 const SHEET_SAMPLES: u32 = 1 << 20;
-const MOST_SIDE: u32 = 1 << 20;
+const MOST_SIDE: u32 = if cfg!(fuzzing) { 256 } else { 1 << 20 };
+/// Of a strip or tile, decoded, with all its bands.
+const MOST_CHUNK_BYTES: u64 = if cfg!(fuzzing) { 1 << 20 } else { 256 << 20 };
 const MOST_IMAGES: usize = 64;
 
 mod key {
@@ -62,7 +64,10 @@ pub(super) trait Pixel: Copy + Default + 'static {
 impl Pixel for f32 {
     fn check(color: ColorType) -> Result<(), String> {
         match color {
-            ColorType::Gray(8..) | ColorType::Multiband { num_samples: 2, .. } => Ok(()),
+            ColorType::Gray(8..) | ColorType::Multiband { bit_depth: 8.., num_samples: 2 } => Ok(()),
+            _ if color.bit_depth() < 8 => {
+                Err("its samples have under 8 bits; convert it with `gdal_translate -ot Int16`".into())
+            }
             _ => Err(
                 "it has several bands, so it is a picture and not heights; give it as a scene's `imagery`"
                     .into(),
@@ -185,8 +190,10 @@ pub(super) fn open<S: Pixel>(path: &Path) -> Result<Raster<S>, String> {
         let size = UVec2::from(tiff.dimensions().map_err(reword)?);
         let is_overview = tiff.find_tag_unsigned::<u32>(Tag::NewSubfileType).map_err(reword)? == Some(1)
             && size.min_element() > 1;
-        if image == 0 || is_overview {
-            let (path, sheet_cells) = (path.to_owned(), check_layout(&mut tiff, size, length)?);
+        // An overview is read as the first image is, so it must be of the same kind.
+        if image == 0 || is_overview && tiff.colortype().is_ok_and(|it| it == meaning.color) {
+            let (path, sheet_cells) =
+                (path.to_owned(), check_layout(&mut tiff, size, meaning.color, length)?);
             let scale = full_size.as_dvec2() / size.as_dvec2();
             let map_from_grid =
                 map_from_corners * DAffine2::from_scale_angle_translation(scale, 0.0, scale / 2.0);
@@ -215,9 +222,16 @@ pub(super) fn open<S: Pixel>(path: &Path) -> Result<Raster<S>, String> {
 }
 
 /// Returns the cells of a sheet.
-fn check_layout(tiff: &mut Tiff, size: UVec2, length: u64) -> Result<UVec2, String> {
+fn check_layout(tiff: &mut Tiff, size: UVec2, color: ColorType, length: u64) -> Result<UVec2, String> {
     if size.max_element() > MOST_SIDE {
         return Err(format!("it is {}×{}, over the limit of {MOST_SIDE} a side; divide it", size.x, size.y));
+    }
+    // The decoder has this limit too, but never sees a chunk that a sparse file leaves out.
+    let chunk_samples = UVec2::from(tiff.chunk_dimensions()).min(size).as_u64vec2().element_product();
+    if chunk_samples * u64::from(color.num_samples()) * u64::from(color.bit_depth().div_ceil(8))
+        > MOST_CHUNK_BYTES
+    {
+        return Err(reword(tiff::TiffError::LimitsExceeded));
     }
     let mut list = |tags: [Tag; 2]| {
         tags.into_iter().find_map(|tag| tiff.find_tag_unsigned_vec::<u64>(tag).ok()?).unwrap_or_default()
@@ -258,6 +272,8 @@ fn read<S: Pixel>(path: &Path, image: usize, meaning: &Meaning, window: Window) 
     let chunks = (size - 1) / chunk_size + 1;
     let is_planar = tiff.find_tag_unsigned::<u16>(Tag::PlanarConfiguration).map_err(reword)? == Some(2);
     let planes = if is_planar { u32::from(meaning.color.num_samples()) } else { 1 };
+    let width = usize::from(meaning.color.num_samples()) / planes as usize;
+    let absent = vec![meaning.no_data.unwrap_or(0.0); width];
     let lengths = [Tag::StripByteCounts, Tag::TileByteCounts]
         .into_iter()
         .find_map(|tag| tiff.find_tag_unsigned_vec::<u64>(tag).ok()?);
@@ -269,20 +285,27 @@ fn read<S: Pixel>(path: &Path, image: usize, meaning: &Meaning, window: Window) 
         let count = Window { corner, size: own_size }.len();
         let plane = |plane: u32| match number + plane * chunks.element_product() {
             // A sparse file leaves out chunks that hold no data.
-            number if lengths.as_ref().and_then(|it| it.get(number as usize)) == Some(&0) => Ok(vec![
-                    meaning.no_data.unwrap_or(0.0);
-                    count * usize::from(meaning.color.num_samples()) / planes as usize
-                ]),
-            number => tiff.read_chunk(number).map(floats).map_err(reword),
+            number if lengths.as_ref().and_then(|it| it.get(number as usize)) == Some(&0) => Ok(None),
+            number => match tiff.read_chunk(number).map(floats).map_err(reword)? {
+                values if values.len() < count * width => {
+                    Err(format!("strip or tile {number} is too short; copy it again"))
+                }
+                values => {
+                    let stride = values.len() / count;
+                    Ok(Some((values, stride)))
+                }
+            },
         };
         let planes = (0..planes).map(plane).collect::<Result<Vec<_>, _>>()?;
-        let width = planes[0].len() / count;
         let (from, to) = (corner.max(window.corner), (corner + own_size).min(window.corner + window.size));
         for at in (Window { corner: from, size: to - from }).places() {
             let (own, wanted) = ((at - corner).as_usizevec2(), (at - window.corner).as_usizevec2());
-            let place = (own.y * own_size.x as usize + own.x) * width;
+            let place = own.y * own_size.x as usize + own.x;
             bands.clear();
-            bands.extend(planes.iter().flat_map(|plane| &plane[place..place + width]));
+            bands.extend(planes.iter().flat_map(|plane| match plane {
+                Some((values, stride)) => &values[place * stride..][..width],
+                None => &absent[..],
+            }));
             samples[wanted.y * window.size.x as usize + wanted.x] = S::of(&bands, meaning);
         }
     }

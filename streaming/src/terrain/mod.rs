@@ -85,7 +85,11 @@ fn open_all<S>(
 ) -> Result<Vec<Raster<S>>, String> {
     let files = list(path, extensions, 0)?;
     if files.is_empty() {
-        return Err(format!("{}: it holds no .{} file", path.display(), extensions.join(", .")));
+        return Err(format!(
+            "{}: it holds no .{} file; folders are searched {MOST_DEPTH} deep",
+            path.display(),
+            extensions.join(", .")
+        ));
     }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(files.len().min(OPENERS)).build();
     let open = |file: &PathBuf| survive(|| open(file)).map_err(|why| format!("{}: {why}", file.display()));

@@ -12,7 +12,7 @@ use crate::{gltf, read_plain_file};
 
 const MOST_NESTING: usize = 8;
 /// Of meshes placed by one file.
-const MOST_PIECES: usize = 1 << 22;
+const MOST_PIECES: usize = if cfg!(fuzzing) { 1 << 12 } else { 1 << 22 };
 
 /// One placed mesh. It goes to the tile's coordinates by `inner`, then by the tileset's turn of glTF's up
 /// axis if it `is_gltf`, and then by `outer`.
@@ -83,21 +83,35 @@ impl<'a> Reader<'a> {
                 let mut rest = bytes.get(16..).ok_or_else(cut_off)?;
                 (0..word(bytes, 3)?).try_for_each(|part| {
                     let own = rest.split_off(..word(rest, 2)?.max(12)).ok_or_else(cut_off)?;
-                    self.add(own, depth + 1).map_err(|why| format!("part {part}: {why}"))
+                    self.add(own, depth + 1).map_err(|why| format!("part {part}: {why}"))?;
+                    // Each part is held to a model's limit only by itself.
+                    match self.intake.bytes <= gltf::MOST_BYTES {
+                        true => Ok(()),
+                        false => Err(format!(
+                            "its parts decode to over the limit of {} GiB; divide it",
+                            gltf::MOST_BYTES >> 30
+                        )),
+                    }
                 })
             }
             _ => self.add_gltf(bytes, self.folder, &[(DAffine3::IDENTITY, false)]),
         }
     }
 
+    fn admit(&self, pieces: usize) -> Result<(), String> {
+        match self.pieces.len() + pieces <= MOST_PIECES {
+            true => Ok(()),
+            false => Err(format!("it places over {MOST_PIECES} meshes, which is the limit; divide it")),
+        }
+    }
+
     fn add_gltf(&mut self, bytes: &[u8], folder: &Path, places: &[(DAffine3, bool)]) -> Result<(), String> {
         let (model, facts, centre) = gltf::read_bytes(bytes, folder, self.intake, self.compression)?;
-        if self.pieces.len() + places.len() * model.drawables().count() > MOST_PIECES {
-            return Err(format!("it places over {MOST_PIECES} meshes, which is the limit; divide it"));
-        }
+        let drawables: Vec<_> = model.drawables().collect();
+        self.admit(places.len() * drawables.len())?;
         for &(outer, is_level) in places {
             let outer = outer * DAffine3::from_translation(centre);
-            self.pieces.extend(model.drawables().map(|(inner, look)| Piece {
+            self.pieces.extend(drawables.iter().map(|&(inner, look)| Piece {
                 outer,
                 is_level,
                 is_gltf: true,
@@ -111,6 +125,7 @@ impl<'a> Reader<'a> {
 
     fn add_instances(&mut self, bytes: &[u8]) -> Result<(), String> {
         let (table, body) = Table::split(bytes, 8, "INSTANCES_LENGTH")?;
+        self.admit(table.count)?;
         let (centre, positions) = table.positions()?;
         let packed = |it: [u8; 4]| {
             from_octahedron(

@@ -11,6 +11,8 @@ use crate::read_plain_file;
 
 const MOST_LEVELS: u32 = 40;
 const MOST_SUBTREE_BITS: u32 = 30;
+/// Of one subtree's bitstreams. Each is copied, and any number may name one view.
+const MOST_BITSTREAM_BYTES: usize = 512 << 20;
 const HEADER_BYTES: usize = 24;
 
 #[derive(Deserialize)]
@@ -90,6 +92,17 @@ impl Subtree {
         };
         let json: SubtreeJson =
             serde_json::from_slice(text).map_err(|cause| format!("it is not a valid subtree: {cause}"))?;
+        let all = json
+            .content_availability
+            .iter()
+            .chain([&json.tile_availability, &json.child_subtree_availability]);
+        let lengths = all.filter_map(|it| Some(json.buffer_views.get(it.bitstream?)?.byte_length));
+        if lengths.fold(0, usize::saturating_add) > MOST_BITSTREAM_BYTES {
+            return Err(format!(
+                "its bitstreams are over the limit of {} MiB; lower `subtreeLevels`",
+                MOST_BITSTREAM_BYTES >> 20
+            ));
+        }
         let bits = |bits: &BitsJson| {
             let Some(view) = bits.bitstream else { return Ok(Bits::All(bits.constant != 0)) };
             let view =

@@ -21,7 +21,7 @@ use content::Reader;
 use tree::Node;
 
 /// `check` stops at so many tiles, since an implicit tileset can claim any number.
-const MOST_CHECKED_TILES: u64 = 20_000_000;
+const MOST_CHECKED_TILES: u64 = if cfg!(fuzzing) { 200 } else { 20_000_000 };
 
 /// A tileset file, with its root read.
 #[derive(Clone)]

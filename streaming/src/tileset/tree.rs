@@ -12,6 +12,8 @@ use crate::{extension_of, read_plain_file};
 
 /// Of tilesets within tilesets.
 const MOST_NESTING: usize = 64;
+/// Of tiles in one file. It follows from how deep `serde_json` will go.
+const MOST_LEVELS: usize = 62;
 const SUPPORTED: [&str; 1] = ["3DTILES_content_gltf"];
 
 #[derive(Deserialize)]
@@ -171,7 +173,9 @@ impl Node {
                 outer.home.path.display()
             ));
         } else if outers().count() >= MOST_NESTING {
-            return Err(format!("{name}: it is nested in over {MOST_NESTING} tilesets; flatten them"));
+            return Err(format!(
+                "{name}: it is over {MOST_NESTING} tilesets deep, which is the limit; flatten them"
+            ));
         }
         let bytes = read_plain_file(path).map_err(|why| format!("{name}: {why}"))?;
         let json: TilesetJson = serde_json::from_slice(
@@ -180,6 +184,8 @@ impl Node {
         .map_err(|cause| {
             if cause.is_eof() {
                 format!("{name}: it is cut off: {cause}; copy it again")
+            } else if cause.to_string().starts_with("recursion limit") {
+                format!("{name}: line {} is past the limit of {MOST_LEVELS} levels of tiles; move the deepest to external tilesets", cause.line())
             } else {
                 format!("{name}: it is not a valid tileset: {cause}")
             }
@@ -237,7 +243,7 @@ impl Node {
             ),
             VolumeJson { sphere: Some(it), .. } => Volume::Sphere(Ball {
                 centre: placed.transform_point3(DVec3::from_slice(&it)),
-                radius_m: it[3] * scale,
+                radius_m: it[3].max(0.0) * scale,
             }),
             _ => {
                 return Err(fault(

@@ -15,6 +15,7 @@ pub(crate) use ffmpeg::Program;
 use crate::{extension_of, open_plain_file};
 
 const DEFAULT_RATE_HZ: f64 = 30.0;
+const MOST_PIXELS: u32 = 8192 * 8192;
 
 /// The shares of red and blue in luma.
 const BT_601: [f32; 2] = [0.299, 0.114];
@@ -46,7 +47,6 @@ trait Frames {
 }
 
 fn check_size(size_px: UVec2) -> Result<UVec2, String> {
-    const MOST_PIXELS: u32 = 8192 * 8192;
     let most = TextureData::MAX_SIDE_PX;
     match size_px.min_element() > 0
         && size_px.max_element() <= most

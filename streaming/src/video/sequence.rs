@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use eyepoint_scenegraph::{FrameLayout, PixelFormat, TextureData, TextureShape};
 use glam::UVec2;
 
-use super::{Frames, Header};
+use super::{Frames, Header, MOST_PIXELS};
 use crate::image_file::{IMAGE_EXTENSIONS, decode_pixels};
 use crate::{extension_of, read_plain_file};
 
@@ -16,7 +16,11 @@ pub(super) struct Sequence {
 }
 
 fn decode(path: &Path) -> Result<TextureData, String> {
-    let pixels = read_plain_file(path).and_then(|bytes| decode_pixels(&bytes, |_| Ok(())));
+    let admit = |bytes: u64| match bytes / 4 <= u64::from(MOST_PIXELS) {
+        true => Ok(()),
+        false => Err("it is over a video's limit of 8192² pixels in all; scale it".to_owned()),
+    };
+    let pixels = read_plain_file(path).and_then(|bytes| decode_pixels(&bytes, admit));
     pixels.map_err(|why| format!("{}: {why}", path.file_name().unwrap_or_default().display()))
 }
 

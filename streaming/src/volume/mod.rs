@@ -16,7 +16,7 @@ use crate::{Facts, open_plain_file};
 use samples::{Encoding, Samples, bytes_of};
 
 const MOST_SIDE: u32 = 8192;
-const MOST_STEPS: u64 = 1 << 20;
+const MOST_STEPS: u64 = if cfg!(fuzzing) { 16 } else { 1 << 20 };
 const DEFAULT_RATE_HZ: f64 = 10.0;
 
 /// What a volume's files hold, and where.
@@ -74,7 +74,11 @@ impl Description {
         if !self.voxel_m.determinant().is_normal() {
             return Err("its spacing is 0 or not a number; correct it".into());
         }
-        count.ok_or_else(|| format!("it claims {steps} × {size} voxels, but the limits are 1 to {MOST_SIDE} a side and 64 GiB; resample it"))
+        let count = count.ok_or_else(|| format!("it claims {steps} × {size} voxels, but the limits are 1 to {MOST_SIDE} a side, {MOST_STEPS} time steps and 64 GiB; resample it"))?;
+        if !(0..3).all(|axis| self.voxel_m.col(axis).length() * f64::from(size[axis]) < 1e9) {
+            return Err("it is over the limit of 1e9 m across; correct its spacing or its units".into());
+        }
+        Ok(count)
     }
 }
 

@@ -35,7 +35,7 @@ struct Header {
 
 impl Header {
     fn read(path: &Path) -> Result<Self, String> {
-        let mut input = BufReader::new(open_plain_file(path)?.0).take(MOST_HEADER_BYTES);
+        let mut input = BufReader::new(open_plain_file(path)?.0).take(MOST_HEADER_BYTES + 1);
         let (mut header, mut line) = (Self::default(), Vec::new());
         // A header by itself may have blank lines anywhere, since no data follows it.
         let may_hold_data = crate::extension_of(path) != "nhdr";
@@ -51,6 +51,11 @@ impl Header {
                 return Err(
                     "it does not start with `NRRD`; a raw volume needs its size and type to be given".into(),
                 );
+            } else if header.bytes > MOST_HEADER_BYTES {
+                return Err(format!(
+                    "its header is over the limit of {} MiB; a blank line must come before the data",
+                    MOST_HEADER_BYTES >> 20
+                ));
             } else if line.is_empty() || text.is_empty() && may_hold_data && data_file.is_none() {
                 break;
             } else if number == 1 || text.is_empty() || text.starts_with('#') {
@@ -167,7 +172,12 @@ impl Header {
                     width.parse().unwrap_or(0).min(32),
                     (i64::from(last) - i64::from(first)).checked_div(step.into()),
                 );
-                let count = count.filter(|&count| count < MOST_STEPS as i64).unwrap_or(-1);
+                let count = count.unwrap_or(-1);
+                if count >= MOST_STEPS as i64 {
+                    return Err(
+                        self.fault("data file", &format!("the limit is {MOST_STEPS} files, so join them"))
+                    );
+                }
                 let name = |at: i64| {
                     let name = format!("{before}{:0width$}{after}", i64::from(first) + at * i64::from(step));
                     open_plain_file(&located(&name))
