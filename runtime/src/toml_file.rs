@@ -20,11 +20,14 @@ pub(crate) type Given<T> = Option<Spanned<T>>;
 pub(crate) struct TomlFile {
     name: String,
     text: String,
+    /// So that finding the line of each of many values does not scan the text each time.
+    line_ends: Vec<usize>,
 }
 
 impl TomlFile {
     pub fn new(name: impl Display, text: &str) -> Self {
-        Self { name: name.to_string(), text: text.trim_start_matches('\u{feff}').to_owned() }
+        let text = text.trim_start_matches('\u{feff}').to_owned();
+        Self { name: name.to_string(), line_ends: text.match_indices('\n').map(|it| it.0).collect(), text }
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {
@@ -49,7 +52,7 @@ impl TomlFile {
     pub fn place(&self, span: Range<usize>) -> String {
         let before = &self.text[..self.text.floor_char_boundary(span.start)];
         let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
-        format!("{}:{}:{column}", self.name, before.matches('\n').count() + 1)
+        format!("{}:{}:{column}", self.name, self.line_ends.partition_point(|&end| end < before.len()) + 1)
     }
 
     pub fn error<T>(&self, at: &Spanned<T>, message: impl Display) -> Error {

@@ -11,7 +11,7 @@ use super::entities::{EntityKeys, Placed, find};
 use super::environment::{EnvironmentKeys, Outdoors};
 use super::host::{self, HostEntry, HostKeys};
 use super::land::{Land, RunwayKeys, TerrainKeys};
-use super::lights::{LightKeys, read_lights};
+use super::lights::{LightKeys, count_lights, read_lights};
 use super::models::{ModelEntry, ModelKeys};
 use super::{controls, tour};
 use crate::Error;
@@ -97,10 +97,11 @@ impl SceneFile {
         for (place, parent) in
             keys.entity.iter().enumerate().filter_map(|(place, keys)| Some((place, keys.parent.as_ref()?)))
         {
-            if std::iter::successors(Some(place), |&at| entities[at].parent).nth(MOST_DEPTH).is_some() {
+            if std::iter::successors(Some(place), |&at| entities[at].parent).nth(MOST_DEPTH + 1).is_some() {
                 return Err(file.error(parent, format!("the parents from `{parent}` up form a cycle, or number over {MOST_DEPTH}; remove a `parent`")));
             }
         }
+        count_lights(file, &keys.lights, &surveyor)?;
         let lights = |table: &Spanned<LightKeys>| {
             let ((pose, points), keys) = (read_lights(file, table, &surveyor)?, table.get_ref());
             Ok(Lights {

@@ -9,7 +9,8 @@ use crate::prelude::*;
 use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
 
-const MOST_LIGHTS: usize = 1_000_000;
+const MOST_LIGHTS: usize = if cfg!(fuzzing) { 500 } else { 1_000_000 };
+const MOST_IN_A_SCENE: usize = 10 * MOST_LIGHTS;
 /// A light with no altitude stands this high.
 const POST_M: f64 = 0.35;
 
@@ -58,12 +59,30 @@ pub(super) struct LightKeys {
     sequence_s: Given<f64>,
 }
 
-/// The lights of one table, and the pose that they are relative to.
-pub(super) fn read_lights(
+/// The line that a table's lights stand along.
+struct Row<'a> {
+    given: &'a Spanned<Vec<PlaceKeys>>,
+    is_geodetic: bool,
+    /// Each with whether it is on the ground.
+    corners: Vec<(DVec3, bool)>,
+    spacing_m: f64,
+}
+
+impl Row<'_> {
+    fn steps(&self, pair: &[(DVec3, bool)]) -> usize {
+        (pair[0].0.distance(pair[1].0) / self.spacing_m).round().max(1.0) as usize
+    }
+
+    fn count(&self) -> usize {
+        self.corners.windows(2).map(|pair| self.steps(pair)).fold(1, usize::saturating_add)
+    }
+}
+
+fn read_row<'a>(
     file: &TomlFile,
-    table: &Spanned<LightKeys>,
+    table: &'a Spanned<LightKeys>,
     surveyor: &Surveyor,
-) -> Result<(Pose, Vec<LightPoint>), Error> {
+) -> Result<Row<'a>, Error> {
     let keys = table.get_ref();
     let (given, is_geodetic) = match (&keys.points_deg, &keys.points_m, &keys.parent) {
         (Some(points), None, None) if !points.get_ref().is_empty() => (points, true),
@@ -81,14 +100,45 @@ pub(super) fn read_lights(
     };
     let corners = given.get_ref().iter().map(corner).collect::<Result<Vec<_>, Error>>()?;
     let spacing_m = file.number(&keys.spacing_m, "spacing_m", 0.01..=1e6)?.unwrap_or(f64::INFINITY);
-    let steps =
-        |pair: &[(DVec3, bool)]| (pair[0].0.distance(pair[1].0) / spacing_m).round().max(1.0) as usize;
-    if corners.windows(2).map(steps).sum::<usize>() > MOST_LIGHTS {
+    let row = Row { given, is_geodetic, corners, spacing_m };
+    if row.count() > MOST_LIGHTS {
         return Err(file.error(
             given,
             format!("these are over {MOST_LIGHTS} lights, which is the limit; widen `spacing_m`"),
         ));
     }
+    Ok(row)
+}
+
+/// Refuses too many lights before any is made.
+pub(super) fn count_lights(
+    file: &TomlFile,
+    tables: &[Spanned<LightKeys>],
+    surveyor: &Surveyor,
+) -> Result<(), Error> {
+    let mut count = 0;
+    for table in tables {
+        count += read_row(file, table, surveyor)?.count();
+        if count > MOST_IN_A_SCENE {
+            return Err(file.error(
+                table,
+                format!("with these the scene has over {MOST_IN_A_SCENE} lights, which is the limit; widen `spacing_m`"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The lights of one table, and the pose that they are relative to.
+pub(super) fn read_lights(
+    file: &TomlFile,
+    table: &Spanned<LightKeys>,
+    surveyor: &Surveyor,
+) -> Result<(Pose, Vec<LightPoint>), Error> {
+    let keys = table.get_ref();
+    let row = read_row(file, table, surveyor)?;
+    let &Row { given, is_geodetic, ref corners, .. } = &row;
+    let steps = |pair: &[(DVec3, bool)]| row.steps(pair);
     let between = corners.windows(2).flat_map(|pair| {
         (0..steps(pair)).map(|step| {
             (

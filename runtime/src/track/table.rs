@@ -142,7 +142,11 @@ struct Body<'a> {
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<Table, String> {
-    let top = &bytes[..bytes.len().min(MOST_TITLE_BYTES)];
+    // Whole lines only, or a header that is cut could be read as another.
+    let top = match bytes.split_at_checked(MOST_TITLE_BYTES) {
+        Some((top, [_, ..])) => &top[..top.iter().rposition(|it| b"\r\n".contains(it)).unwrap_or(0)],
+        _ => bytes,
+    };
     for separator in *b",;\t|" {
         for (place, (line, record)) in records(top, separator).enumerate() {
             if let Some(header) = read_header(&record).map_err(|why| format!("line {line}: {why}"))? {
@@ -150,7 +154,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Table, String> {
             }
         }
     }
-    Err("no line names the columns of a track, which needs a time and a place; start it with a header such as `time_s,lat_deg,lon_deg,alt_m`, and save it as CSV in UTF-8".into())
+    Err("no line names the columns of a track, which needs a time and a place; start it with a header such as `time_s,lat_deg,lon_deg,alt_m` within its first 64 KiB, and save it as CSV in UTF-8".into())
 }
 
 impl Body<'_> {
@@ -252,7 +256,7 @@ impl Body<'_> {
                     Some(value) if value.abs() <= most => value,
                     Some(_) => {
                         return Err(format!(
-                            "line {line}: `{name}` is {shown}, which is out of range; check its unit, and its column"
+                            "line {line}: `{name}` is {shown}, which is out of range, beyond ±{most}; check its unit, and its column"
                         ));
                     }
                     None if is_time => {
