@@ -30,3 +30,5 @@ pub use readback::{Reader, Reading, Snapshot};
 pub use resident::Resident;
 pub use setup::{Effects, Policy, Viewport, WindowSetup};
 pub use upload::{Retired, Upload, UploadSetup, Uploader};
+#[cfg(fuzzing)]
+pub use user_shader::fuzz_shader_text;

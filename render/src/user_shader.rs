@@ -46,20 +46,7 @@ pub(crate) struct UserProgram {
 impl UserProgram {
     pub fn new(device: &Device, text: &ShaderText, windows: usize) -> Result<Self, String> {
         let name = &text.name;
-        if text.source.len() > MOST_BYTES {
-            return Err(format!("{name}: the shader is over the limit of 1 MiB; put its data in a texture"));
-        }
-        let is_version = |line: &&str| line.trim_start().starts_with("#version");
-        let lines = text
-            .source
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .map(|line| if is_version(&line) { "" } else { line });
-        // Some drivers refuse other characters even in comments, and a NUL would end the source.
-        let source: String = lines
-            .flat_map(|line| line.chars().chain(['\n']))
-            .map(|it| if it.is_ascii() && it != '\0' { it } else { '?' })
-            .collect();
+        let source = plain_source(text)?;
         let copy = |_| {
             let program = link(device, include_str!("shaders/cover.glsl"), &format!("{PROLOGUE}{source}"));
             let program = program.map_err(|log| reword(name, &log))?;
@@ -73,6 +60,25 @@ impl UserProgram {
             by_window: (0..windows).map(copy).collect::<Result<_, String>>()?,
         })
     }
+}
+
+/// The text as any driver takes it, with its lines where they were.
+fn plain_source(text: &ShaderText) -> Result<String, String> {
+    let name = &text.name;
+    if text.source.len() > MOST_BYTES {
+        return Err(format!("{name}: the shader is over the limit of 1 MiB; put its data in a texture"));
+    }
+    let is_version = |line: &&str| line.trim_start().starts_with("#version");
+    let lines = text
+        .source
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .map(|line| if is_version(&line) { "" } else { line });
+    // Some drivers refuse other characters even in comments, and a NUL would end the source.
+    Ok(lines
+        .flat_map(|line| line.chars().chain(['\n']))
+        .map(|it| if it.is_ascii() && it != '\0' { it } else { '?' })
+        .collect())
 }
 
 /// How many numbers a uniform of this type takes, or 0 for a sampler.
@@ -181,6 +187,14 @@ fn reword(name: &str, log: &str) -> String {
         }
     };
     log.lines().filter(|text| !text.trim().is_empty()).take(10).map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Reads a text both as a shader and as a driver's log.
+#[cfg(fuzzing)]
+pub fn fuzz_shader_text(text: &str) {
+    let source = plain_source(&ShaderText { name: "it".into(), source: text.into() });
+    assert!(source.into_iter().all(|it| it.is_ascii() && !it.contains('\0')));
+    assert!(reword("it", text).lines().all(|line| line.starts_with("it:")));
 }
 
 #[cfg(test)]

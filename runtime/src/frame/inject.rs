@@ -124,3 +124,8 @@ fn parse(item: &str, rig: &Rig) -> Result<Fault, String> {
     };
     Ok(Fault { stage, name: name.map(str::to_owned), frames, action })
 }
+
+#[cfg(fuzzing)]
+pub(crate) fn is_a_fault(item: &str, rig: &Rig) -> bool {
+    parse(item, rig).is_ok()
+}

@@ -32,6 +32,8 @@ mod waits;
 pub(crate) use actors::Halt;
 pub use cluster::run_node;
 pub(crate) use host::Host;
+#[cfg(fuzzing)]
+pub(crate) use inject::is_a_fault;
 pub use log::FrameLog;
 pub(crate) use taps::Sink;
 

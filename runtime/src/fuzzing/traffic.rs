@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` call. It is built only by `cargo fuzz`.
+//! Targets for what hosts and clusters send, and for tracks and recordings of them.
 
 use std::sync::Arc;
 

@@ -1,0 +1,8 @@
+//! What the targets in `fuzz/` call. It is built only by `cargo fuzz`.
+
+mod files;
+mod scratch;
+mod traffic;
+
+pub use files::{calibration, gltf, image, profile, setup, terrain, tileset, volume};
+pub use traffic::{cigi, cluster, native_fdm, recording, track};
