@@ -67,10 +67,6 @@ fn faults_in_rigs_and_scenes_name_the_line_and_the_remedy() {
     desk.write("it.toml", "[window.a]").run("check it.toml").failed_with(&["version = 1"]);
     desk.write("it.toml", "version = 2\nnew = 1").run("check it.toml").failed_with(&["version 2", "upgrade"]);
     desk.write("it.toml", b"version = 1 # \xb0").run("check it.toml").failed_with(&["it.toml", "UTF-8"]);
-    let many: String = (0..65).map(|window| format!("[window.w{window}]\n")).collect();
-    desk.write("it.toml", format!("version = 1\n{many}"))
-        .run("check it.toml")
-        .failed_with(&["at most 64 windows"]);
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Volumes, images and videos as they really come: in many spellings, damaged, or absurd.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -99,15 +98,7 @@ fn a_faulty_file_is_refused_with_its_place() {
 #[test]
 fn a_header_that_claims_a_hundred_gigabytes_is_refused_within_one() {
     let desk = Desk::new();
-    let png = |side_px: u32| {
-        let mut bytes = Vec::new();
-        RgbImage::new(1, 1).write_to(&mut std::io::Cursor::new(&mut bytes), image::ImageFormat::Png).unwrap();
-        bytes[16..24].copy_from_slice(&side_px.to_be_bytes().repeat(2));
-        let mut sum = flate2::Crc::new();
-        sum.update(&bytes[12..29]);
-        bytes[29..33].copy_from_slice(&sum.sum().to_be_bytes());
-        bytes
-    };
+    let png = |side_px: u32| hollow_png(side_px, side_px);
     let (mut sparse, mut meshopt) = (triangle_gltf(), triangle_gltf());
     sparse["accessors"][3] = json!({"componentType": 5125, "count": 25_000_000_000_u64, "type": "SCALAR"});
     let packed = json!({"buffer": 0, "byteLength": 72, "byteStride": 4, "count": 25_000_000_000_u64, "mode": "ATTRIBUTES"});
@@ -125,6 +116,7 @@ fn a_header_that_claims_a_hundred_gigabytes_is_refused_within_one() {
             "cut off",
         ),
         ("d.png", png(160_000), "limit"),
+        ("huge.png", png(u32::MAX), "limit"),
         ("e.png", png(100_000), "cut off"),
         ("f.y4m", b"YUV4MPEG2 W260000 H260000\nFRAME\n".to_vec(), "limit"),
         ("g.gltf", sparse.to_string().into(), "limit"),
@@ -135,15 +127,58 @@ fn a_header_that_claims_a_hundred_gigabytes_is_refused_within_one() {
 ("l.nhdr", format!("NRRD0004\ntype: uchar\ndimension: 3\nsizes: 1 1000 1000\nencoding: raw\ndata file: {}%d 1 1000000 1", "x/".repeat(1000)).into(), "No such file"),
     ];
     for (name, content, cause) in files {
-        let mut command = Command::new("sh");
-        command.args([
-            "-c",
-            "ulimit -v 1048576; exec \"$0\" check \"$1\"",
-            env!("CARGO_BIN_EXE_eyepoint"),
-            name,
-        ]);
-        Process::start(command.current_dir(desk.write(name, content).0.path()).stderr(Stdio::piped()))
-            .end()
-            .failed_with(&[name, cause]);
+        desk.write(name, content).run_within(1024, &format!("check {name}")).0.failed_with(&[name, cause]);
     }
+}
+
+#[test]
+fn numbers_that_would_poison_a_run_are_refused() {
+    let gtx = |west_deg: f64, height_m: f32| {
+        let header = [-90.0, west_deg, 180.0, 180.0].map(f64::to_be_bytes).concat();
+        [header, 2_u32.to_be_bytes().repeat(2), height_m.to_be_bytes().repeat(4)].concat()
+    };
+    let desk = Desk::new();
+    desk.write("geoid.toml", "version = 1\nterrain.geoid = 'it.gtx'");
+    desk.write("it.gtx", gtx(0.0, 30.0)).run("check geoid.toml").succeeded();
+    desk.write("it.gtx", gtx(0.0, f32::NAN)).run("check geoid.toml").failed_with(&["it.gtx", "NaN m"]);
+    desk.write("it.gtx", gtx(1e300, 30.0)).run("check geoid.toml").failed_with(&["it.gtx", "whole Earth"]);
+
+    let far_sphere = json!({"boundingVolume": {"sphere": [1e30, 0, 0, -1e31]}, "geometricError": 0});
+    let mut draco = include_bytes!("../../fuzz/seeds/gltf/draco-7")[1..].to_vec();
+    let [kind, divider] =
+        [&b"VEC2"[..], b"\n=====\n"].map(|word| draco.windows(word.len()).position(|it| it == word).unwrap());
+    desk.write("a.bin", &draco.split_off(divider)[7..])
+        .write("it.gltf", &draco)
+        .run("check it.gltf")
+        .succeeded();
+    draco[kind..][..4].copy_from_slice(b"MAT4");
+    let files = [
+        ("it.xml", mpcdi_xml("2d", "", "").replace("x='0'", "x='1e300'").into(), "far outside its buffer"),
+        ("it.json", json!({"asset": {"version": "1.1"}, "root": far_sphere}).to_string().into(), "1e9 m"),
+        ("it.tif", hollow_geotiff([16, 16], 1, 2), "under 8 bits"),
+        ("it.gltf", draco, "is a matrix"),
+    ];
+    for (name, content, cause) in files {
+        desk.write(name, content).run(&format!("check {name}")).failed_with(&[name, cause]);
+    }
+}
+
+#[test]
+fn no_length_in_a_profile_is_taken_at_its_word() {
+    let kept = include_bytes!("../kept/recording-v1.puffin");
+    let word = |at: usize| u32::from_le_bytes(*kept[at..].first_chunk().unwrap()) as usize;
+    // In the first frame: its summary, its scopes packed and unpacked, and their names.
+    let packed = 12 + word(8);
+    let names = packed + 5 + word(packed);
+    let desk = Desk::new();
+    let report = |at: usize, lie: &[u8]| {
+        let mut file = kept.to_vec();
+        file[at..][..lie.len()].copy_from_slice(lie);
+        desk.write("it.puffin", file).run_within(256, "report it.puffin -o it.html").0
+    };
+    for at in [4, 8, packed, packed + 5, names] {
+        report(at, &[0xf0; 4]).failed_with(&["it.puffin", "before its first frame"]);
+    }
+    // A name of 2⁴⁰ bytes. The report needs none of the names.
+    report(names + 4, &[1, 1, 1, 1, 253, 0, 0, 0, 0, 0, 1, 0, 0]).succeeded();
 }

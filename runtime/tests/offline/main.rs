@@ -19,6 +19,7 @@ mod faults;
 mod hosts;
 mod manual;
 mod migration;
+mod limits;
 mod queries;
 mod pictures {
     //! These run once on each kind of driver.

@@ -175,3 +175,34 @@ pub fn ramp_png(width_px: u32, value: impl Fn(f64) -> f64) -> Vec<u8> {
     image::GrayImage::from_fn(width_px, 2, grey).write_to(&mut bytes, image::ImageFormat::Png).unwrap();
     bytes.into_inner()
 }
+
+/// A PNG of one pixel, whatever it claims.
+pub fn hollow_png(width_px: u32, height_px: u32) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    RgbImage::new(1, 1).write_to(&mut std::io::Cursor::new(&mut bytes), image::ImageFormat::Png).unwrap();
+    bytes[16..24].copy_from_slice(&[width_px, height_px].map(u32::to_be_bytes).concat());
+    let mut sum = flate2::Crc::new();
+    sum.update(&bytes[12..29]);
+    bytes[29..33].copy_from_slice(&sum.sum().to_be_bytes());
+    bytes
+}
+
+/// A sparse GeoTIFF of one strip, which is left out.
+pub fn hollow_geotiff([width, height]: [u32; 2], bits: u32, bands: u32) -> Vec<u8> {
+    const SHORT: u32 = 3;
+    const LONG: u32 = 4;
+    const DOUBLE: u32 = 12;
+    let (scale, tie, keys) = ([1e-5, 1e-5, 0.0], [0.0; 6], [1, 1, 0, 1, 2048, 0, 1, 4326]);
+    let values: Vec<_> = (scale.into_iter().chain(tie).flat_map(f64::to_le_bytes))
+        .chain(keys.into_iter().flat_map(u16::to_le_bytes))
+        .collect();
+    let numbers =
+        [(256, width), (257, height), (258, bits), (262, 1), (273, 0), (277, bands), (278, height), (279, 0)];
+    let lists = [[33550, DOUBLE, 3, 8], [33922, DOUBLE, 6, 32], [34735, SHORT, 8, 80]];
+    let tags = numbers.map(|(tag, value)| [tag, LONG, 1, value]).into_iter().chain(lists);
+    let entries = tags
+        .flat_map(|[tag, kind, count, value]| [tag | kind << 16, count, value])
+        .flat_map(u32::to_le_bytes);
+    let head = [&b"II*\0"[..], &(8 + values.len() as u32).to_le_bytes(), &values, &[11, 0]].concat();
+    head.into_iter().chain(entries).chain([0; 4]).collect()
+}

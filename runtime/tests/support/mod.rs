@@ -165,6 +165,20 @@ impl Desk {
         Process::start(&mut self.command(arguments)).end()
     }
 
+    /// Runs the command with only so much memory to write to. Also gives the CPU time that it took.
+    pub fn run_within(&self, memory_mib: u64, arguments: &str) -> (Ended, Duration) {
+        let script =
+            format!("ulimit -d {} && \"$0\" {arguments}; status=$?; times; exit $status", memory_mib << 10);
+        let mut command = Command::new("sh");
+        command.args(["-c", &script, env!("CARGO_BIN_EXE_eyepoint")]).current_dir(self.0.path());
+        command.env_remove("RUST_LOG").stdout(Stdio::piped()).stderr(Stdio::piped());
+        let ended = Process::start(&mut command).end();
+        // The last line is the child's user and system time, as in `0m0.01s 0m0.00s`.
+        let times = ended.stdout.lines().last().unwrap().split(['m', 's', ' ']).flat_map(str::parse::<f64>);
+        let cpu_s = times.zip([60.0, 1.0, 60.0, 1.0]).map(|(count, unit_s)| count * unit_s).sum();
+        (ended, Duration::from_secs_f64(cpu_s))
+    }
+
     /// Writes `light.toml`: a scene that costs almost nothing to draw.
     pub fn with_light_scene(self) -> Self {
         self.write("triangle.gltf", triangle_gltf().to_string());

@@ -96,6 +96,19 @@ fn a_flood_is_cut_off_at_the_limits() {
 }
 
 #[test]
+fn a_flood_of_long_datagrams_is_cut_off_at_8_mib() {
+    let mut it = Session::new(RIG, "");
+    let (address, message) = (it.status().listen, it.host.message(&"wave_control;".repeat(2000)));
+    let fitting = (8 << 20) / message.len() as u64;
+    for _ in 0..=fitting {
+        it.host.socket.send_to(&message, address).unwrap();
+        drained(address);
+    }
+    it.studio.step(1);
+    assert_eq!(it.status().datagrams, fitting);
+}
+
+#[test]
 fn a_port_in_use_and_each_bad_key_say_what_to_do() {
     let (desk, taken) = (Desk::new(), CigiHost::new(true));
     desk.write("triangle.gltf", triangle_gltf().to_string());
