@@ -317,7 +317,7 @@ fn mesh_stream(assets: &mut Assets, vertices: usize, indices: usize) -> Result<(
 #[test]
 fn an_app_just_past_each_limit_is_refused_with_little_memory() {
     use PixelFormat::{R8, Rgba32F};
-    use rustix::process::{Resource, Rlimit, setrlimit};
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     if desk_if_alone().is_none() {
         let log = Desk::new().run_alone(&[]);
         print!("{log}");
@@ -325,8 +325,9 @@ fn an_app_just_past_each_limit_is_refused_with_little_memory() {
         return assert!(!log.contains("allowed"), "{log}");
     }
     let mut studio = Studio::new("window.main.size = [16, 16]");
+    let usual = getrlimit(Resource::Data);
     // The driver needs much of this, but each stream would need more.
-    setrlimit(Resource::Data, Rlimit { current: Some(GIB), maximum: Some(GIB) }).unwrap();
+    setrlimit(Resource::Data, Rlimit { current: Some(GIB), ..usual }).unwrap();
     type Try = fn(&mut Assets) -> Result<(), AssetError>;
     let cases: [(&str, Try); 7] = [
         ("1 to 16384", |it| it.add_texture(TextureData::srgb(16_385, 1, vec![0; 4 * 16_385])).map(drop)),
@@ -343,6 +344,9 @@ fn an_app_just_past_each_limit_is_refused_with_little_memory() {
         eprintln!("{:4} ms: {message}", start.elapsed().as_millis());
     }
 
+    // Threads' stacks count, and the driver starts more of them on a machine with more cores.
+    setrlimit(Resource::Data, usual).unwrap();
+
     let top = studio.app.spawn(Pose::IDENTITY);
     let last = (2..1024).fold(top, |parent, _| studio.app.spawn((Pose::IDENTITY, ChildOf(parent))));
     let deepest = studio.app.spawn((Pose::IDENTITY, ChildOf(last), Name::new("allowed")));
@@ -352,7 +356,17 @@ fn an_app_just_past_each_limit_is_refused_with_little_memory() {
     let too_deep = card((Pose::IDENTITY, Name::new("too deep")));
     studio.edit(too_deep).insert(ChildOf(deepest));
     studio.step(1);
-    let _shader = studio.app.assets().add_shader("long.glsl", " ".repeat(MIB as usize + 1));
-    let error = eventually("the shader to be refused", || studio.app.step().err());
-    assert_mentions(&error.to_string(), &["long.glsl", "limit of 1 MiB"]);
+    studio.app.finish().unwrap();
+
+    let samplers = each(17, |at| format!("uniform sampler2D s{at};\n"));
+    let sum = each(17, |at| format!(" + texture(s{at}, uv)"));
+    for (source, message) in [
+        (" ".repeat(MIB as usize + 1), "limit of 1 MiB"),
+        (format!("{samplers}vec4 shade(vec2 uv) {{ return vec4(0){sum}; }}"), "over 16 samplers"),
+    ] {
+        let mut studio = Studio::new("window.main.size = [16, 16]");
+        let _shader = studio.app.assets().add_shader("it.glsl", source);
+        let error = eventually("the shader to be refused", || studio.app.step().err());
+        assert_mentions(&error.to_string(), &["it.glsl", message]);
+    }
 }
