@@ -56,7 +56,8 @@ fn the_other_scenes_see_what_geometry_says_they_must() {
             let [seen, must, may] = [&figures["visible"], &truth["must"], &truth["may"]]
                 .map(|it| serde_json::from_value::<Vec<u32>>(it[frame].clone()).unwrap());
             assert!(
-                (0..must.len()).all(|view| (must[view].max(1)..=may[view] * 105 / 100).contains(&seen[view])),
+                (0..must.len()).all(|view| (must[view]..=may[view] * 105 / 100).contains(&seen[view]))
+                    && seen.iter().sum::<u32>() > 500,
                 "{figures} {truth}"
             );
         }

@@ -18,6 +18,16 @@ const GPU_PATIENCE: Duration = Duration::from_secs(60);
 #[error("{0}")]
 pub struct RenderError(pub(crate) String);
 
+const UNEXPLAINED: &str = "and the driver does not say why";
+
+impl RenderError {
+    fn lost(whose: &str) -> Self {
+        Self(format!(
+            "the GL context was lost: the GPU was reset, {whose}; see the system log, and start again"
+        ))
+    }
+}
+
 impl From<String> for RenderError {
     fn from(message: String) -> Self {
         Self(message)
@@ -189,6 +199,9 @@ impl Device {
         // SAFETY: takes no pointers.
         unsafe {
             let sync = self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0)?;
+            if sync.0.is_null() {
+                self.check("setting a fence")?;
+            }
             self.gl.flush();
             Ok(Fence(sync))
         }
@@ -252,19 +265,15 @@ impl Device {
         !is_exact && (format.scalar != glow::FLOAT || self.capabilities.supports_float_filter)
     }
 
-    /// Call it when anything fails, since a lost context makes everything fail.
-    pub(crate) fn check_alive(&self) -> Result<(), RenderError> {
+    fn check_alive(&self) -> Result<(), RenderError> {
         // SAFETY: takes no pointers.
         let whose = match self.reset_status.map_or(glow::NO_ERROR, |status| unsafe { status() }) {
             glow::NO_ERROR => return Ok(()),
             glow::GUILTY_CONTEXT_RESET => "for this program's work, perhaps a shader that never ends",
             glow::INNOCENT_CONTEXT_RESET => "for another program's work",
-            _ => "and the driver does not say why",
+            _ => UNEXPLAINED,
         };
-        Err(format!(
-            "the GL context was lost: the GPU was reset, {whose}; see the system log, and start again"
-        )
-        .into())
+        Err(RenderError::lost(whose))
     }
 
     pub(crate) fn check(&self, doing: &str) -> Result<(), RenderError> {
@@ -275,6 +284,7 @@ impl Device {
         }
         match code {
             glow::NO_ERROR => Ok(()),
+            glow::CONTEXT_LOST => Err(RenderError::lost(UNEXPLAINED)),
             glow::OUT_OF_MEMORY => {
                 Err(format!("the GPU ran out of memory while {doing}; use smaller windows or assets").into())
             }

@@ -149,7 +149,7 @@ impl Reader {
             gl.bind_buffer(glow::PIXEL_PACK_BUFFER, Some(buffer.0));
             let mapped = gl.map_buffer_range(glow::PIXEL_PACK_BUFFER, 0, length as i32, glow::MAP_READ_BIT);
             if mapped.is_null() {
-                device.check_alive()?;
+                device.check("reading a picture")?;
                 return Err(RenderError("the driver could not map a picture for reading".into()));
             }
             bytes.clear();

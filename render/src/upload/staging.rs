@@ -149,7 +149,7 @@ pub(super) unsafe fn map_for_writing(
         mapped
     };
     if mapped.is_null() {
-        device.check_alive()?;
+        device.check("mapping a pixel buffer")?;
     }
     std::ptr::NonNull::new(mapped)
         .ok_or_else(|| RenderError("the driver could not map a pixel buffer".into()))

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-
 use eyepoint_profiling::now_s;
 use glam::{IVec2, UVec2};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle};
@@ -132,9 +131,10 @@ impl Displays {
         let window =
             Arc::new(display.create_window(attributes).map_err(|cause| format!("cannot open it: {cause}"))?);
         window.set_cursor_visible(monitors.is_empty());
-let (mut tenant, spanned) = (Tenant::new(&rig.name, &monitors), &monitors[..]);
-let ticks = server.map(|server| watch_on_x11(server, &window, rig, spanned, tenant.take())).transpose()?;
-desktop.tenants.extend(tenant.map(|tenant| (tenant, window.clone())));
+        let (mut tenant, spanned) = (Tenant::new(&rig.name, &monitors), &monitors[..]);
+        let ticks =
+            server.map(|server| watch_on_x11(server, &window, rig, spanned, tenant.take())).transpose()?;
+        desktop.tenants.extend(tenant.map(|tenant| (tenant, window.clone())));
         let raw = window.window_handle().map_err(|cause| cause.to_string())?.as_raw();
         let requester =
             desktop.feedback.as_ref().and_then(|feedback| feedback.requester(self.windows.len(), raw));
@@ -243,7 +243,8 @@ fn watch_on_x11(
     window: &Window,
     rig: &WindowRig,
     monitors: &[Monitor],
-    tenant: Option<Tenant>) -> Result<flume::Receiver<Tick>, String> {
+    tenant: Option<Tenant>,
+) -> Result<flume::Receiver<Tick>, String> {
     let (id, parent) = (u64::from(window.id()) as u32, rig.x_parent);
     if monitors.len() > 1 {
         server.span(id, monitors).map_err(|cause| format!("cannot span the monitors: {cause}"))?;
@@ -262,12 +263,12 @@ fn watch_on_x11(
 }
 
 fn follow_on_wayland(display: &ActiveEventLoop, tenant: &mut Tenant, window: &Window) {
- let (all, handles): (Vec<_>, Vec<_>) = monitor::list(display).into_iter().unzip();
- if let Some(Change::Moved) = tenant.follow(&all) {
-  let own = all.iter().zip(handles).find(|it| *it.0 == tenant.monitors[0]);
-  window.set_fullscreen(None);
-  window.set_fullscreen(Some(Fullscreen::Borderless(own.map(|it| it.1))));
- }
+    let (all, handles): (Vec<_>, Vec<_>) = monitor::list(display).into_iter().unzip();
+    if let Some(Change::Moved) = tenant.follow(&all) {
+        let own = all.iter().zip(handles).find(|it| *it.0 == tenant.monitors[0]);
+        window.set_fullscreen(None);
+        window.set_fullscreen(Some(Fullscreen::Borderless(own.map(|it| it.1))));
+    }
 }
 
 /// The host's hold on the open windows.
@@ -277,7 +278,7 @@ pub(crate) struct Desktop {
     windows: Vec<(usize, Arc<Window>)>,
     feedback: Option<Feedback>,
     /// On Wayland. On X11, each window's own thread has its tenant.
-tenants: Vec<(Tenant, Arc<Window>)>,
+    tenants: Vec<(Tenant, Arc<Window>)>,
     look_until_s: f64,
 }
 
@@ -295,9 +296,13 @@ impl Desktop {
                 other => events::note_input(input, window, &other),
             }
         };
-if self.feedback.as_mut().is_some_and(Feedback::monitors_changed) { self.look_until_s = now_s() + LOOK_AT_MONITORS_S; }
-let tenants = if now_s() < self.look_until_s { &mut self.tenants[..] } else { &mut [] };
-events::pump(handle, |display| tenants.iter_mut().for_each(|(tenant, window)| follow_on_wayland(display, tenant, window)))?;
+        if self.feedback.as_mut().is_some_and(Feedback::monitors_changed) {
+            self.look_until_s = now_s() + LOOK_AT_MONITORS_S;
+        }
+        let tenants = if now_s() < self.look_until_s { &mut self.tenants[..] } else { &mut [] };
+        events::pump(handle, |display| {
+            tenants.iter_mut().for_each(|(tenant, window)| follow_on_wayland(display, tenant, window))
+        })?;
         Ok(closed)
     }
 

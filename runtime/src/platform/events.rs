@@ -74,8 +74,8 @@ fn open() -> Result<EventLoop<()>, Error> {
     // winit panics if it cannot load libxkbcommon-x11.
     let opened = std::panic::catch_unwind(|| EventLoop::builder().with_any_thread(true).build());
     let event_loop = opened.map_err(|_| Error::new(NO_LIBRARY))?.map_err(no_display)?;
-event_loop.display_handle().into_iter().for_each(|handle| xlib::survive_a_loss(handle.as_raw()));
-Ok(event_loop)
+    event_loop.display_handle().into_iter().for_each(|handle| xlib::survive_a_loss(handle.as_raw()));
+    Ok(event_loop)
 }
 
 fn no_display(error: EventLoopError) -> Error {

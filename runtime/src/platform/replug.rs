@@ -18,7 +18,11 @@ pub(super) enum Change {
 
 impl Tenant {
     pub fn new(name: &str, monitors: &[Monitor]) -> Option<Self> {
-        (!monitors.is_empty()).then(|| Self { name: name.to_owned(), monitors: monitors.to_vec(), is_away: false })
+        (!monitors.is_empty()).then(|| Self {
+            name: name.to_owned(),
+            monitors: monitors.to_vec(),
+            is_away: false,
+        })
     }
 
     pub fn follow(&mut self, all: &[Monitor]) -> Option<Change> {
@@ -27,11 +31,17 @@ impl Tenant {
             Ok(found) => found,
             Err(_) if std::mem::replace(&mut self.is_away, true) => return None,
             Err(gone) => {
-                log::warn!("monitor `{gone}` is gone; window `{}` will return to it when it is back", self.name);
+                log::warn!(
+                    "monitor `{gone}` is gone; window `{}` will return to it when it is back",
+                    self.name
+                );
                 return Some(Change::Gone);
             }
         };
-        let has_moved = now.iter().zip(&self.monitors).any(|(a, b)| (a.position_px, a.size_px) != (b.position_px, b.size_px));
+        let has_moved = now
+            .iter()
+            .zip(&self.monitors)
+            .any(|(a, b)| (a.position_px, a.size_px) != (b.position_px, b.size_px));
         let is_back = std::mem::take(&mut self.is_away);
         if is_back {
             log::info!("window `{}` is back on its monitor", self.name);

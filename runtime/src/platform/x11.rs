@@ -2,7 +2,6 @@
 
 use std::error::Error;
 
-
 use glam::{IVec2, UVec2};
 use x11rb::connection::Connection;
 use x11rb::protocol::Event;
@@ -96,29 +95,30 @@ impl Server {
     }
 
     /// winit's own list is never brought up to date, since Xlib drops the events that it waits for.
-fn monitors(&self, root: u32) -> Fallible<Vec<Monitor>> {
- let mut all = Vec::new();
- for it in self.0.randr_get_monitors(root, true)?.reply()?.monitors {
-  let name = String::from_utf8_lossy(&self.0.get_atom_name(it.name)?.reply()?.name).into_owned();
-  let (position_px, size_px) = (IVec2::new(it.x.into(), it.y.into()), UVec2::new(it.width.into(), it.height.into()));
-  all.push(Monitor { name, position_px, size_px, rate_hz: None });
- }
- Ok(all)
-}
+    fn monitors(&self, root: u32) -> Fallible<Vec<Monitor>> {
+        let mut all = Vec::new();
+        for it in self.0.randr_get_monitors(root, true)?.reply()?.monitors {
+            let name = String::from_utf8_lossy(&self.0.get_atom_name(it.name)?.reply()?.name).into_owned();
+            let (position_px, size_px) =
+                (IVec2::new(it.x.into(), it.y.into()), UVec2::new(it.width.into(), it.height.into()));
+            all.push(Monitor { name, position_px, size_px, rate_hz: None });
+        }
+        Ok(all)
+    }
 
-fn follow(&self, window: u32, root: u32, tenant: &mut Tenant) -> Fallible<()> {
- let Some(change) = tenant.follow(&self.monitors(root)?) else { return Ok(()) };
- // A window manager would put it over another of the rig's screens, and holds it there while it is shown.
- self.0.unmap_window(window)?.check()?;
- if let Change::Moved = change {
-  self.0.delete_property(window, self.0.intern_atom(false, b"_NET_WM_STATE")?.reply()?.atom)?;
-  self.0.map_window(window)?.check()?;
-  self.span(window, &tenant.monitors)?;
- }
- Ok(())
-}
+    fn follow(&self, window: u32, root: u32, tenant: &mut Tenant) -> Fallible<()> {
+        let Some(change) = tenant.follow(&self.monitors(root)?) else { return Ok(()) };
+        // A window manager would put it over another of the rig's screens, and holds it there while it is shown.
+        self.0.unmap_window(window)?.check()?;
+        if let Change::Moved = change {
+            self.0.delete_property(window, self.0.intern_atom(false, b"_NET_WM_STATE")?.reply()?.atom)?;
+            self.0.map_window(window)?.check()?;
+            self.span(window, &tenant.monitors)?;
+        }
+        Ok(())
+    }
 
-/// Until the window is destroyed: sends the retraces of its monitor, and keeps it the size of
+    /// Until the window is destroyed: sends the retraces of its monitor, and keeps it the size of
     /// its parent, if it was given one. A `tenant` is kept on its monitors.
     pub fn watch(
         self,
@@ -167,7 +167,9 @@ fn follow(&self, window: u32, root: u32, tenant: &mut Tenant) -> Fallible<()> {
                         .height(u32::from(event.height));
                     server.configure_window(window, &size)?;
                 }
-Event::ConfigureNotify(event) if event.window == root => { tenant.as_mut().map_or(Ok(()), |tenant| self.follow(window, root, tenant))?; }
+                Event::ConfigureNotify(event) if event.window == root => {
+                    tenant.as_mut().map_or(Ok(()), |tenant| self.follow(window, root, tenant))?;
+                }
                 Event::DestroyNotify(_) => return Ok(()),
                 _ => {}
             }

@@ -26,10 +26,15 @@ pub(super) fn survive_a_loss(handle: RawDisplayHandle) {
     // SAFETY: winit has loaded the library and keeps the display open for good. The signatures are Xlib's.
     unsafe {
         let library = libc::dlopen(c"libX11.so.6".as_ptr(), libc::RTLD_NOW);
-        let [set_handler, set_exit] = [c"XSetIOErrorHandler", c"XSetIOErrorExitHandler"].map(|name| libc::dlsym(library, name.as_ptr()));
+        let [set_handler, set_exit] = [c"XSetIOErrorHandler", c"XSetIOErrorExitHandler"]
+            .map(|name| libc::dlsym(library, name.as_ptr()));
         if let Some(display) = handle.display.filter(|_| !set_handler.is_null() && !set_exit.is_null()) {
             std::mem::transmute::<*mut c_void, SetHandler>(set_handler)(note_loss);
-            std::mem::transmute::<*mut c_void, SetExit>(set_exit)(display.as_ptr(), stay, std::ptr::null_mut());
+            std::mem::transmute::<*mut c_void, SetExit>(set_exit)(
+                display.as_ptr(),
+                stay,
+                std::ptr::null_mut(),
+            );
         }
     }
 }

@@ -39,7 +39,7 @@ fn the_other_screens_go_on_when_wayland_loses_an_output() {
     let server = Server::weston();
     let mut run = start(&server);
     server.close("screen2");
-    run.says(&["is gone, so window `right`"]);
+    run.says(&["is gone; window `right`"]);
     assert!(count(&server.screenshot(0, 640, 180), AZURE) > 320 * 180);
     run.process.signal(Signal::INT);
     run.process.end().succeeded();

@@ -165,7 +165,7 @@ fn numbers_that_would_poison_a_run_are_refused() {
 
 #[test]
 fn no_length_in_a_profile_is_taken_at_its_word() {
-    let kept = include_bytes!("../kept/recording-v1.puffin");
+    let kept = include_bytes!("../kept/recording-v3.puffin");
     let word = |at: usize| u32::from_le_bytes(*kept[at..].first_chunk().unwrap()) as usize;
     // In the first frame: its summary, its scopes packed and unpacked, and their names.
     let packed = 12 + word(8);

@@ -17,9 +17,9 @@ mod doctor;
 mod elevation;
 mod faults;
 mod hosts;
+mod limits;
 mod manual;
 mod migration;
-mod limits;
 mod queries;
 mod pictures {
     //! These run once on each kind of driver.

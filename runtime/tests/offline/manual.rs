@@ -6,7 +6,10 @@ use crate::support::*;
 
 /// What a block that is only part of a file takes for granted, by a text that only it has.
 const SURROUNDINGS: [(&str, &str); 6] = [
-    ("lights = \"10/28\"", "[[runway]]\nname = '10/28'\nthresholds_deg = [[45, 0], [45, 0.02]]"),
+    (
+        "lights = \"10/28\"",
+        "[[runway]]\nname = '10/28'\nwidth_m = 30\nthresholds_deg = [[45, 0], [45, 0.02]]",
+    ),
     ("start = \"ssh", "[window.left]\nnode = 'ig2'"),
     ("model = \"cockpit\"", "[host]\nprotocol = 'native-fdm'\n[model.cockpit]\nfile = 'trainer.glb'"),
     ("control = \"rudder\"", "[host]\nprotocol = 'native-fdm'"),
