@@ -92,7 +92,8 @@ impl Compiler {
                 .clone()
                 .filter_map(Features::as_caster)
                 .filter(|_| has_shadows && !plain.has(Features::CASTER));
-            for features in seen.chain(casters).filter(|&features| self.surfaces.insert(features)) {
+            let all = seen.flat_map(|features| [features, features.in_clear_air()]).chain(casters);
+            for features in all.filter(|&features| self.surfaces.insert(features)) {
                 compiled.push(Compiled(Linked::Surface(
                     features,
                     compile(device, Shader::Surface { features, has_shadows })?,

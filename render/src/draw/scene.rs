@@ -196,7 +196,9 @@ impl ScenePass {
         state.forget_buffers();
         for (shared, commands) in calls {
             let Some(material) = stock.resident.materials.get(&shared.material) else { continue };
-            let Some(()) = state.material(device, material, shared.features, stock) else { continue };
+            let features =
+                if list.ambience.is_clear() { shared.features.in_clear_air() } else { shared.features };
+            let Some(()) = state.material(device, material, features, stock) else { continue };
             // A volume is drawn by its back faces, so that the eye can enter it, and finds its own depth.
             let is_volume = shared.features.has(Features::VOLUME);
             state.class(shared.class, shared.features.has(Features::UNLIT));

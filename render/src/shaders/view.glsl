@@ -48,6 +48,11 @@ layout(std140) uniform View {
     mat3 sky_rows[16];
 };
 
+#ifdef CLEAR
+#define layer_count 0
+#define lamp_count 0
+#endif
+
 // Leaves values below the knee alone, and rolls brighter ones off instead of clipping them.
 vec3 shoulder(vec3 color) {
     const float KNEE = 0.8;

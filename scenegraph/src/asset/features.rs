@@ -21,7 +21,7 @@ impl Features {
     /// How many of the names, at the start, are texture maps.
     pub const MAPS: usize = 5;
     /// The shader's preprocessor symbols.
-    pub const NAMES: [&str; 17] = [
+    pub const NAMES: [&str; 18] = [
         "BASE_COLOR_MAP",
         "METALLIC_ROUGHNESS_MAP",
         "NORMAL_MAP",
@@ -39,6 +39,7 @@ impl Features {
         "TERRAIN",
         "DEFORMED",
         "CASTER",
+        "CLEAR",
     ];
     /// It is ray-marched.
     pub const VOLUME: Self = Self(1 << 10);
@@ -54,6 +55,12 @@ impl Features {
     pub const UNLIT: Self = Self(1 << 5);
     /// It draws into a shadow map.
     pub const CASTER: Self = Self(1 << 16);
+
+    /// The smaller shader that draws the same where there is no cloud, fog or lamp. Their code costs a GPU
+    /// registers even when it is skipped, and llvmpipe does not skip it.
+    pub fn in_clear_air(self) -> Self {
+        if self.has(Self::CASTER) { self } else { self.with(Self(1 << 17)) }
+    }
 
     /// The shader that draws it into a shadow map, if it casts a shadow. What is unlit does so only if
     /// it is a cut-out, such as a tree, so that a painted sky does not hide the sun.

@@ -60,6 +60,11 @@ impl Default for Ambience {
 }
 
 impl Ambience {
+    /// Whether it has no cloud, fog or lamp.
+    pub fn is_clear(&self) -> bool {
+        self.layer_and_lamp_counts[..2] == [0, 0]
+    }
+
     /// Shaders loop as often as these say.
     pub(crate) fn has_sound_counts(&self) -> bool {
         self.layer_and_lamp_counts[0] <= LAYERS as i32 && self.layer_and_lamp_counts[1] <= LAMPS as i32
