@@ -198,7 +198,7 @@ fn a_node_shows_its_window_and_waits_for_one_master_after_another() {
     first.says(&["node `ig` is in the frame lock"]);
     shows([20, 120, 220]);
     first.process.signal(Signal::KILL);
-    node.says(&["the master is silent", "waiting for the master"]);
+    node.says(&["the master has gone", "waiting for the master"]);
     shows(BLACK);
     let mut second = Logged::start(&mut server.command("run green.toml --rig rig.toml --stats stats.json"));
     second.says(&["node `ig` is in the frame lock"]);

@@ -10,7 +10,7 @@ use crate::support::*;
 use crate::take_turn;
 
 const GAUGES: [&str; 12] = [
-    "resident MB",
+    "private MB",
     "threads",
     "file handles",
     "buffers",
@@ -27,9 +27,14 @@ const GAUGES: [&str; 12] = [
 fn gauges(desk: &Desk, process: u32) -> Vec<f64> {
     let entries =
         |folder: &str| std::fs::read_dir(format!("/proc/{process}/{folder}")).unwrap().count() as f64;
+    // Pages of libraries come and go at the kernel's will, and would hide a leak.
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let private_mb =
+        status.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap().parse::<f64>().unwrap()
+            / 1024.0;
     let objects = std::fs::read(desk.path(&format!("objects/{process}"))).unwrap();
     let objects = objects.as_chunks().0.iter().map(|&word| f64::from(i32::from_ne_bytes(word)));
-    [resident_mb(process), entries("task"), entries("fd")].into_iter().chain(objects).collect()
+    [private_mb, entries("task"), entries("fd")].into_iter().chain(objects).collect()
 }
 
 fn write_files(desk: &Desk, host_port: u16, listen: &str) {

@@ -29,6 +29,11 @@ pub(super) enum Lane {
 #[derive(Clone)]
 pub(super) struct Net(zenoh::Session);
 
+/// Dropping it ends the watch.
+pub(super) struct Watch {
+    _publisher: zenoh::pubsub::Publisher<'static>,
+}
+
 pub(super) struct Question(zenoh::query::Query);
 
 impl Question {
@@ -114,6 +119,18 @@ impl Net {
             .background()
             .wait()
             .map_err(reword)
+    }
+
+    /// Calls `cut` whenever the last listener to `key` goes. Zenoh may reconnect at once, but what was on its way is lost.
+    pub fn watch(&self, key: String, cut: impl Fn() + Send + Sync + 'static) -> Result<Watch, String> {
+        let publisher = self.0.declare_publisher(key).wait().map_err(reword)?;
+        let hear = move |status: zenoh::matching::MatchingStatus| {
+            if !status.matching() {
+                cut()
+            }
+        };
+        publisher.matching_listener().callback(hear).background().wait().map_err(reword)?;
+        Ok(Watch { _publisher: publisher })
     }
 
     /// As `listen`, for questions.

@@ -16,6 +16,8 @@ pub(super) enum Lane {
 #[derive(Clone)]
 pub(super) struct Net(Infallible);
 
+pub(super) enum Watch {}
+
 pub(super) enum Question {}
 
 impl Question {
@@ -35,6 +37,10 @@ impl Net {
     pub fn send(&self, _: &str, _: Lane, _: Vec<u8>) {}
 
     pub fn listen(&self, _: String, _: impl Fn(&[u8])) -> Result<(), String> {
+        match self.0 {}
+    }
+
+    pub fn watch(&self, _: String, _: impl Fn()) -> Result<Watch, String> {
         match self.0 {}
     }
 

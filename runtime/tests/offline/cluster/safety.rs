@@ -1,6 +1,7 @@
 //! Who is let in, and what a master does with nonsense.
 
 use std::io::Write;
+use std::net::{Shutdown, TcpListener, TcpStream};
 
 use eyepoint::Rig;
 use serde_json::{Value, json};
@@ -124,6 +125,30 @@ fn a_node_in_service_outlives_a_wrong_master_and_is_not_admitted_with_settings_t
     stop(wrong);
     desk.write("rig.toml", text);
     start_master(&desk).says(&["node `ig` has joined"]);
+}
+
+#[test]
+fn a_connection_that_is_cut_and_made_again_at_once_starts_a_new_session() {
+    let relay = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (desk, address) = desk_with(&format!(", connect = '{}'", relay.local_addr().unwrap()));
+    let (mut master, (connections, made)) = (start_master(&desk), flume::unbounded());
+    std::thread::spawn(move || {
+        for near in relay.incoming().flatten() {
+            let Ok(far) = TcpStream::connect(&address) else { return };
+            for (from, to) in [(&near, &far), (&far, &near)] {
+                let [mut from, mut to] = [from, to].map(|it| it.try_clone().unwrap());
+                std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+            }
+            let _ = connections.send([near, far]);
+        }
+    });
+    let mut node = Logged::start(&mut desk.command("node ig --rig rig.toml"));
+    master.says(&["node `ig` is in the frame lock"]);
+    made.drain().flatten().for_each(|end| _ = end.shutdown(Shutdown::Both));
+    node.says(&["the connection to it was cut"]);
+    master.says(&["node `ig` has been lost", "node `ig` has joined"]);
+    master.says(&["node `ig` is in the frame lock"]);
+    stop(master);
 }
 
 #[test]

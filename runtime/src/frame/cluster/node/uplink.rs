@@ -7,7 +7,7 @@ use std::time::Duration;
 use eyepoint_profiling::now_s;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::frame::cluster::net::{Lane, Net};
+use crate::frame::cluster::net::{Lane, Net, Watch};
 use crate::frame::cluster::wire::{
     self, Down, MOST_FETCHES, MOST_ORDER_BYTES, PIECES_A_RECEIPT, Request, Served, Up, Welcome,
 };
@@ -64,12 +64,20 @@ impl State {
 /// Passes what the master sends to the present session.
 pub(super) struct Switchboard {
     node: usize,
-    uplink: Mutex<Option<Arc<Uplink>>>,
+    uplink: Arc<Mutex<Option<Arc<Uplink>>>>,
+    _link: Watch,
 }
 
 impl Switchboard {
     pub fn open(net: &Net, node: usize) -> Result<Arc<Self>, String> {
-        let switchboard = Arc::new(Self { node, uplink: Mutex::default() });
+        let uplink = Arc::<Mutex<Option<Arc<Uplink>>>>::default();
+        let own = Arc::downgrade(&uplink);
+        let link = net.watch(wire::key("up", node), move || {
+            own.upgrade()
+                .and_then(|it| it.lock().clone())
+                .inspect(|it| it.end("the master has gone, or the connection to it was cut"));
+        })?;
+        let switchboard = Arc::new(Self { node, uplink, _link: link });
         let own = Arc::downgrade(&switchboard);
         net.listen(wire::key("down", node), move |bytes| {
             if let Some(uplink) = own.upgrade().and_then(|it| it.uplink.lock().clone())
