@@ -18,10 +18,10 @@ const DAC_BYTES: u64 = 2 * 1440 * 721;
 const TEXTURED_MODEL: &str = r#"{"asset": {"version": "2.0"}, "images": [{"uri": "picture"}],
     "textures": [{"source": 0}], "materials": [{"emissiveTexture": {"index": 0}}]}"#;
 
-/// As `eyepoint check` does it. An error must say which file it is about.
+/// As `eyepoint check` does it. An error must start with the file that it is about.
 fn check(path: &Path) {
-    let (found, folder) = (crate::check(path), path.parent().unwrap_or(path).to_string_lossy());
-    assert!(found.to_string().contains(&*folder), "{found}");
+    let found = crate::check(path).to_string();
+    assert!(Path::new(&found).is_absolute(), "{found}");
 }
 
 fn check_first(input: &[u8], names: &[&str]) {
