@@ -16,6 +16,8 @@ use crate::scene::{Rigging, SceneFile};
 use crate::toml_file::TomlFile;
 use crate::{Error, Rig, Track};
 
+const JSON_VERSION: u32 = 1;
+
 pub(crate) enum Kind {
     Shown(FileKind),
     Calibration(CalibrationKind),
@@ -84,8 +86,7 @@ pub struct FileCheck {
 }
 
 /// Reads a rig, a scene with its models, or a model, volume, image, video, terrain, tileset, track, recording or
-/// calibration,
-/// just as a run would.
+/// calibration, just as a run would.
 pub fn check(path: impl AsRef<Path>) -> FileCheck {
     let path = path.as_ref();
     let (kind, facts) = match Kind::of(path) {
@@ -216,10 +217,14 @@ impl FileCheck {
         self.facts.as_ref().err()
     }
 
-    /// One object, with `path`, `kind`, `ok`, and either `error` or the file's facts.
+    /// One object, with `version`, `path`, `kind`, `ok`, and either `error` or the file's facts.
     pub fn to_json(&self) -> String {
-        let mut object =
-            json!({ "path": self.path.to_string_lossy(), "kind": self.kind, "ok": self.facts.is_ok() });
+        let mut object = json!({
+            "version": JSON_VERSION,
+            "path": self.path.to_string_lossy(),
+            "kind": self.kind,
+            "ok": self.facts.is_ok(),
+        });
         match &self.facts {
             Ok(facts) => {
                 facts.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone())

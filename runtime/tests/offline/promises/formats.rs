@@ -83,6 +83,7 @@ fn each_format_has_a_sample_of_its_current_version() {
         format!("stats-v{}.json", desk.json("stats.json")["version"]),
         format!("passes-v{}.json", printed("passes --json")),
         format!("doctor-v{}.json", printed("doctor --json")),
+        format!("check-v{}.json", parse(&desk.run("check --json rig.toml").succeeded().stdout)[0]["version"]),
         format!("recording-v{}.puffin", frame_record_version(&desk.path("it.puffin"))),
         format!("host-v{}.rec", u32::from_le_bytes(host[8..12].try_into().unwrap())),
     ] {
@@ -95,13 +96,13 @@ fn each_format_has_a_sample_of_its_current_version() {
 
 #[test]
 fn check_finds_the_same_facts_in_a_file_of_each_kind() {
-    let (desk, then) = (desk_with_samples(), kept_json("check.json"));
+    let (desk, then) = (desk_with_samples(), kept_json("check-v1.json"));
     let files: Vec<_> = then.as_array().unwrap().iter().map(|it| it["path"].as_str().unwrap()).collect();
     let now = parse(&desk.run(&format!("check --json {}", files.join(" "))).stdout);
     for (then, now) in then.as_array().unwrap().iter().zip(now.as_array().unwrap()) {
         // An error's words are free to improve.
         assert_keeps(
-            "check.json",
+            "check-v1.json",
             then,
             now,
             if then["ok"] == true { Compare::Values } else { Compare::Types },
@@ -117,6 +118,13 @@ fn the_pass_plan_and_the_doctor_keep_their_keys() {
     assert_keeps("passes-v1.json", &kept_json("passes-v1.json"), &plan, Compare::Types);
     let diagnosis = parse(&desk.run("doctor --json").succeeded().stdout);
     assert_keeps("doctor-v1.json", &kept_json("doctor-v1.json"), &diagnosis, Compare::Types);
+}
+
+#[test]
+fn the_transfer_trial_keeps_its_keys() {
+    let trial = parse(&Desk::new().run("transfer --json").succeeded().stdout);
+    assert_eq!(trial["version"], 1, "a version has risen; add a sample of it to runtime/tests/kept");
+    assert_keeps("transfer-v1.json", &kept_json("transfer-v1.json"), &trial, Compare::Types);
 }
 
 #[test]
