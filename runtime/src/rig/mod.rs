@@ -22,6 +22,7 @@ pub(crate) use cluster::{Cluster, Mode, NodeRig, Start};
 pub(crate) use composite::Compositing;
 pub(crate) use coverage::Coverage;
 pub(crate) use graphics::{Api, Graphics};
+pub(crate) use shape::WIDEST_EDGE_DEG;
 pub(crate) use timing::Timing;
 pub use timing::{Phase, Threads};
 pub(crate) use transfer::Transfer;

@@ -10,7 +10,7 @@ use crate::toml_file::TomlFile;
 use crate::{Attitude, Error};
 
 const DEFAULT_FOV_DEG: f64 = 60.0;
-const WIDEST_EDGE_DEG: f64 = 89.0;
+pub(crate) const WIDEST_EDGE_DEG: f64 = 89.0;
 const NARROWEST_FOV_DEG: f64 = 0.01;
 
 pub(super) const PROJECTIONS: [(&str, Projection); 3] =

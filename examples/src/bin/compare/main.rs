@@ -47,7 +47,9 @@ struct Arguments {
 }
 
 fn replace_file(path: &Path, text: &str) -> Outcome<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().ok_or("a file has a folder")?)?;
+    let folder = path.parent().ok_or("a file has a folder")?;
+    // A temporary file's usual permissions would make the page private.
+    let mut file = tempfile::Builder::new().make_in(folder, |at| std::fs::File::create_new(at))?;
     file.write_all(text.as_bytes())?;
     file.persist(path)?;
     Ok(())

@@ -8,11 +8,11 @@ use super::entities::Entities;
 use super::placement::Placement;
 use super::wire::{Fault, Packet};
 use super::{Outcome, Shortfall};
+use crate::rig::WIDEST_EDGE_DEG;
 use crate::{Pose, View, Views};
 
 /// The group of the main eye's views, unless the rig or the host gives them another.
 const MAIN_GROUP: u8 = 1;
-const WIDEST_EDGE_DEG: f64 = 89.0;
 
 /// A place on an entity: X, Y, Z, roll, pitch and yaw, each once the host has given it.
 #[derive(Clone, Copy, Default)]

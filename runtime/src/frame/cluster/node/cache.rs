@@ -18,6 +18,12 @@ const EXTENSION: &str = "eyepoint-asset";
 const MOST_ASSET_BYTES: usize = 2 << 30;
 const LONGEST_PAUSE: Duration = Duration::from_millis(32);
 
+enum Attempt {
+    Fetched(Vec<u8>),
+    Gone,
+    NotYet,
+}
+
 pub(super) struct Cache {
     folder: Option<PathBuf>,
     most_bytes: u64,
@@ -43,14 +49,17 @@ impl Cache {
         puffin::profile_scope!("fetch");
         let mut pause = Duration::from_millis(1);
         while uplink.has_ended().is_none() {
-            let settled = uplink.in_turn(|| match uplink.ask(Request(want, None))? {
-                Served::Named(hash, length) => self.get(want, hash.into(), length, uplink).map(Some),
-                Served::Gone => Some(None),
-                _ => None,
+            let attempt = uplink.in_turn(|| match uplink.ask(Request(want, None)) {
+                Some(Served::Named(hash, length)) => {
+                    self.get(want, hash.into(), length, uplink).map_or(Attempt::NotYet, Attempt::Fetched)
+                }
+                Some(Served::Gone) => Attempt::Gone,
+                _ => Attempt::NotYet,
             });
-            match settled {
-                Some(bytes) => return wire::decompress(&bytes?, MOST_ASSET_BYTES),
-                None => std::thread::sleep(pause),
+            match attempt {
+                Attempt::Fetched(bytes) => return wire::decompress(&bytes, MOST_ASSET_BYTES),
+                Attempt::Gone => return None,
+                Attempt::NotYet => std::thread::sleep(pause),
             }
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
