@@ -58,7 +58,7 @@ fn every_spelling_of_one_volume_gives_the_same_facts() {
             [format!("NRRD0005\ntype: Signed Short\ndimension: 3\nsizes: 4 3 2\n{rest}").as_bytes(), &data]
                 .concat(),
         );
-        let wanted = json!({"path": null, "kind": "volume", "ok": true, "size": [4, 3, 2], "steps": 1, "size_m": [8.0, 3.0, 1.0], "values": [-500.0, 1800.0]});
+        let wanted = json!({"version": 1, "path": null, "kind": "volume", "ok": true, "size": [4, 3, 2], "steps": 1, "size_m": [8.0, 3.0, 1.0], "values": [-500.0, 1800.0]});
         assert_eq!(facts(&desk, name), wanted, "{name}");
     }
 }
