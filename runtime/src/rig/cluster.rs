@@ -173,6 +173,12 @@ impl Cluster {
         format!("cannot listen for nodes on {}: {cause}; change `listen` in the rig's [cluster]", self.listen)
     }
 
+    /// The name or address that the master's certificate must bear.
+    #[cfg(feature = "cluster")]
+    pub fn master_host(&self) -> &str {
+        self.connect.rsplit_once(':').unwrap_or_default().0.trim_matches(['[', ']'])
+    }
+
     /// For a port that was left open.
     pub fn use_port(&mut self, port: u16) {
         self.listen.set_port(port);

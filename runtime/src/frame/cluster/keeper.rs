@@ -20,7 +20,7 @@ pub(super) const PORT_VARIABLE: &str = "EYEPOINT_MASTER_PORT";
 const LOOK_ROUND: Duration = Duration::from_millis(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
-const TIME_TO_END: Duration = Duration::from_millis(500);
+pub(super) const TIME_TO_END: Duration = Duration::from_millis(500);
 const LONGEST_LINE_BYTES: u64 = 4096;
 
 pub(super) struct Keeper {

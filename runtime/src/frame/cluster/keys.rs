@@ -3,44 +3,82 @@
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair};
+use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
+use tokio_rustls::rustls::pki_types::pem::{self, PemObject};
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::server::WebPkiClientVerifier;
+use tokio_rustls::rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 use crate::rig::Cluster;
 use crate::{Error, Rig};
 
 const AUTHORITY: &str = "authority.pem";
 
-/// The files that one machine needs.
+/// What one machine needs.
 pub(super) struct Keys {
-    pub authority: String,
-    pub certificate: String,
-    pub secret: String,
+    /// The cluster's own, and no public one.
+    authority: RootCertStore,
+    certificate: CertificateDer<'static>,
+    secret: PrivateKeyDer<'static>,
+    folder: PathBuf,
 }
 
 fn stem(node: Option<&str>) -> String {
     node.map_or("master".into(), |name| format!("node-{name}"))
 }
 
+fn unusable(path: &Path, why: impl std::fmt::Display) -> String {
+    format!(
+        "{}: {why}; make keys with `eyepoint keys --rig FILE`, and copy them to each machine",
+        path.display()
+    )
+}
+
+fn read<T: PemObject>(path: &Path) -> Result<T, String> {
+    T::from_pem_file(path).map_err(|cause| match cause {
+        pem::Error::Io(cause) => unusable(path, format_args!("cannot read it: {cause}")),
+        _ => unusable(path, "it is not the PEM file that its name says"),
+    })
+}
+
+#[allow(deprecated, reason = "it lacks post-quantum key exchange, but the other provider is a long C build")]
+fn cryptography() -> Arc<CryptoProvider> {
+    ring::default_provider().into()
+}
+
 impl Keys {
     pub fn find(folder: &Path, node: Option<&str>) -> Result<Self, String> {
-        let find = |name: String| {
-            let path = folder.join(name);
-            let why = match std::fs::read_to_string(&path) {
-                Ok(text) if text.contains("-----END") => return Ok(path.to_string_lossy().into_owned()),
-                Ok(_) => "it is not a PEM file".to_owned(),
-                Err(cause) => format!("cannot read it: {cause}"),
-            };
-            Err(format!(
-                "{}: {why}; make keys with `eyepoint keys --rig FILE`, and copy them to each machine",
-                path.display()
-            ))
-        };
+        let (mut authority, path) = (RootCertStore::empty(), folder.join(AUTHORITY));
+        authority.add(read(&path)?).map_err(|cause| unusable(&path, cause))?;
         Ok(Self {
-            authority: find(AUTHORITY.into())?,
-            certificate: find(stem(node) + ".pem")?,
-            secret: find(stem(node) + ".key")?,
+            authority,
+            certificate: read(&folder.join(stem(node) + ".pem"))?,
+            secret: read(&folder.join(stem(node) + ".key"))?,
+            folder: folder.to_owned(),
         })
+    }
+
+    pub fn for_master(self) -> Result<Arc<ServerConfig>, String> {
+        let provider = cryptography();
+        let verifier = WebPkiClientVerifier::builder_with_provider(self.authority.into(), provider.clone());
+        let verifier = verifier.build().map_err(|cause| unusable(&self.folder, cause))?;
+        let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+        let config = config.and_then(|it| {
+            it.with_client_cert_verifier(verifier).with_single_cert(vec![self.certificate], self.secret)
+        });
+        config.map(Arc::new).map_err(|cause| unusable(&self.folder, cause))
+    }
+
+    pub fn for_node(self) -> Result<Arc<ClientConfig>, String> {
+        let config = ClientConfig::builder_with_provider(cryptography());
+        let config = config.with_safe_default_protocol_versions().and_then(|it| {
+            it.with_root_certificates(self.authority)
+                .with_client_auth_cert(vec![self.certificate], self.secret)
+        });
+        config.map(Arc::new).map_err(|cause| unusable(&self.folder, cause))
     }
 }
 
@@ -55,10 +93,11 @@ fn generate(cluster: &Cluster) -> Result<Vec<(String, String)>, rcgen::Error> {
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     let mut files = vec![(AUTHORITY.to_owned(), params.self_signed(&key)?.pem())];
     let authority = Issuer::new(params, key);
-    let host = cluster.connect.rsplit_once(':').unwrap_or_default().0.trim_matches(['[', ']']);
     for node in cluster.nodes.iter().map(|node| Some(node.name.as_str())).chain([None]) {
-        let (mut params, key) =
-            named(&stem(node), node.is_none().then(|| host.to_owned()).into_iter().collect())?;
+        let (mut params, key) = named(
+            &stem(node),
+            node.is_none().then(|| cluster.master_host().to_owned()).into_iter().collect(),
+        )?;
         // A node's key cannot pass for the master's.
         params.extended_key_usages =
             vec![node.map_or(ExtendedKeyUsagePurpose::ServerAuth, |_| ExtendedKeyUsagePurpose::ClientAuth)];

@@ -26,6 +26,8 @@ mod pack;
 mod reception;
 mod roll;
 mod ticks;
+#[cfg(feature = "cluster")]
+mod tunnel;
 mod wire;
 
 pub(crate) use keeper::LIFELINE;

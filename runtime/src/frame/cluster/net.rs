@@ -1,12 +1,15 @@
 //! Zenoh, in peer mode with no scouting: the master listens, and each node connects to it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::json;
 use zenoh::Wait;
 use zenoh::qos::{CongestionControl, Priority};
 
 use super::keys::Keys;
+use super::tunnel::Tunnel;
 use super::wire::QUEUE_PLACES;
 use crate::rig::Cluster;
 
@@ -27,7 +30,7 @@ pub(super) enum Lane {
 }
 
 #[derive(Clone)]
-pub(super) struct Net(zenoh::Session);
+pub(super) struct Net(zenoh::Session, Arc<Mutex<Option<Tunnel>>>);
 
 /// Dropping it ends the watch.
 pub(super) struct Watch {
@@ -56,14 +59,18 @@ fn reword(error: zenoh::Error) -> String {
 impl Net {
     /// As the master, or as the node of that name. A node goes on trying to connect for as long as it lives.
     pub fn open(cluster: &Cluster, node: Option<&str>) -> Result<Self, String> {
-        let scheme = if cluster.keys.is_some() { "tls" } else { "tcp" };
-        let (listen, connect) = match node {
-            None => (vec![format!("{scheme}/{}", cluster.listen)], vec![]),
-            Some(_) => (vec![], vec![format!("{scheme}/{}", cluster.connect)]),
+        let keys = cluster.keys.as_ref().map(|folder| Keys::find(folder, node)).transpose()?;
+        let tunnel = keys.map(|keys| Tunnel::open(cluster, keys, node.is_none())).transpose()?;
+        let endpoint = match (&tunnel, node) {
+            (Some(tunnel), _) => format!("unixsock-stream/{}", tunnel.socket.display()),
+            (None, None) => format!("tcp/{}", cluster.listen),
+            (None, Some(_)) => format!("tcp/{}", cluster.connect),
         };
+        let (listen, connect) =
+            if node.is_none() { (vec![endpoint], vec![]) } else { (vec![], vec![endpoint]) };
         let queues = ["interactive_high", "interactive_low", "data_high", "data_low"];
         let queues: serde_json::Value = queues.into_iter().map(|name| (name, QUEUE_PLACES)).collect();
-        let mut config = json!({
+        let config = json!({
             "mode": "peer",
             "listen": { "endpoints": listen },
             "connect": { "endpoints": connect, "retry": { "period_init_ms": 50, "period_max_ms": 400 } },
@@ -77,20 +84,9 @@ impl Net {
                 },
             },
         });
-        if let Some(folder) = &cluster.keys {
-            let Keys { authority, certificate, secret } = Keys::find(folder, node)?;
-            config["transport"]["link"]["tls"] = json!({
-                "enable_mtls": true,
-                "root_ca_certificate": authority,
-                "listen_certificate": certificate,
-                "listen_private_key": secret,
-                "connect_certificate": certificate,
-                "connect_private_key": secret,
-            });
-        }
         let session =
             zenoh::Config::from_json5(&config.to_string()).and_then(|config| zenoh::open(config).wait());
-        session.map(Self).map_err(|cause| match node {
+        session.map(|session| Self(session, Arc::new(Mutex::new(tunnel)))).map_err(|cause| match node {
             None => cluster.cannot_listen(reword(cause)),
             Some(_) => format!("cannot connect to {}: {}", cluster.connect, reword(cause)),
         })
@@ -170,5 +166,6 @@ impl Net {
             drop((net.0.close().wait(), closed));
         });
         let _ = wait.recv_timeout(TIME_TO_CLOSE);
+        *self.1.lock() = None;
     }
 }

@@ -163,6 +163,7 @@ fn nodes_on_other_machines_draw_the_same_pixels_even_if_they_join_late() {
         let desk = Desk::new();
         write_files(&desk);
         let log = desk.run_in_namespaces();
+        assert!(!log.contains("[copy] the master has"), "an orderly end is no fault: {log}");
         return assert_mentions(
             &log,
             &["with mutual TLS", "[copy] joined the master", "[thin] joined the master"],

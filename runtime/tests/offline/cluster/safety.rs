@@ -173,6 +173,32 @@ fn a_node_with_the_wrong_key_gets_nothing() {
     stop(master);
 }
 
+#[test]
+fn a_damaged_key_is_named() {
+    let (desk, _) = desk_with(", keys = 'keys'");
+    desk.run("keys --rig rig.toml").succeeded();
+    let copy = |from: &str, to: &str| std::fs::copy(desk.path(from), desk.path(to)).unwrap();
+    copy("keys/master.key", "keys/node-ig.key");
+    desk.run("node ig --rig rig.toml").failed_with(&["keys: ", "KeyMismatch", "eyepoint keys"]);
+    copy("keys/master.pem", "keys/master.key");
+    desk.run("run --rig rig.toml --headless").failed_with(&["master.key: it is not the PEM file"]);
+}
+
+#[test]
+fn an_encrypted_link_holds_while_both_ends_are_busy_and_leaves_no_file() {
+    let desk = Desk::new().with_light_scene();
+    desk.write(
+        "rig.toml",
+        "version = 1\ngraphics = { msaa = 1, hdr = false }\ncluster.keys = 'keys'\nnode.a.cache_mb = 0\nwindow.main = { size = [32, 32], node = 'a' }",
+    );
+    desk.run("keys --rig rig.toml").succeeded();
+    std::fs::create_dir(desk.path("tmp")).unwrap();
+    let mut command = desk.command("run light.toml --rig rig.toml --headless --frames 300 --capture out");
+    let ended = Process::start(command.env("TMPDIR", desk.path("tmp"))).end();
+    ended.succeeded();
+    assert_eq!(["out", "tmp"].map(|folder| desk.path(folder).read_dir().unwrap().count()), [300, 0]);
+}
+
 fn peer(address: &str) -> zenoh::Session {
     let config = json!({
         "listen": {"endpoints": []},

@@ -13,7 +13,7 @@ use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Content, OverlayLis
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::keeper::Keeper;
+use super::keeper::{Keeper, TIME_TO_END};
 use super::library::Library;
 use super::line::Line;
 use super::net::{Lane, Net};
@@ -74,8 +74,8 @@ pub(in crate::frame) struct Master {
     fixed_step: bool,
     address: String,
     started_s: f64,
-    /// Dropping it stops the nodes that were started.
-    _keepers: flume::Sender<()>,
+    /// Dropping the first stops the nodes that were started, and the second closes when they have ended.
+    keepers: (Option<flume::Sender<()>>, flume::Receiver<()>),
 }
 
 pub(in crate::frame) struct MasterParts<'a> {
@@ -119,15 +119,16 @@ impl Master {
             cluster.listen
         );
         let rig_text = Arc::new(Mutex::new(cluster.text));
+        let (keeping, kept) = flume::bounded(0);
         for follower in &mut followers {
-            let (Some(keeper), stop) =
-                (Keeper::new(rig, &rig_text, &follower.rig, cluster.listen.port()), stop.clone())
-            else {
+            let Some(keeper) = Keeper::new(rig, &rig_text, &follower.rig, cluster.listen.port()) else {
                 continue;
             };
+            let (stop, keeping) = (stop.clone(), keeping.clone());
             follower.failure = keeper.failure.clone();
             actors.spawn(format!("keeper {}", follower.rig.name), Placement::default(), move |_| {
                 keeper.keep(&stop);
+                drop(keeping);
                 Ok(())
             })?;
         }
@@ -146,7 +147,7 @@ impl Master {
             fixed_step: options.fixed_step,
             address: cluster.connect,
             started_s: now_s(),
-            _keepers: keepers,
+            keepers: (Some(keepers), kept),
         })
     }
 
@@ -248,6 +249,9 @@ impl Drop for Master {
                 session.filter(|_| rig.start == Start::ByHand).map(|session| (line.clone(), session)),
             );
         }
+        // They go before the link does, or they would report it as cut.
+        self.keepers.0 = None;
+        let _ = self.keepers.1.recv_timeout(TIME_TO_END);
         self.net.close(move || {
             sessions.iter().for_each(|(line, session)| line.send(*session, Lane::Heartbeat, &Down::Farewell))
         });
