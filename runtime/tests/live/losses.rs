@@ -40,7 +40,11 @@ fn the_other_screens_go_on_when_wayland_loses_an_output() {
     let mut run = start(&server);
     server.close("screen2");
     run.says(&["is gone; window `right`"]);
-    assert!(count(&server.screenshot(0, 640, 180), AZURE) > 320 * 180);
+    // The compositor blanks a screen while it finds the stray window a place.
+    eventually("two full screens", || {
+        let both = server.screenshot(0, 640, 180);
+        (count(&both, AZURE) + count(&both, RED) == 640 * 180).then_some(())
+    });
     run.process.signal(Signal::INT);
     run.process.end().succeeded();
 }
