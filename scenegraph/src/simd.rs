@@ -15,9 +15,10 @@ pub(crate) enum Path {
     Scalar,
     /// SSE2 or NEON, through glam.
     Four,
+    /// With POPCNT, BMI1 and BMI2.
     #[cfg(target_arch = "x86_64")]
-    Avx,
-    /// AVX-512F, and POPCNT.
+    Avx2,
+    /// AVX-512F, and all of the above.
     #[cfg(target_arch = "x86_64")]
     Avx512,
 }
@@ -25,13 +26,18 @@ pub(crate) enum Path {
 impl Simd {
     /// From plain scalar code to the widest.
     pub fn available() -> impl Iterator<Item = Self> {
+        #[cfg(target_arch = "x86_64")]
+        let has_avx2 = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("popcnt")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2");
         let paths = [
             (Path::Scalar, true),
             (Path::Four, true),
             #[cfg(target_arch = "x86_64")]
-            (Path::Avx, is_x86_feature_detected!("avx")),
+            (Path::Avx2, has_avx2),
             #[cfg(target_arch = "x86_64")]
-            (Path::Avx512, is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("popcnt")),
+            (Path::Avx512, has_avx2 && is_x86_feature_detected!("avx512f")),
         ];
         paths.into_iter().filter(|&(_, present)| present).map(|(path, _)| Self(path))
     }
@@ -50,13 +56,13 @@ impl Simd {
     #[inline(always)]
     pub(crate) fn run(self, work: impl FnOnce()) {
         #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx")]
-        fn with_avx(work: impl FnOnce()) {
+        #[target_feature(enable = "avx2,popcnt,bmi1,bmi2")]
+        fn with_avx2(work: impl FnOnce()) {
             work();
         }
 
         #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx512f,popcnt")]
+        #[target_feature(enable = "avx512f,popcnt,bmi1,bmi2")]
         fn with_avx512(work: impl FnOnce()) {
             work();
         }
@@ -65,7 +71,7 @@ impl Simd {
             Path::Scalar | Path::Four => work(),
             // SAFETY: only `available` makes this path, after detecting its features.
             #[cfg(target_arch = "x86_64")]
-            Path::Avx => unsafe { with_avx(work) },
+            Path::Avx2 => unsafe { with_avx2(work) },
             // SAFETY: likewise.
             #[cfg(target_arch = "x86_64")]
             Path::Avx512 => unsafe { with_avx512(work) },

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::groups::{Group, Groups};
-use super::sweep::Seen;
+use super::sweep::{Output, Seen};
 use super::tally::Tally;
 use super::visible::{Mask, Sight};
 use crate::simd::prefetch;
@@ -57,7 +57,7 @@ impl Chunk {
         movers: &mut [Instance],
     ) {
         const COUNTED: &str = "the first pass went through the same groups";
-        let (index, cursors) = (sight.index, self.tally.counts.as_mut_slice());
+        let (index, cursors, ends) = (sight.index, self.tally.counts.as_mut_slice(), &self.tally.ends);
         let put = |cursor: &mut u32, reference: usize| {
             references[*cursor as usize].store(reference as u32, Ordering::Relaxed);
             *cursor += 1;
@@ -89,7 +89,8 @@ impl Chunk {
                         .for_each(|place| put(&mut cursors[batches[place] as usize], first + place));
                 }
                 Group::Tile(sweep) => {
-                    seen.next().expect(COUNTED).scatter(&groups.sweeps[sweep], sight, cursors, references)
+                    let output = Output { cursors, ends, references };
+                    seen.next().expect(COUNTED).scatter(&groups.sweeps[sweep], sight, output)
                 }
             }
         }

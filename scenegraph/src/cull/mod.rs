@@ -126,6 +126,7 @@ impl Culler {
             }
             chunk.groups = start..end;
             chunk.tally.counts.resize(batches, 0);
+            chunk.tally.ends.resize(batches, 0);
         }
         chunk_count
     }
@@ -237,10 +238,9 @@ fn lay_out(chunks: &mut [Chunk], table: &[Batch], order: &[(u64, u32)], list: &m
         for &(_, id) in order {
             let (batch, first) = (&table[id as usize], end);
             if is_drawn(batch, list) == drawn {
-                for count in
-                    chunks.iter_mut().map(|chunk| &mut chunk.tally.counts[id as usize]).filter(|c| **c > 0)
-                {
-                    end += std::mem::replace(count, end);
+                for Chunk { tally, .. } in chunks.iter_mut().filter(|it| it.tally.counts[id as usize] > 0) {
+                    end += std::mem::replace(&mut tally.counts[id as usize], end);
+                    tally.ends[id as usize] = end;
                 }
                 list.runs.extend(drawn.then(|| run_of(batch, first, end - first)));
             }

@@ -74,7 +74,7 @@ impl Source<'_> {
             Path::Four => self.fill(masks, |spheres| four_wide(spheres, planes)),
             // SAFETY: the CPU has what the path names.
             #[cfg(target_arch = "x86_64")]
-            Path::Avx => unsafe { x86::avx(self, planes, masks) },
+            Path::Avx2 => unsafe { x86::avx(self, planes, masks) },
             // SAFETY: likewise.
             #[cfg(target_arch = "x86_64")]
             Path::Avx512 => unsafe { x86::avx512(self, planes, masks) },

@@ -3,6 +3,8 @@
 pub(super) struct Tally {
     /// By batch: first how many are visible, then where the next one goes.
     pub counts: Vec<u32>,
+    /// By batch, once it is laid out: where its places end.
+    pub ends: Vec<u32>,
     /// The batches whose count is not zero.
     pub touched: Vec<u32>,
 }

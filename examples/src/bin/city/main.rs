@@ -121,8 +121,8 @@ fn main() -> Result<(), eyepoint::Error> {
         "wall_p99_ms": percentile(walls_ms(), 0.99),
         "rss_mb": peak_rss_mb(),
         // The first commit builds the cull index, which is part of building the scene.
-    "build_ms": (spawn_ms + records[0].commit.duration_s() * 1e3).round(),
-    "commit_ms": median_ms(|record| record.commit.cpu_s),
+        "build_ms": (spawn_ms + records[0].commit.duration_s() * 1e3).round(),
+        "commit_ms": median_ms(|record| record.commit.cpu_s),
         "visible": visible.collect::<serde_json::Map<_, _>>(),
     });
     if arguments.json {
