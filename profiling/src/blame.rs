@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Stage {
-    /// The host's wake-up, or the app's own work between two calls of `step`.
+    /// The app thread's wake-up, or the app's own work between two calls of `step`.
     Wake,
     /// Input and the Pre-Cull systems.
     Systems,

@@ -16,7 +16,7 @@ const OWN_STAGES: usize = 6;
 
 /// What the judge needs to know of a frame, beside its record.
 #[derive(Clone, Debug, Default)]
-pub struct Circumstances {
+pub struct BlameContext {
     /// The Pre-Cull system that stood out.
     pub system: Option<Arc<str>>,
     /// The app's own work since the last frame.
@@ -30,14 +30,14 @@ pub struct Circumstances {
 }
 
 #[derive(Clone)]
-struct Suspect {
+struct BlameCandidate {
     blame: Blame,
     span: Span,
     /// The part of the time that is work for the frame, and not a wait for retrace.
     load_s: f64,
 }
 
-impl Suspect {
+impl BlameCandidate {
     /// `late_s` is how long it was ready before it began. `usual` is its time and its CPU time.
     fn new(stage: Stage, place: Option<&Arc<str>>, span: Span, late_s: f64, usual: [Usual; 2]) -> Self {
         let (took_s, [usual_s, usual_cpu_s]) = (late_s + span.duration_s(), usual.map(Usual::seconds));
@@ -83,20 +83,20 @@ impl Suspect {
 
 /// Sees every frame in order, to know what is usual.
 #[derive(Default)]
-pub struct Judge {
+pub struct BlameAssigner {
     /// For each stage and place, in the order of `slot`: its time, and its CPU time.
     usual: Vec<[Usual; 2]>,
     /// What may have made the whole frame late.
-    suspects: Vec<Suspect>,
+    suspects: Vec<BlameCandidate>,
     /// When stages ended, in the frame before and then in this one.
     ends_s: Vec<f64>,
     /// The worst overrun lately, with its frame: it may also cost the frames behind it their slots.
-    recent_worst: Option<(u64, Suspect)>,
+    recent_worst: Option<(u64, BlameCandidate)>,
     /// By window: why it is behind the others. A node's first window stands for all of them.
-    behind: Vec<Option<(Stall, Suspect)>>,
+    behind: Vec<Option<(Stall, BlameCandidate)>>,
 }
 
-/// A stage's place in `Judge::usual`, after those of the app's thread.
+/// A stage's place in `BlameAssigner::usual`, after those of the app's thread.
 fn slot(setup: &Setup, stage: Stage, place: usize) -> Option<usize> {
     let views = OWN_STAGES + 2 * setup.nodes.len();
     let windows = views + setup.views.len();
@@ -125,27 +125,28 @@ fn charge(blames: &mut Vec<Blame>, blame: Blame, merge: fn(u32, u32) -> u32) {
     }
 }
 
-impl Judge {
+impl BlameAssigner {
     /// Fills in the blames of a frame whose misses have been counted.
-    pub fn judge(&mut self, setup: &Setup, frame: &mut FrameRecord, circumstances: &Circumstances) {
-        self.gather(setup, frame, circumstances);
-        self.follow_stalls(setup, frame, circumstances.held);
+    pub fn judge(&mut self, setup: &Setup, frame: &mut FrameRecord, blame_context: &BlameContext) {
+        self.gather(setup, frame, blame_context);
+        self.follow_stalls(setup, frame, blame_context.held);
         let of_all = self.blame_for_all(setup, frame);
         let mut blames = std::mem::take(&mut frame.other_blames);
         blames.clear();
         for (place, (window, name)) in frame.windows.iter().zip(setup.window_labels()).enumerate() {
-            let missed = window.missed.saturating_sub(circumstances.shared_misses);
+            let missed = window.missed.saturating_sub(blame_context.shared_misses);
             if missed > 0 {
                 let known = self.behind[leader_of(setup, place)].as_ref().map(|it| it.1.blame.clone());
                 // One that was given up with no stall of its own was waiting for another's.
                 let known = known.or_else(|| (window.left_lock || !frame.is_shown()).then(|| of_all.clone()));
-                let blame = known.unwrap_or_else(|| Suspect::outside(Stage::FrameLock, Some(name), frame));
+                let blame =
+                    known.unwrap_or_else(|| BlameCandidate::outside(Stage::FrameLock, Some(name), frame));
                 let is_unlocked = setup.roles[place].is_unlocked;
                 charge(&mut blames, Blame { missed, is_unlocked, ..blame }, u32::max);
             }
         }
         let is_unlocked = frame.missed == 0;
-        let missed = circumstances.shared_misses.min(setup.missed_in(frame, is_unlocked));
+        let missed = blame_context.shared_misses.min(setup.missed_in(frame, is_unlocked));
         if missed > 0 {
             charge(&mut blames, Blame { missed, is_unlocked, ..of_all }, u32::saturating_add);
         }
@@ -157,12 +158,12 @@ impl Judge {
 
     /// What made the whole frame late, if it was.
     fn blame_for_all(&mut self, setup: &Setup, frame: &FrameRecord) -> Blame {
-        let most = |measure: fn(&Suspect) -> f64| {
+        let most = |measure: fn(&BlameCandidate) -> f64| {
             let most = self.suspects.iter().max_by(|a, b| measure(a).total_cmp(&measure(b)));
             most.expect("Pre-Cull is always a suspect")
         };
-        let (worst, heaviest) = (most(Suspect::excess_s), most(|suspect| suspect.load_s));
-        let still_counts = |(number, recent): &(u64, Suspect)| {
+        let (worst, heaviest) = (most(BlameCandidate::excess_s), most(|suspect| suspect.load_s));
+        let still_counts = |(number, recent): &(u64, BlameCandidate)| {
             let is_behind_it = recent.excess_s() > 2.0 * worst.excess_s() || worst.follows_from(recent);
             let has_slowed_the_rate =
                 recent.excess_s() > frame.period_s && worst.excess_s() < frame.period_s / 16.0;
@@ -178,10 +179,10 @@ impl Judge {
         let is_overloaded = heaviest.load_s > frame.period_s / 2.0;
         match (worst.excess_s(), unexplained) {
             (excess_s, Some(window)) if excess_s < frame.period_s => {
-                Suspect::outside(Stage::FrameLock, setup.window_labels().nth(window), frame)
+                BlameCandidate::outside(Stage::FrameLock, setup.window_labels().nth(window), frame)
             }
             (excess_s, _) if is_overloaded && excess_s < heaviest.load_s / 4.0 => heaviest.blame.clone(),
-            (excess_s, _) if excess_s < 0.0005 => Suspect::outside(Stage::Display, None, frame),
+            (excess_s, _) if excess_s < 0.0005 => BlameCandidate::outside(Stage::Display, None, frame),
             _ => worst.blame.clone(),
         }
     }
@@ -197,7 +198,7 @@ impl Judge {
             let Some(stall) = window.stall else { continue };
             let usual = slot(setup, stall.stage, stall.place).and_then(|slot| self.usual.get(slot));
             let usual = usual.copied().unwrap_or_default();
-            let mut new = Suspect::new(stall.stage, setup.label_of(&stall), stall.span, 0.0, usual);
+            let mut new = BlameCandidate::new(stall.stage, setup.label_of(&stall), stall.span, 0.0, usual);
             if window.hidden > 0 && stall.stage == Stage::Swap {
                 new.blame.cause = Cause::Hidden;
             }
@@ -225,7 +226,7 @@ impl Judge {
         }
     }
 
-    fn gather(&mut self, setup: &Setup, frame: &FrameRecord, circumstances: &Circumstances) {
+    fn gather(&mut self, setup: &Setup, frame: &FrameRecord, blame_context: &BlameContext) {
         let ends_s = (frame.views.iter().map(|view| view.cull.end_s))
             .chain(frame.windows.iter().flat_map(|window| [window.gpu_done_s, window.swap.end_s]))
             .chain(frame.nodes.iter().map(|node| node.apply.end_s))
@@ -246,18 +247,18 @@ impl Judge {
                 self.ends_s.iter().copied().filter(|&end_s| end_s <= span.start_s).fold(due_s, f64::max)
             });
             let late_s = ready_s.map_or(0.0, |ready_s| (span.start_s - ready_s).max(0.0));
-            self.suspects.extend(counts.then(|| Suspect::new(stage, place, span, late_s, *usual)));
+            self.suspects.extend(counts.then(|| BlameCandidate::new(stage, place, span, late_s, *usual)));
             usual[0].follow(late_s + span.duration_s());
             usual[1].follow(span.cpu_s);
         };
-        consider(Stage::Wake, None, circumstances.between_frames, None, true);
-        consider(Stage::Readback, None, circumstances.readback_wait, None, true);
+        consider(Stage::Wake, None, blame_context.between_frames, None, true);
+        consider(Stage::Readback, None, blame_context.readback_wait, None, true);
         consider(Stage::Wake, None, span_between(frame.wake_s, frame.woke_s()), None, true);
         consider(Stage::Host, None, frame.host.unwrap_or_default().wait, None, true);
-        consider(Stage::Systems, circumstances.system.as_ref(), frame.systems, None, true);
+        consider(Stage::Systems, blame_context.system.as_ref(), frame.systems, None, true);
         consider(Stage::Commit, None, frame.commit, None, true);
         let is_awaited =
-            |window: usize| frame.windows[window].locked || circumstances.held >> window & 1 != 0;
+            |window: usize| frame.windows[window].locked || blame_context.held >> window & 1 != 0;
         for (node, name) in frame.nodes.iter().zip(&setup.nodes) {
             consider(Stage::Network, Some(name), node.network, None, node.locked);
             consider(Stage::Apply, Some(name), node.apply, None, node.locked);
@@ -325,14 +326,14 @@ mod tests {
             roles: vec![WindowRole { views: vec![0, 1], ..WindowRole::default() }],
             ..Setup::default()
         };
-        let mut judge = Judge::default();
+        let mut judge = BlameAssigner::default();
         let mut blame = |mut frame: FrameRecord, missed| {
             (frame.missed, frame.windows[0].missed) = (missed, missed);
             let system = Some("fly".into());
             judge.judge(
                 &setup,
                 &mut frame,
-                &Circumstances { system, shared_misses: missed, ..Default::default() },
+                &BlameContext { system, shared_misses: missed, ..Default::default() },
             );
             frame.blame
         };

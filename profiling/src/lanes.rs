@@ -17,7 +17,7 @@ pub struct Bar<'a> {
     pub span: Span,
 }
 
-/// The host, each view's cull, each window's draw, each window's GPU work, and each node's intake.
+/// The app thread, each view's cull, each window's draw, each window's GPU work, and each node's intake.
 pub fn lane_names(setup: &Setup) -> Vec<String> {
     let mut names = vec!["Pre-Cull".to_owned()];
     names.extend(setup.view_labels().map(|name| format!("cull {name}")));

@@ -16,7 +16,7 @@ mod version_3;
 
 pub use blame::{Blame, Cause, Stage, Usual};
 pub use clock::{Started, Stopwatch, now_s, sleep_until};
-pub use judge::{Circumstances, Judge};
+pub use judge::{BlameAssigner, BlameContext};
 pub use lanes::{Bar, for_each_bar, lane_names};
 pub use record::{
     FrameRecord, HostRecord, NodeRecord, Setup, Span, Stall, TimingSource, ViewRecord, WindowRecord,

@@ -177,7 +177,7 @@ pub struct FrameRecord {
     pub period_s: f64,
     /// Where retrace times came from.
     pub timing_source: TimingSource,
-    /// When the host was due to wake.
+    /// When the app thread was due to wake.
     pub wake_s: f64,
     /// The retrace that the wake-up was timed against.
     pub retrace_s: f64,
@@ -262,7 +262,7 @@ impl FrameRecord {
         self.nodes.iter().any(|node| node.locked).then_some((last(|it| it.swap.start_s)? - ready_s).max(0.0))
     }
 
-    /// When the host thread really woke.
+    /// When the app thread really woke.
     pub(crate) fn woke_s(&self) -> f64 {
         self.host.map(|it| it.wait.start_s).filter(|&it| it > 0.0).unwrap_or(self.systems.start_s)
     }

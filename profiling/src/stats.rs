@@ -119,7 +119,7 @@ pub struct Stats {
     pub latency_ms: Percentiles,
     /// How long before its retrace each Pre-Cull began.
     pub lead_ms: Percentiles,
-    /// How late the host woke.
+    /// How late the app thread woke.
     pub wake_error_ms: Percentiles,
     /// In a run with a host.
     #[serde(skip_serializing_if = "Option::is_none")]

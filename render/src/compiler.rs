@@ -27,7 +27,7 @@ pub(crate) enum Linked {
 
 /// What every context of a share group starts with.
 #[derive(Clone, Copy, Debug)]
-pub struct Basics(pub(crate) BuiltIn);
+pub struct SharedPrograms(pub(crate) BuiltIn);
 
 /// Knows which shaders a share group has. Whatever it returns has passed a fence.
 #[derive(Default)]
@@ -46,22 +46,22 @@ impl Compiler {
     }
 
     /// Makes the built-in shaders and the font.
-    pub fn basics(device: &Device) -> Result<Basics, RenderError> {
+    pub fn basics(device: &Device) -> Result<SharedPrograms, RenderError> {
         let built_in = BuiltIn {
             sky: compile(device, Shader::Sky)?,
             overlay: compile(device, Shader::Overlay)?,
             depth_in_metres: compile(device, Shader::DepthInMetres)?,
-            develop: [
-                compile(device, Shader::Develop { of_depth: false })?,
-                compile(device, Shader::Develop { of_depth: true })?,
+            tone_map: [
+                compile(device, Shader::ToneMap { of_depth: false })?,
+                compile(device, Shader::ToneMap { of_depth: true })?,
             ],
-            correct: compile(device, Shader::Correct)?,
+            warp_blend: compile(device, Shader::WarpBlend)?,
             pattern: compile(device, Shader::Pattern)?,
             clear: upload_now(device, &Image::new(TextureData::linear(1, 1, vec![0; 4])))?,
             glyphs: upload_now(device, &Image::new(glyph_atlas()))?,
             noise: upload_now(device, &NOISE)?,
         };
-        device.finish().map(|()| Basics(built_in))
+        device.finish().map(|()| SharedPrograms(built_in))
     }
 
     /// The programs that must be published with `upload` or before it.

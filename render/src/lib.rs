@@ -21,11 +21,11 @@ mod texture;
 mod upload;
 mod user_shader;
 
-pub use compiler::{Basics, Compiled, Compiler};
+pub use compiler::{Compiled, Compiler, SharedPrograms};
 pub use device::{Capabilities, Device, Fence, RenderError};
 pub use draw::{DrawCounts, Renderer, WindowFrame};
 pub use features::Feature;
-pub use plan::{ActionLine, Blueprint, PassLine, Traffic};
+pub use plan::{ActionLine, PassLine, PlanInputs, Traffic};
 pub use readback::{Reader, Reading, Snapshot};
 pub use resident::Resident;
 pub use setup::{Effects, Policy, Viewport, WindowSetup};

@@ -56,8 +56,8 @@ pub(crate) enum Shader {
     Overlay,
     DepthInMetres,
     Video,
-    Develop { of_depth: bool },
-    Correct,
+    ToneMap { of_depth: bool },
+    WarpBlend,
     Pattern,
 }
 
@@ -88,15 +88,15 @@ pub(crate) fn compile(device: &Device, shader: Shader) -> Result<glow::Program, 
         Shader::Pattern => &[include_str!("shaders/pattern.glsl")],
         Shader::Overlay => &[finish, include_str!("shaders/overlay.glsl")],
         Shader::DepthInMetres => &[cover, include_str!("shaders/depth.glsl")],
-        Shader::Develop { .. } => &[cover, finish, include_str!("shaders/develop.glsl")],
-        Shader::Correct => &[finish, include_str!("shaders/correct.glsl")],
+        Shader::ToneMap { .. } => &[cover, finish, include_str!("shaders/tone_map.glsl")],
+        Shader::WarpBlend => &[finish, include_str!("shaders/warp_blend.glsl")],
         Shader::Video => &[cover, include_str!("shaders/video.glsl")],
     };
     let own = match shader {
         Shader::Surface { features, has_shadows } => {
             features.names().chain(has_shadows.then_some("SHADOWS")).collect()
         }
-        Shader::Develop { of_depth: true } => vec!["OF_DEPTH"],
+        Shader::ToneMap { of_depth: true } => vec!["OF_DEPTH"],
         _ => Vec::new(),
     };
     let symbols = own.into_iter().chain((!device.capabilities.supports_clip_control).then_some("LOG_DEPTH"));

@@ -19,7 +19,7 @@ pub struct Resident {
     /// Still textures, and the atlases of paged ones.
     pub(crate) textures: FxHashMap<AssetId, GpuTexture>,
     pub(crate) page_tables: FxHashMap<AssetId, GpuTexture>,
-    /// By slot. A frame may read only the slot that the host picked for it.
+    /// By slot. A frame may read only the slot that the frame loop picked for it.
     pub(crate) streams: FxHashMap<AssetId, [Option<GpuFrame>; SLOTS]>,
     /// Each window makes its own copy of these.
     pub(crate) targets: FxHashMap<AssetId, TextureShape>,
@@ -42,8 +42,8 @@ pub(crate) struct BuiltIn {
     pub overlay: glow::Program,
     pub depth_in_metres: glow::Program,
     /// Of colour, and of depth.
-    pub develop: [glow::Program; 2],
-    pub correct: glow::Program,
+    pub tone_map: [glow::Program; 2],
+    pub warp_blend: glow::Program,
     pub pattern: glow::Program,
     pub glyphs: GpuTexture,
     pub noise: GpuTexture,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{CorrectionIds, Face, Lens, Shot};
+use eyepoint_scenegraph::{CorrectionIds, Face, Lens, SubView};
 use glam::UVec2;
 
 /// How a plan's loads and stores are carried out.
@@ -73,7 +73,7 @@ pub struct WindowSetup {
     /// Later ones cover earlier ones.
     pub viewports: Vec<Viewport>,
     /// One for each display list. A view's lie together.
-    pub shots: Vec<Shot>,
+    pub sub_views: Vec<SubView>,
     /// How it is drawn.
     pub effects: Effects,
 }

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
 use bevy_ecs::system::ScheduleSystem;
 
-use crate::frame::{Halt, Host, name_of};
+use crate::frame::{FrameLoop, Halt, name_of};
 use crate::outputs::{Files, Frames, Gate, Input, Kind, Output, Sink, inputs_of_rig, outputs_of_run};
 use crate::{
     Assets, Error, Link, Model, Options, PassPlan, Protocol, Readback, Rig, Scene, Source, Stats, Streaming,
@@ -31,10 +31,10 @@ impl Exit {
 
 /// A world, the systems that move it, and the windows that show it.
 ///
-/// The thread that makes it is the host thread: systems run there. All of a process's windows must
+/// The thread that makes it is the app thread: systems run there. All of a process's windows must
 /// be opened from one thread.
 pub struct App {
-    host: Host,
+    frame_loop: FrameLoop,
     has_fixed_step: bool,
     files: Files,
     gate: Gate,
@@ -79,16 +79,17 @@ impl App {
         // Only a headless run ends for a bad file, and one with a fixed step has read all by its first frame.
         let starting_frames = if options.headless && !options.fixed_step { MOST_STARTING_FRAMES } else { 1 };
         let (most_frames, when_slow) = (options.frames, options.when_slow);
-        let host = Host::start(rig, options).map_err(|halt| match halt {
+        let frame_loop = FrameLoop::start(rig, options).map_err(|halt| match halt {
             Halt::Failed(error) => error,
             Halt::Asked => Error::new("the start was interrupted"),
         })?;
-        let gate = host.stage.world.resource::<Gate>().clone();
+        let gate = frame_loop.stage.world.resource::<Gate>().clone();
         files.accept(claim, &gate);
-        let mut app = Self { host, has_fixed_step, files, gate, most_frames, starting_frames, end: None };
+        let mut app =
+            Self { frame_loop, has_fixed_step, files, gate, most_frames, starting_frames, end: None };
         for (window, output) in outputs.into_iter().filter_map(|(window, output)| Some((window?, output))) {
             let sink = Sink { output, rate_hz: None, gate: app.gate.clone() };
-            app.host.save(Source::window(&window), sink, when_slow)?;
+            app.frame_loop.save(Source::window(&window), sink, when_slow)?;
         }
         Ok(app)
     }
@@ -113,12 +114,12 @@ impl App {
 
     /// The scene.
     pub fn world(&self) -> &World {
-        &self.host.stage.world
+        &self.frame_loop.stage.world
     }
 
     /// The scene, to change before or between frames. Leave Eyepoint's own resources in it.
     pub fn world_mut(&mut self) -> &mut World {
-        &mut self.host.stage.world
+        &mut self.frame_loop.stage.world
     }
 
     /// Adds an entity.
@@ -166,7 +167,7 @@ impl App {
     /// # Errors
     /// If the port is in use, a field is out of range, a recording cannot be opened, or there is a link already.
     pub fn add_link(&mut self, link: &Link, protocol: impl Protocol) -> Result<(), Error> {
-        self.host.add_link(link, Box::new(protocol))
+        self.frame_loop.add_link(link, Box::new(protocol))
     }
 
     /// Where meshes, textures and materials are made. Systems use `ResMut<Assets>`.
@@ -188,7 +189,7 @@ impl App {
     /// # Errors
     /// If the rig has no such view.
     pub fn view_texture(&mut self, view: &str) -> Result<Texture, Error> {
-        self.host.view_texture(view)
+        self.frame_loop.view_texture(view)
     }
 
     pub(crate) fn has_fixed_step(&self) -> bool {
@@ -196,12 +197,12 @@ impl App {
     }
 
     pub(crate) fn has_shadows(&self) -> bool {
-        self.host.has_shadows()
+        self.frame_loop.has_shadows()
     }
 
     /// The passes of the last frame that each window has drawn, this app's own among them.
     pub fn passes(&self) -> PassPlan {
-        self.host.pass_plan()
+        self.frame_loop.pass_plan()
     }
 
     /// Brings back a source's pictures from the next frame on: a view's or window's in every frame,
@@ -210,7 +211,7 @@ impl App {
     /// # Errors
     /// If the rig has no such view or window, or the texture is not a target.
     pub fn read_back(&mut self, source: impl Into<Source>, when_slow: WhenSlow) -> Result<Readback, Error> {
-        self.host.read_back(source.into(), when_slow)
+        self.frame_loop.read_back(source.into(), when_slow)
     }
 
     /// As [`read_back`](Self::read_back), but to PNG files named for the source and the frame. Depth
@@ -257,13 +258,13 @@ impl App {
     ) -> Result<(), Error> {
         self.note_inputs();
         let claim = self.files.examine(vec![output.clone()])?;
-        self.host.save(source, Sink { output, rate_hz, gate: self.gate.clone() }, when_slow)?;
+        self.frame_loop.save(source, Sink { output, rate_hz, gate: self.gate.clone() }, when_slow)?;
         self.files.accept(claim, &self.gate);
         Ok(())
     }
 
     fn note_inputs(&mut self) {
-        let world = &mut self.host.stage.world;
+        let world = &mut self.frame_loop.stage.world;
         let tilesets: Vec<_> = world.query::<&Tileset>().iter(world).cloned().map(Input::Tileset).collect();
         let shown = world.resource::<Assets>().files().cloned().map(Input::Shown);
         self.files.add_inputs(shown.chain(tilesets));
@@ -272,11 +273,11 @@ impl App {
     /// A frame of the run's start. Once that has gone well, the outputs may replace what earlier runs have left.
     fn starting_frame(&mut self) -> Result<(), Halt> {
         if self.gate.has_frame() {
-            self.host.frame()?;
+            self.frame_loop.frame()?;
         } else {
             // Most inputs are known beforehand, when looking at them delays no frame.
             self.examine_new_inputs()?;
-            self.host.frame()?;
+            self.frame_loop.frame()?;
             self.examine_new_inputs()?;
             self.gate.note_frame();
         }
@@ -300,7 +301,7 @@ impl App {
     /// As [`run`](Self::run). An error ends the run.
     pub fn flush(&mut self) -> Result<(), Error> {
         if self.end.is_none()
-            && let Err(halt) = self.host.flush()
+            && let Err(halt) = self.frame_loop.flush()
         {
             self.end_with(Err(halt));
         }
@@ -313,7 +314,7 @@ impl App {
     /// # Errors
     /// If a system or an actor fails, panics or stalls. The message names it.
     pub fn run(mut self) -> Result<(), Error> {
-        self.host.catch_signals();
+        self.frame_loop.catch_signals();
         while self.step()? {}
         Ok(())
     }
@@ -327,13 +328,13 @@ impl App {
     /// As [`run`](Self::run). An error ends the run.
     pub fn step(&mut self) -> Result<bool, Error> {
         if self.end.is_none() {
-            let outcome = match self.host.is_complete() {
+            let outcome = match self.frame_loop.is_complete() {
                 true => Ok(()),
                 false if self.starting_frames > 0 => self.starting_frame(),
-                false => self.host.frame(),
+                false => self.frame_loop.frame(),
             };
             match outcome {
-                Ok(()) if !self.host.is_complete() => return Ok(true),
+                Ok(()) if !self.frame_loop.is_complete() => return Ok(true),
                 outcome => self.end_with(outcome),
             }
         }
@@ -344,13 +345,13 @@ impl App {
         if !matches!(outcome, Err(Halt::Failed(_))) {
             self.gate.note_started();
         }
-        let closed = self.host.close(outcome.is_err());
+        let closed = self.frame_loop.close(outcome.is_err());
         self.end = Some(if let Err(Halt::Failed(error)) = outcome { Err(error) } else { closed });
     }
 
     /// The summary of the frames shown so far.
     pub fn stats(&self) -> Stats {
-        self.host.stats()
+        self.frame_loop.stats()
     }
 
     /// Ends a run that [`step`](Self::step) drove: finishes its frames and closes its outputs.
@@ -370,7 +371,7 @@ impl App {
 impl Drop for App {
     fn drop(&mut self) {
         self.gate.note_started();
-        if let Err(error) = self.host.close(std::thread::panicking()) {
+        if let Err(error) = self.frame_loop.close(std::thread::panicking()) {
             log::error!("{error}");
         }
     }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::link::recording;
 use crate::outputs::{self, inputs_of_rig, whole_file};
 use crate::rig::{Coverage, calibration_facts};
-use crate::scene::{Rigging, SceneFile};
+use crate::scene::{Articulation, SceneFile};
 use crate::toml_file::TomlFile;
 use crate::{Error, Rig, Track, track};
 
@@ -99,7 +99,8 @@ pub fn check(path: impl AsRef<Path>) -> FileCheck {
     let (kind, facts) = match Kind::of(path) {
         Ok(Kind::Shown(kind)) => (
             word(kind),
-            file_facts(path, ModelKind::ByExtension, &Rigging::default(), None).map(|facts| json!(facts)),
+            file_facts(path, ModelKind::ByExtension, &Articulation::default(), None)
+                .map(|facts| json!(facts)),
         ),
         Ok(Kind::Calibration(kind)) => ("calibration", calibration_facts(path, kind).map_err(Error::new)),
         Ok(Kind::Terrain) => (
@@ -133,7 +134,7 @@ fn word(kind: FileKind) -> &'static str {
 fn file_facts(
     path: &Path,
     kind: ModelKind,
-    rigging: &Rigging,
+    articulation: &Articulation,
     variant: Option<&str>,
 ) -> Result<Facts, Error> {
     let source = ModelSource::alone(path, kind);
@@ -143,7 +144,7 @@ fn file_facts(
     if let Some(Err(why)) = variant.map(|name| data.find_variant(name)) {
         return Err(Error::new(format!("{}: {why}", path.display())));
     }
-    rigging.missing(|name| data.has_node(name)).map_or(Ok(facts), |why| Err(Error::new(why)))
+    articulation.missing(|name| data.has_node(name)).map_or(Ok(facts), |why| Err(Error::new(why)))
 }
 
 fn rig_facts(rig: &Rig) -> Value {
@@ -183,14 +184,15 @@ impl Rig {
 fn scene_facts(scene: &SceneFile, path: &Path) -> Result<Value, Error> {
     let (mut triangles, mut remarks) = (0, Vec::new());
     for model in &scene.models {
-        let facts = file_facts(&model.path, model.kind.clone(), &model.rigging, model.variant.as_deref())
-            .map_err(|error| {
-                if error.to_string().starts_with(&*path.to_string_lossy()) {
-                    error
-                } else {
-                    Error::new(format!("{}: {error}", path.display()))
-                }
-            })?;
+        let facts =
+            file_facts(&model.path, model.kind.clone(), &model.articulation, model.variant.as_deref())
+                .map_err(|error| {
+                    if error.to_string().starts_with(&*path.to_string_lossy()) {
+                        error
+                    } else {
+                        Error::new(format!("{}: {error}", path.display()))
+                    }
+                })?;
         let Facts::Model(facts) = facts else { continue };
         triangles += facts.triangles_stored;
         let own = facts

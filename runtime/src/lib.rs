@@ -35,7 +35,6 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod controller;
-mod craft;
 mod error;
 mod flight;
 mod frame;
@@ -47,6 +46,7 @@ mod options;
 mod outputs;
 mod pass_plan;
 mod platform;
+mod procedural;
 mod report;
 mod rig;
 mod scene;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use eyepoint_render::{Blueprint, Traffic};
+use eyepoint_render::{PlanInputs, Traffic};
 use eyepoint_scenegraph::{AssetId, CorrectionIds, Place};
 use serde_json::json;
 
@@ -65,9 +65,9 @@ impl Rig {
                     view.place_px.is_none().then_some(Place::View(at)),
                 ]
             });
-            let blueprint =
-                Blueprint::of_rig(&layout, &reads.flatten().collect::<Vec<_>>()).map_err(Error::new)?;
-            Ok((keys.name.clone(), blueprint.traffic()))
+            let plan_inputs =
+                PlanInputs::of_rig(&layout, &reads.flatten().collect::<Vec<_>>()).map_err(Error::new)?;
+            Ok((keys.name.clone(), plan_inputs.traffic()))
         };
         let windows = self.windows.iter().enumerate().map(plan).collect::<Result<_, Error>>()?;
         Ok(PassPlan { windows, rate_hz: self.timing.rate_hz.unwrap_or(ASSUMED_RATE_HZ) })

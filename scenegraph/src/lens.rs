@@ -9,7 +9,7 @@ const OVERSAMPLING: f64 = 1.25;
 /// So that filtering never reaches a neighbour in the atlas.
 const MARGIN_PX: f64 = 2.0;
 
-/// Right, up and ahead of each face of a cube, in the order of `develop.glsl`.
+/// Right, up and ahead of each face of a cube, in the order of `tone_map.glsl`.
 const CUBE: [[DVec3; 3]; 6] = [
     [DVec3::NEG_Z, DVec3::Y, DVec3::X],
     [DVec3::Z, DVec3::Y, DVec3::NEG_X],

@@ -30,9 +30,9 @@ mod pre_cull;
 mod query;
 pub mod replica;
 mod screen;
-mod shot;
 mod simd;
 mod sky;
+mod sub_view;
 mod view;
 
 pub use animation::{Animation, Channel, Clip, Interpolation, Playback, Property};
@@ -46,23 +46,23 @@ pub use deform::{Deformer, Joint, MorphWeights};
 pub use environment::{CloudLayer, Environment, Exposure, Moon, Sky, Sun};
 pub use geodesy::{EARTH_RADIUS_M, Earth, Geodetic, Level, mercator_turns};
 pub use geoid::Geoid;
-pub use index::{BuildJob, BuiltTiles, CullIndex};
+pub use index::{BuildJob, BuiltCells, CullIndex};
 pub use instance::Instance;
 pub use lens::{Face, Lens};
 pub use list::{DisplayList, INSTANCES_PER_PAGE, InstancePage, MOVER_BIT, Portion, Run};
 pub use model_nodes::ModelNodes;
-pub use needs::{Need, Needs, Sighting};
+pub use needs::{Need, Needs, PagedInView};
 pub use overlay::{Canvas, GLYPH_CELLS, Overlay, OverlayBatch, OverlayList, OverlayVertex};
 pub use paging::{HAND_OVER, Pager, Progress, Tile, TileSource, Viewers};
 pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source, Uniform, parts_of};
 pub use pose::{Attitude, Pose};
 pub use pre_cull::{Frame, PreCull, PreCullStage};
 pub use query::{
-    Answer, Ball, Clamp, Crossing, Footprint, Footprints, Ground, Hit, Imprint, Sceneries, Scenery, Segment,
-    Shape, Struck, Surroundings,
+    Answer, BoundingSphere, Clamp, Crossing, Footprint, Footprints, Ground, Hit, PlacedFootprint,
+    QuerySource, QuerySources, Segment, Shape, Struck, Surroundings,
 };
 pub use screen::{Optics, Screen};
-pub use shot::{CASCADES, Shot, ShotKind};
 pub use simd::Simd;
 pub use sky::{Ambience, Calendar};
-pub use view::{HostKeys, Steering, View, ViewFrame, ViewSetup, Views};
+pub use sub_view::{CASCADES, SubView, SubViewKind};
+pub use view::{HostKeys, View, ViewFrame, ViewOverride, ViewSetup, Views};

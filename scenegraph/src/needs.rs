@@ -20,7 +20,7 @@ pub struct Need {
 
 /// A paged volume or image that is in view.
 #[derive(Clone, Copy, Debug)]
-pub struct Sighting {
+pub struct PagedInView {
     /// Its material.
     pub material: AssetId,
     /// Who sees it.
@@ -37,7 +37,7 @@ pub struct Needs {
     /// A pair may come more than once.
     pub seen: Vec<Need>,
     /// One for each instance in each view.
-    pub paged: Vec<Sighting>,
+    pub paged: Vec<PagedInView>,
 }
 
 impl Needs {
@@ -63,7 +63,7 @@ impl Needs {
             self.seen.push(Need { mesh, material, size_px: sampled.map(size_px).fold(1e-3, f32::max) });
             if run.features.has(Features::PAGED) {
                 let placed = references.iter().map(|&reference| list.instance(reference).world_from_local());
-                self.paged.extend(placed.map(|world_from_local| Sighting {
+                self.paged.extend(placed.map(|world_from_local| PagedInView {
                     material,
                     view: list.view,
                     world_from_local,

@@ -13,8 +13,8 @@ use crate::query::{clamp_to_ground, keep_ground_geometry};
 use crate::sky::{advance_calendar, follow_calendar, light_views};
 use crate::view::place_views;
 use crate::{
-    Assets, CullIndex, DisplayList, Environment, Exposure, MaterialData, Moon, Overlay, Sceneries, Shot,
-    ShotKind, Sky, Sun, ViewSetup, Views,
+    Assets, CullIndex, DisplayList, Environment, Exposure, MaterialData, Moon, Overlay, QuerySources, Sky,
+    SubView, SubViewKind, Sun, ViewSetup, Views,
 };
 
 /// The schedule that runs once a frame, before cull. What it writes is in that very frame.
@@ -67,7 +67,7 @@ impl PreCullStage {
         world.init_resource::<Frame>();
         world.init_resource::<Sun>();
         world.init_resource::<Moon>();
-        world.init_resource::<Sceneries>();
+        world.init_resource::<QuerySources>();
         world.init_resource::<Environment>();
         world.init_resource::<Exposure>();
         world.add_schedule(Schedule::new(PreCull));
@@ -147,24 +147,24 @@ impl PreCullStage {
     }
 
     /// Gives `list` all of this frame that cull does not: frustum, light and overlay.
-    pub fn stamp(&mut self, shot: &Shot, list: &mut DisplayList) {
-        list.view = self.world.resource::<Views>().0[shot.view].frame;
+    pub fn stamp(&mut self, sub_view: &SubView, list: &mut DisplayList) {
+        list.view = self.world.resource::<Views>().0[sub_view.view].frame;
         list.view.lod_scale *= self.lod_scale;
         list.view.detail_scale *= self.lod_scale;
-        list.ambience = self.world.resource::<Views>().0[shot.view].light.ambience;
+        list.ambience = self.world.resource::<Views>().0[sub_view.view].light.ambience;
         list.background =
             if let Sky::Plain(color) = self.world.resource::<Environment>().sky { Some(color) } else { None };
         list.has_pattern = self.has_pattern;
-        match shot.kind {
-            ShotKind::Blank => {}
-            ShotKind::Face { rays, .. } => list.view.world_from_screen *= rays,
-            ShotKind::Cascade { radius_m, side_px } => {
+        match sub_view.kind {
+            SubViewKind::Blank => {}
+            SubViewKind::Face { rays, .. } => list.view.world_from_screen *= rays,
+            SubViewKind::Cascade { radius_m, side_px } => {
                 list.view = list.view.seen_by_the_sun(list.ambience.key_direction(), radius_m, side_px)
             }
         }
-        match shot.kind {
-            ShotKind::Blank | ShotKind::Face { is_first: true, .. } => {
-                list.overlay.copy_from(&self.world.resource::<Overlay>().by_view[shot.view]);
+        match sub_view.kind {
+            SubViewKind::Blank | SubViewKind::Face { is_first: true, .. } => {
+                list.overlay.copy_from(&self.world.resource::<Overlay>().by_view[sub_view.view]);
             }
             _ => list.overlay.clear(),
         }

@@ -21,7 +21,7 @@ pub struct HostKeys {
 /// What a host lays over a view's set-up.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[expect(missing_docs, reason = "most fields replace or add to those of `ViewSetup`")]
-pub struct Steering {
+pub struct ViewOverride {
     /// An entity, and the eye's pose on it.
     pub eye: Option<(Entity, Pose)>,
     pub offset_m: DVec3,
@@ -85,7 +85,7 @@ pub struct View {
     pub(crate) place: usize,
     pub(crate) frame: ViewFrame,
     pub(crate) light: ViewLight,
-    steering: Steering,
+    steering: ViewOverride,
     aim: DQuat,
     warned: bool,
 }
@@ -131,7 +131,7 @@ impl View {
     }
 
     #[doc(hidden)]
-    pub fn steer(&mut self, steering: Steering) {
+    pub fn steer(&mut self, steering: ViewOverride) {
         self.steering = steering;
     }
 
@@ -182,7 +182,7 @@ impl Views {
                 frame: ViewFrame::default(),
                 light: ViewLight::default(),
                 aim: DQuat::IDENTITY,
-                steering: Steering::default(),
+                steering: ViewOverride::default(),
                 warned: false,
             };
             view.frame = view.seen_from(DVec3::ZERO, DQuat::IDENTITY, DVec3::ZERO);

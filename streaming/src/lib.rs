@@ -33,11 +33,11 @@ pub use gltf::ModelFacts;
 pub use named_files::named_files;
 pub use output_path::{folder_of, is_stream, numbered_names, open_in_place, real_path, vacant_name};
 pub use readback::{
-    Author, Picture, ReadRequest, Readback, ReadbackActor, Room, Tap, Ticket, VideoWriter, WhenSlow,
-    author_of_png, save_png,
+    Author, Picture, ReadRequest, Readback, ReadbackActor, ReadbackSender, Room, Ticket, VideoWriter,
+    WhenSlow, author_of_png, save_png,
 };
 pub use residency::{
-    Budget, Data, Gauges, LOADERS, LoadJob, Message, Receipt, ResidencyActor, ResidencyParts,
+    Budget, Data, LOADERS, LoadJob, Message, Receipt, ResidencyActor, ResidencyParts, ResidencyStatus,
 };
 pub use terrain::{Quadtree, Terrain, TerrainFacts, read_geoid};
 pub use tileset::{PlacedTileset, Tileset, TilesetFacts};

@@ -16,7 +16,7 @@ const MOST_LATE_ROWS: usize = 500;
 const MOST_CHART_POINTS: usize = 1500;
 
 #[derive(Default)]
-struct Culprit {
+struct BlamedStage {
     frames: u64,
     missed: u64,
     worst_s: f64,
@@ -61,7 +61,7 @@ pub(super) struct Digest {
     frames_to_follow: usize,
     late_rows: Vec<LateRow>,
     /// By name, and by whether only unlocked windows suffered.
-    culprits: IndexMap<(String, bool), Culprit>,
+    culprits: IndexMap<(String, bool), BlamedStage>,
 }
 
 fn ms(seconds: f64) -> f64 {
@@ -175,7 +175,7 @@ impl Digest {
         self.culprits.sort_by_cached_key(|(_, is_unlocked), it| (*is_unlocked, std::cmp::Reverse(it.missed)));
         // Records tell nothing of monitors.
         let monitors = setup.roles.iter().map(|_| WindowStats::default());
-        let culprit = |((name, unlocked), it): (&(String, bool), &Culprit)| json!({"name": name, "unlocked": unlocked, "frames": it.frames, "missed": it.missed, "worst": ms(it.worst_s), "recurs": recurrence_s(&it.bursts_s)});
+        let culprit = |((name, unlocked), it): (&(String, bool), &BlamedStage)| json!({"name": name, "unlocked": unlocked, "frames": it.frames, "missed": it.missed, "worst": ms(it.worst_s), "recurs": recurrence_s(&it.bursts_s)});
         Some(json!({
             "file": file,
             "isWhole": is_whole,

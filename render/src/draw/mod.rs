@@ -3,7 +3,7 @@
 mod finish_block;
 mod instances;
 mod overlay;
-mod refilled;
+mod per_frame_buffer;
 mod scene;
 mod state;
 mod steps;
@@ -24,10 +24,10 @@ pub(crate) use state::{Cover, encode_srgb};
 
 use crate::plan::{Demand, Kind, Plan};
 use crate::program::FINISH_BLOCK;
-use crate::{Blueprint, Device, RenderError, Resident, Snapshot, WindowSetup};
+use crate::{Device, PlanInputs, RenderError, Resident, Snapshot, WindowSetup};
 use finish_block::FinishBlock;
 use overlay::OverlayPass;
-use refilled::Refilled;
+use per_frame_buffer::PerFrameBuffer;
 use scene::ScenePass;
 use stock::Stock;
 use surfaces::Surfaces;
@@ -49,7 +49,7 @@ pub struct DrawCounts {
 pub struct WindowFrame<'a> {
     /// The layout.
     pub setup: &'a WindowSetup,
-    /// One for each of its shots.
+    /// One for each of its sub-views.
     pub lists: &'a [DisplayList],
     /// Streams, passes and readbacks.
     pub work: &'a FrameWork,
@@ -58,15 +58,15 @@ pub struct WindowFrame<'a> {
 }
 
 /// What 2D drawing on one surface needs, and with it the other steps that finish a view.
-struct Finisher {
+struct FinishingResources {
     overlay: OverlayPass,
-    finish: Refilled,
+    finish: PerFrameBuffer,
 }
 
-impl Finisher {
+impl FinishingResources {
     fn grow(all: &mut Vec<Self>, count: usize, device: &Device) -> Result<(), RenderError> {
         while all.len() < count {
-            all.push(Self { overlay: OverlayPass::new(device)?, finish: Refilled::new(&device.gl)? });
+            all.push(Self { overlay: OverlayPass::new(device)?, finish: PerFrameBuffer::new(&device.gl)? });
         }
         Ok(())
     }
@@ -76,7 +76,7 @@ impl Finisher {
 pub struct Renderer {
     device: Device,
     has_window: bool,
-    blueprint: Option<Arc<Blueprint>>,
+    plan_inputs: Option<Arc<PlanInputs>>,
     demands: Vec<Demand>,
     framebuffers: Framebuffers,
     surfaces: Surfaces,
@@ -85,8 +85,8 @@ pub struct Renderer {
     tiling_sampler: glow::Sampler,
     /// By display list, by view, and by target that is drawn on.
     scenes: Vec<ScenePass>,
-    views: Vec<Finisher>,
-    panels: Vec<Finisher>,
+    views: Vec<FinishingResources>,
+    panels: Vec<FinishingResources>,
     user_passes: UserPasses,
 }
 
@@ -115,7 +115,7 @@ impl Renderer {
         ];
         Ok(Self {
             has_window,
-            blueprint: None,
+            plan_inputs: None,
             demands: Vec::new(),
             framebuffers: Framebuffers::default(),
             surfaces: Surfaces::default(),
@@ -173,11 +173,11 @@ impl Renderer {
     }
 
     /// The last frame's plan, unless this frame asks for something else.
-    fn plan(&mut self, frame: WindowFrame) -> Result<Arc<Blueprint>, RenderError> {
+    fn plan(&mut self, frame: WindowFrame) -> Result<Arc<PlanInputs>, RenderError> {
         self.find_demands(frame);
         let (device, setup) = (&self.device, frame.setup);
         if let Some(kept) =
-            self.blueprint.as_ref().filter(|it| it.setup == *setup && it.demands == self.demands)
+            self.plan_inputs.as_ref().filter(|it| it.setup == *setup && it.demands == self.demands)
         {
             return Ok(kept.clone());
         }
@@ -185,17 +185,17 @@ impl Renderer {
         let plan =
             Plan::for_window(setup, &self.demands, |shader| frame.resident.shaders[&shader].name.clone())?;
         self.framebuffers.rebuild(device, &plan)?;
-        while self.scenes.len() < setup.shots.len() {
+        while self.scenes.len() < setup.sub_views.len() {
             self.scenes.push(ScenePass::new(device)?);
         }
-        Finisher::grow(&mut self.views, setup.viewports.len(), device)?;
+        FinishingResources::grow(&mut self.views, setup.viewports.len(), device)?;
         for (view, viewport) in self.views.iter_mut().zip(&setup.viewports) {
             let values = FinishBlock::of_view(viewport, setup.effects.is_hdr);
             view.finish.fill(device, glow::UNIFORM_BUFFER, bytemuck::bytes_of(&values));
         }
         Ok(self
-            .blueprint
-            .insert(Arc::new(Blueprint { setup: setup.clone(), demands: self.demands.clone(), plan }))
+            .plan_inputs
+            .insert(Arc::new(PlanInputs { setup: setup.clone(), demands: self.demands.clone(), plan }))
             .clone())
     }
 
@@ -216,7 +216,7 @@ impl Renderer {
                 self.surfaces.finish(device, id, shape);
             }
         }
-        Finisher::grow(&mut self.panels, work.panels().len(), device)?;
+        FinishingResources::grow(&mut self.panels, work.panels().len(), device)?;
         for ((id, drawing), panel) in work.panels().iter().zip(&mut self.panels) {
             let Some(&shape) = resident.targets.get(id) else { continue };
             self.surfaces.turn(device, Place::Texture(*id), shape)?;
@@ -243,18 +243,18 @@ impl Renderer {
         &mut self,
         frame: WindowFrame,
         counts: &mut [DrawCounts],
-    ) -> Result<Arc<Blueprint>, RenderError> {
+    ) -> Result<Arc<PlanInputs>, RenderError> {
         let _turn = self.device.take_turn();
         encode_srgb(&self.device, true);
-        let blueprint = self.plan(frame)?;
+        let plan_inputs = self.plan(frame)?;
         self.prepare_targets(frame)?;
         counts.fill(DrawCounts::default());
         let (effects, depth_is_reversed) =
             (&frame.setup.effects, self.device.capabilities.supports_clip_control);
-        for (place, ((scene, list), shot)) in
-            self.scenes.iter_mut().zip(frame.lists).zip(&frame.setup.shots).enumerate()
+        for (place, ((scene, list), sub_view)) in
+            self.scenes.iter_mut().zip(frame.lists).zip(&frame.setup.sub_views).enumerate()
         {
-            let viewport = &frame.setup.viewports[shot.viewport];
+            let viewport = &frame.setup.viewports[sub_view.viewport];
             let face_px = viewport
                 .faces
                 .get(place.wrapping_sub(viewport.first_list))
@@ -266,7 +266,7 @@ impl Renderer {
                 &ViewBlock::new(list, [viewport.atlas_px, face_px], cascades, effects, depth_is_reversed),
             );
         }
-        self.run_passes(&blueprint.plan, frame, counts)?;
-        self.device.check("drawing").map(|()| blueprint)
+        self.run_passes(&plan_inputs.plan, frame, counts)?;
+        self.device.check("drawing").map(|()| plan_inputs)
     }
 }

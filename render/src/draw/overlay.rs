@@ -5,7 +5,7 @@ use eyepoint_scenegraph::{DrawClass, GLYPH_CELLS, OverlayList, OverlayVertex, Te
 use glam::UVec2;
 use glow::HasContext;
 
-use super::refilled::Refilled;
+use super::per_frame_buffer::PerFrameBuffer;
 use super::state::StateCache;
 use super::stock::Stock;
 use crate::program::unit;
@@ -40,7 +40,7 @@ fn cell_of(code: u8) -> UVec2 {
 
 pub(super) struct OverlayPass {
     vertex_array: glow::VertexArray,
-    buffer: Refilled,
+    buffer: PerFrameBuffer,
 }
 
 impl OverlayPass {
@@ -48,7 +48,7 @@ impl OverlayPass {
         let gl = &device.gl;
         // SAFETY: the attributes point into the buffer bound just before them.
         unsafe {
-            let (vertex_array, buffer) = (gl.create_vertex_array()?, Refilled::new(gl)?);
+            let (vertex_array, buffer) = (gl.create_vertex_array()?, PerFrameBuffer::new(gl)?);
             gl.bind_vertex_array(Some(vertex_array));
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(buffer.buffer));
             for location in 0..4 {

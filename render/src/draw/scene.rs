@@ -8,7 +8,7 @@ use glow::HasContext;
 
 use super::DrawCounts;
 use super::instances::Instances;
-use super::refilled::Refilled;
+use super::per_frame_buffer::PerFrameBuffer;
 use super::state::{Cover, StateCache};
 use super::stock::Stock;
 use super::throttle::Throttle;
@@ -46,9 +46,9 @@ pub(super) struct ScenePass {
     instances: Instances,
     vertex_array: glow::VertexArray,
     sky: Cover,
-    block: Refilled,
-    references: Refilled,
-    indirect: Refilled,
+    block: PerFrameBuffer,
+    references: PerFrameBuffer,
+    indirect: PerFrameBuffer,
     commands: Vec<Command>,
     calls: Vec<(Shared, Range<usize>)>,
 }
@@ -58,7 +58,7 @@ impl ScenePass {
         let gl = &device.gl;
         // SAFETY: the attribute points into the buffer bound just before it.
         unsafe {
-            let (vertex_array, references) = (gl.create_vertex_array()?, Refilled::new(gl)?);
+            let (vertex_array, references) = (gl.create_vertex_array()?, PerFrameBuffer::new(gl)?);
             gl.bind_vertex_array(Some(vertex_array));
             (0..=REFERENCE_LOCATION).for_each(|location| gl.enable_vertex_attrib_array(location));
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(references.buffer));
@@ -68,9 +68,9 @@ impl ScenePass {
                 instances: Instances::new(),
                 vertex_array,
                 sky: Cover::new(device)?,
-                block: Refilled::new(gl)?,
+                block: PerFrameBuffer::new(gl)?,
                 references,
-                indirect: Refilled::new(gl)?,
+                indirect: PerFrameBuffer::new(gl)?,
                 commands: Vec::new(),
                 calls: Vec::new(),
             })

@@ -85,7 +85,7 @@ impl Renderer {
             step.bound.first().map(|bound| plan.attachments[bound.0].storage.size_px).unwrap_or_default();
         // An earlier step of this pass may have drawn to a part only.
         set_viewport(gl, UVec2::ZERO, bound_px);
-        if let Work::Develop { view, .. } | Work::Overlay { view } | Work::Correct { view } = step.work {
+        if let Work::ToneMap { view, .. } | Work::Overlay { view } | Work::WarpBlend { view } = step.work {
             // SAFETY: takes no pointers.
             unsafe {
                 gl.bind_buffer_base(glow::UNIFORM_BUFFER, FINISH_BLOCK, Some(self.views[view].finish.buffer))
@@ -137,16 +137,16 @@ impl Renderer {
                 let drawing = &lists[setup.viewports[view].first_list].overlay;
                 counts[view].draw_calls += self.views[view].overlay.draw(device, drawing, stock);
             }
-            Work::DepthInMetres { view } | Work::Develop { view, .. } => {
+            Work::DepthInMetres { view } | Work::ToneMap { view, .. } => {
                 self.scenes[setup.viewports[view].first_list].bind_block(gl);
                 framebuffers.texture(step.reads[0]).bind(gl, unit::SOURCE);
                 state.program(match step.work {
-                    Work::Develop { of_depth, .. } => built_in.develop[usize::from(of_depth)],
+                    Work::ToneMap { of_depth, .. } => built_in.tone_map[usize::from(of_depth)],
                     _ => built_in.depth_in_metres,
                 });
                 self.cover.draw(gl);
             }
-            Work::Correct { view } => {
+            Work::WarpBlend { view } => {
                 let viewport = &setup.viewports[view];
                 if let (Some(correction), Some([corner, size_px])) = (viewport.correction, viewport.place_px)
                     && let Some(mesh) = stock.mesh(correction.mesh)
@@ -163,7 +163,7 @@ impl Renderer {
                     state.class(DrawClass::Opaque, false);
                     state.depth_test(false);
                     state.faces(true, false);
-                    state.program(built_in.correct);
+                    state.program(built_in.warp_blend);
                     self.cover.draw_mesh(&mut state, gl, mesh);
                 }
             }

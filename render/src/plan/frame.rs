@@ -1,6 +1,6 @@
 //! Declares the steps of one window's frame.
 //!
-//! A view goes: shadows, scene, resolve, develop, users' passes, overlay, and then to its place in the
+//! A view goes: shadows, scene, resolve, tone map, users' passes, overlay, and then to its place in the
 //! window. Developing is tone mapping and bending to a lens; a view that needs neither has no such step.
 
 use eyepoint_scenegraph::{AssetId, Lens, PixelFormat, Place};
@@ -47,7 +47,7 @@ pub(crate) enum Work {
         part: Part,
     },
     /// Makes a view's picture from its faces: of their colour, or of their depth in metres.
-    Develop {
+    ToneMap {
         view: usize,
         of_depth: bool,
     },
@@ -55,7 +55,7 @@ pub(crate) enum Work {
         view: usize,
     },
     /// Warps and blends a view's picture into its place.
-    Correct {
+    WarpBlend {
         view: usize,
     },
     /// Copies what it reads, resolving its samples, to a place counted from the bottom left.
@@ -116,7 +116,7 @@ impl Waiting {
     }
 }
 
-struct Declarer<'a> {
+struct PassDeclarations<'a> {
     setup: &'a WindowSetup,
     demands: &'a [Demand],
     attachments: Vec<Attachment>,
@@ -137,7 +137,8 @@ impl Plan<Work> {
     ) -> Result<Self, String> {
         let (views, canvases) = (&setup.viewports, vec![None; setup.viewports.len()]);
         let (attachments, steps, shadow_maps) = Default::default();
-        let mut frame = Declarer { setup, demands, attachments, steps, canvases, shadow_maps, picture: None };
+        let mut frame =
+            PassDeclarations { setup, demands, attachments, steps, canvases, shadow_maps, picture: None };
         let (mut waiting, mut inputs) = (Vec::new(), Vec::new());
         for &demand in demands {
             match demand {
@@ -178,7 +179,7 @@ impl Plan<Work> {
     }
 }
 
-impl Declarer<'_> {
+impl PassDeclarations<'_> {
     fn add(&mut self, name: String, storage: Storage, has_background: bool) -> AttachmentId {
         self.attachments.push(Attachment { name, storage, has_background });
         self.attachments.len() - 1
@@ -267,7 +268,7 @@ impl Declarer<'_> {
         let range =
             self.add(format!("{} range", viewport.name), Storage::plain(METRES, viewport.size_px), false);
         let (name, work) =
-            (format!("develop {} depth", viewport.name), Work::Develop { view, of_depth: true });
+            (format!("tone map {} depth", viewport.name), Work::ToneMap { view, of_depth: true });
         self.draw(name, work, vec![(range, Effect::Replaces)], vec![faces]);
         *self.canvas(view).depth_m[1].insert(range)
     }
@@ -353,7 +354,7 @@ impl Declarer<'_> {
             let step = format!("{} {name}", if effects.is_hdr { "tone-map" } else { "bend" });
             self.draw(
                 step,
-                Work::Develop { view, of_depth: false },
+                Work::ToneMap { view, of_depth: false },
                 vec![(picture, Effect::Replaces)],
                 vec![resolved],
             );
@@ -405,7 +406,7 @@ impl Declarer<'_> {
                 match viewport.correction {
                     Some(_) => self.draw(
                         format!("warp and blend {name}"),
-                        Work::Correct { view },
+                        Work::WarpBlend { view },
                         vec![(window, Effect::Amends)],
                         vec![image],
                     ),

@@ -12,7 +12,7 @@ use eyepoint_scenegraph::PixelFormat;
 use glam::UVec2;
 
 pub(crate) use frame::{Demand, Part, Work};
-pub use traffic::{ActionLine, Blueprint, PassLine, Traffic};
+pub use traffic::{ActionLine, PassLine, PlanInputs, Traffic};
 
 /// A place in [`Plan::attachments`].
 pub(crate) type AttachmentId = usize;

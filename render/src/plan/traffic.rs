@@ -45,7 +45,7 @@ pub struct Traffic {
 
 /// What a window's plan is made from.
 #[derive(Debug)]
-pub struct Blueprint {
+pub struct PlanInputs {
     pub(crate) setup: WindowSetup,
     pub(crate) demands: Vec<Demand>,
     pub(crate) plan: Plan<Work>,
@@ -59,7 +59,7 @@ impl Storage {
     }
 }
 
-impl Blueprint {
+impl PlanInputs {
     /// The plan of a window with no volumes and no passes of an app's, in which `reads` are read back.
     pub fn of_rig(setup: &WindowSetup, reads: &[Place]) -> Result<Arc<Self>, String> {
         let demands: Vec<_> = reads.iter().enumerate().map(|(at, &place)| Demand::Read(at, place)).collect();

@@ -74,6 +74,6 @@ void main() {
         range_m = curve > 0.0 ? range_m : 1e6;
     }
     Air air = air_along(ray, range_m, haze, share);
-    out_color = vec4(developed(color * air.through + air.glow), 1.0);
+    out_color = vec4(tone_mapped(color * air.through + air.glow), 1.0);
 }
 #endif

@@ -142,9 +142,9 @@ vec3 shade(vec3 albedo, vec3 normal, vec3 to_eye, out float opacity) {
     // Lines and points without normals are not lit.
     color = dot(v_normal, v_normal) > 0.0 ? color : albedo;
 #ifdef EMISSIVE_MAP
-    return developed((color + exposure * emissive * texture(emissive_map, uv_of(4)).rgb) / opacity);
+    return tone_mapped((color + exposure * emissive * texture(emissive_map, uv_of(4)).rgb) / opacity);
 #else
-    return developed((color + exposure * emissive) / opacity);
+    return tone_mapped((color + exposure * emissive) / opacity);
 #endif
 }
 #endif
@@ -177,7 +177,7 @@ void main() {
 #ifdef UNLIT
     vec3 haze = shoulder(airlight(ray));
 #else
-    vec3 haze = developed(airlight(ray));
+    vec3 haze = tone_mapped(airlight(ray));
     float opacity;
     color.rgb = shade(color.rgb, normal, -ray, opacity);
 #endif

@@ -61,7 +61,7 @@ vec3 shoulder(vec3 color) {
 }
 
 // Light as a scene's target takes it. In floats, the shoulder comes after blending and resolving.
-vec3 developed(vec3 color) {
+vec3 tone_mapped(vec3 color) {
     return is_hdr > 0.0 ? min(color, 64.0) : shoulder(color);
 }
 

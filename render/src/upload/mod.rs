@@ -22,7 +22,7 @@ use crate::compiler::Linked;
 use crate::resident::GpuMesh;
 use crate::texture::GpuTexture;
 use crate::user_shader::UserProgram;
-use crate::{Basics, Compiled, Device, Fence, RenderError, Resident};
+use crate::{Compiled, Device, Fence, RenderError, Resident, SharedPrograms};
 use job::{Job, Room};
 use materials::Materials;
 use meshes::{Allocation, Arenas};
@@ -82,12 +82,12 @@ pub struct Uploader {
 
 impl Uploader {
     /// The table that there is before any upload.
-    pub fn first_table(basics: Basics) -> Resident {
+    pub fn first_table(basics: SharedPrograms) -> Resident {
         Resident::new(basics.0)
     }
 
     /// Starts from [`first_table`](Self::first_table).
-    pub fn new(device: &Device, basics: Basics, setup: UploadSetup) -> Result<Self, RenderError> {
+    pub fn new(device: &Device, basics: SharedPrograms, setup: UploadSetup) -> Result<Self, RenderError> {
         Ok(Self {
             setup,
             staging: Staging::new(device, setup.is_direct)?,
@@ -263,7 +263,7 @@ impl Uploader {
             .then(|| (self.table.clone(), std::mem::take(&mut self.retired))))
     }
 
-    /// Lets the host show the frames that have landed. Their table must be published first.
+    /// Lets the frame loop show the frames that have landed. Their table must be published first.
     pub fn announce_frames(&mut self) {
         for (id, slot) in self.risen.drain(..) {
             self.streams

@@ -17,7 +17,7 @@ use crate::{Device, RenderError};
 const BUFFERED_SLICE_BYTES: usize = 8 * SLICE_BYTES;
 
 /// A frame on its way up.
-struct Rising {
+struct PendingFrame {
     slot: usize,
     /// Whether it was written straight into the slot's pixel buffer.
     is_buffered: bool,
@@ -30,7 +30,7 @@ pub(super) struct Stream {
     buffers: [Option<glow::Buffer>; SLOTS],
     /// A video's frames all pass through these.
     planes: Vec<GpuTexture>,
-    rising: Option<Rising>,
+    rising: Option<PendingFrame>,
 }
 
 impl Stream {
@@ -54,7 +54,7 @@ impl Stream {
                 // SAFETY: the only `Mapping` of it was just dropped.
                 unsafe { unmap(device, buffer) };
             }
-            self.rising = Some(Rising { slot, is_buffered: buffer.is_some(), done: 0 });
+            self.rising = Some(PendingFrame { slot, is_buffered: buffer.is_some(), done: 0 });
         }
         self.rising.is_some()
     }
@@ -114,7 +114,7 @@ impl Stream {
         staging: &mut Staging,
         converter: Option<&Converter>,
     ) -> Result<Option<usize>, RenderError> {
-        let Some(Rising { slot, is_buffered, done }) = self.rising.take() else { return Ok(None) };
+        let Some(PendingFrame { slot, is_buffered, done }) = self.rising.take() else { return Ok(None) };
         let frame = self.frames[slot].expect("`make_room` comes first");
         let (part, to) = self.part(frame, done);
         let length = match (self.buffers[slot].filter(|_| is_buffered), &*self.ring.memory(slot)) {
@@ -131,7 +131,7 @@ impl Stream {
             (_, Memory::Mapped(_)) => unreachable!("a mapping is taken back when its frame begins to rise"),
         };
         if done + length < self.layout().bytes() {
-            self.rising = Some(Rising { slot, is_buffered, done: done + length });
+            self.rising = Some(PendingFrame { slot, is_buffered, done: done + length });
             return Ok(None);
         }
         match (self.layout(), frame) {

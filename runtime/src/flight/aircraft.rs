@@ -2,9 +2,9 @@
 
 use std::f32::consts::FRAC_PI_2;
 
-use crate::craft::{joined, loft, material, mesh};
 use crate::math::Affine3A;
 use crate::prelude::*;
+use crate::procedural::{joined, loft, material, mesh};
 
 /// From the wheels to the origin.
 pub(super) const STANDING_HEIGHT_M: f64 = 1.45;
@@ -96,9 +96,9 @@ pub(super) fn spawn_shadow(app: &mut App) -> Entity {
             .map(|(z, half_size)| ((at - Vec2::Y * z) / half_size).length())
             .into_iter()
             .fold(9.0, f32::min);
-        Color::BLACK.with_alpha(0.62 * crate::craft::noise::ramp(reach, 1.05, 0.8))
+        Color::BLACK.with_alpha(0.62 * crate::procedural::noise::ramp(reach, 1.05, 0.8))
     });
-    let look = MaterialData::unlit(Color::WHITE).with_texture(crate::craft::texture(app, shade));
+    let look = MaterialData::unlit(Color::WHITE).with_texture(crate::procedural::texture(app, shade));
     let parts = (
         mesh(app, MeshData::plane(12.0, 12.0)),
         material(app, look.with_alpha_mode(AlphaMode::Blend).with_decal_level(9)),

@@ -1,9 +1,9 @@
 //! Runway 36/18, centred on the origin, with its taxiway, apron and buildings.
 
 use super::{aircraft, land};
-use crate::craft::{asphalt, joined, material, mesh, patch};
 use crate::math::{Affine3A, DVec2};
 use crate::prelude::*;
+use crate::procedural::{asphalt, joined, material, mesh, patch};
 
 pub(super) const HALF_LENGTH_M: f32 = 900.0;
 const WIDTH_M: f32 = 45.0;

@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use crate::craft::noise::{hash, layered, ramp, rough, smooth};
-use crate::craft::{material, mesh, patch, shaded};
 use crate::math::{FloatExt, UVec2};
 use crate::prelude::*;
+use crate::procedural::noise::{hash, layered, ramp, rough, smooth};
+use crate::procedural::{material, mesh, patch, shaded};
 
 /// The middle of the runway. The valley is not a real one.
 const ORIGIN: Geodetic = Geodetic::deg(46.0, 9.0, 20.0);

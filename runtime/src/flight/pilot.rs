@@ -5,8 +5,8 @@ use std::f64::consts::PI;
 use super::aircraft::{self, Aircraft, STANDING_HEIGHT_M};
 use super::airfield::HALF_LENGTH_M;
 use super::controls::{self, CRUISE_M_PER_S, GRAVITY, Stick};
-use crate::craft::noise::ramp;
 use crate::prelude::*;
+use crate::procedural::noise::ramp;
 
 const EYE_HEIGHT_M: f64 = 3.2;
 const HALF_STRAIGHT_M: f64 = 2200.0;

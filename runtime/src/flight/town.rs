@@ -1,8 +1,8 @@
 //! A grid of streets, lined with houses, round a church.
 
 use super::land::{TOWN, TOWN_RADIUS_M};
-use crate::craft::{joined, loft, material, mesh, patch, texture};
 use crate::prelude::*;
+use crate::procedural::{joined, loft, material, mesh, patch, texture};
 
 const BLOCK_M: Vec2 = Vec2::new(108.0, 62.0);
 const PLOTS_A_BLOCK: i32 = 5;

@@ -2,9 +2,9 @@
 
 use super::land::{Land, from_level_ground_m, pose_at};
 use crate::Wrap;
-use crate::craft::noise::{ramp, rough};
-use crate::craft::{material, mesh, shaded, texture};
 use crate::prelude::*;
+use crate::procedural::noise::{ramp, rough};
+use crate::procedural::{material, mesh, shaded, texture};
 
 /// Further out, the dark of the land's own colour stands in for them.
 const RANGE_M: f64 = 2800.0;

@@ -8,15 +8,15 @@ use std::time::Duration;
 use eyepoint_profiling::now_s;
 use parking_lot::Mutex;
 
-use super::watchdog::{Excuses, Piece, Pulse};
+use super::watchdog::{Heartbeat, Piece, StarvationMeter};
 use crate::Error;
 use crate::platform::Placement;
 use crate::signals::Interrupt;
 
-/// No wait on the host thread lasts longer than this without a look round.
-pub(super) const LOOK_ROUND: Duration = Duration::from_millis(20);
+/// No wait on the app thread lasts longer than this without a poll of the desktop and the actors.
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Why the host stops in mid-stride.
+/// Why the frame loop stops in mid-stride.
 #[derive(Debug)]
 pub(crate) enum Halt {
     Asked,
@@ -37,12 +37,12 @@ const TIME_TO_COME_BACK_S: f64 = 1.0;
 struct Running {
     name: String,
     thread: JoinHandle<()>,
-    pulse: Arc<Pulse>,
+    heartbeat: Arc<Heartbeat>,
     piece: Piece,
 }
 
 /// Closes the outputs in place of the app's thread. It is false if that thread has come back after all.
-type Rescue = Box<dyn Fn(&ActorThreads) -> bool + Send>;
+type EmergencyClose = Box<dyn Fn(&ActorThreads) -> bool + Send>;
 
 /// What the app's thread shares with the watchdog's.
 #[derive(Default)]
@@ -51,9 +51,9 @@ pub(super) struct ActorThreads {
     /// The first fault; later ones are usually its consequences.
     fault: OnceLock<Error>,
     /// For the stages that the app's thread runs itself, under `threads = "serial"`.
-    pub own_pulse: Pulse,
+    pub own_heartbeat: Heartbeat,
     interrupt: Mutex<Weak<Interrupt>>,
-    rescue: Mutex<Option<Rescue>>,
+    emergency_close: Mutex<Option<EmergencyClose>>,
 }
 
 pub(super) struct Actors {
@@ -87,12 +87,12 @@ impl Actors {
         *self.threads.interrupt.lock() = Arc::downgrade(self.interrupt.insert(Arc::new(Interrupt::catch())));
     }
 
-    pub fn set_rescue(&self, rescue: impl Fn(&ActorThreads) -> bool + Send + 'static) {
-        *self.threads.rescue.lock() = Some(Box::new(rescue));
+    pub fn set_emergency_close(&self, emergency_close: impl Fn(&ActorThreads) -> bool + Send + 'static) {
+        *self.threads.emergency_close.lock() = Some(Box::new(emergency_close));
     }
 
     pub fn stop_watching(&mut self) {
-        (self.watchdog, *self.threads.rescue.lock()) = (None, None);
+        (self.watchdog, *self.threads.emergency_close.lock()) = (None, None);
     }
 
     /// An actor ends when its mailbox closes.
@@ -100,12 +100,13 @@ impl Actors {
         &mut self,
         name: String,
         placement: Placement,
-        body: impl FnOnce(&Pulse) -> Result<(), String> + Send + 'static,
+        body: impl FnOnce(&Heartbeat) -> Result<(), String> + Send + 'static,
     ) -> Result<(), Error> {
-        let pulse = Arc::<Pulse>::default();
-        let (threads, own_pulse, who) = (self.threads.clone(), pulse.clone(), format!("actor `{name}`"));
+        let heartbeat = Arc::<Heartbeat>::default();
+        let (threads, own_heartbeat, who) =
+            (self.threads.clone(), heartbeat.clone(), format!("actor `{name}`"));
         let run = move || {
-            let outcome = guarded(&who, || placement.apply().and_then(|()| body(&own_pulse)));
+            let outcome = guarded(&who, || placement.apply().and_then(|()| body(&own_heartbeat)));
             if let Err(error) =
                 outcome.and_then(|ended| ended.map_err(|why| Error::new(format!("{who} failed: {why}"))))
             {
@@ -114,7 +115,7 @@ impl Actors {
         };
         let thread = std::thread::Builder::new().name(name.clone()).spawn(run);
         let thread = thread.map_err(|cause| Error::new(format!("cannot start actor `{name}`: {cause}")))?;
-        self.threads.running.lock().push(Running { name, thread, pulse, piece: Piece::default() });
+        self.threads.running.lock().push(Running { name, thread, heartbeat, piece: Piece::default() });
         Ok(())
     }
 
@@ -130,7 +131,7 @@ impl Actors {
     /// Waits for an actor's answer, for as long as all is well.
     pub fn wait<T>(&self, answers: &flume::Receiver<T>) -> Result<T, Halt> {
         loop {
-            match answers.recv_timeout(LOOK_ROUND) {
+            match answers.recv_timeout(POLL_INTERVAL) {
                 Ok(answer) => return Ok(answer),
                 // It is unwinding, and its fault is about to be posted.
                 Err(flume::RecvTimeoutError::Disconnected) => std::thread::sleep(Duration::from_millis(1)),
@@ -168,8 +169,8 @@ impl ActorThreads {
     /// The watchdog's body.
     fn watch(&self, limit_s: f64, stop: &flume::Receiver<()>) {
         let interval_s = LOOK_FOR_HANGS_S.min(limit_s / 4.0);
-        let (mut own, mut excuses, mut looked_s, mut ending_s) =
-            (Piece::default(), Excuses::default(), now_s(), 0.0);
+        let (mut own, mut starvation, mut looked_s, mut ending_s) =
+            (Piece::default(), StarvationMeter::default(), now_s(), 0.0);
         let stalled = |who: &str| {
             let remedy = "if its work is meant to take so long, raise `watchdog_s` in the rig's [timing]";
             self.fault.get_or_init(|| Error::new(format!("{who} has stalled for {limit_s} s; {remedy}")));
@@ -178,11 +179,12 @@ impl ActorThreads {
             std::thread::sleep(Duration::from_secs_f64(interval_s));
             // Time in which it did not look, as in a suspend or a debugger, is held against nobody.
             let elapsed_s = (now_s() - std::mem::replace(&mut looked_s, now_s())).min(2.0 * interval_s);
-            let (own_goes_on, mut running) = (own.follow(&self.own_pulse, elapsed_s), self.running.lock());
+            let (own_goes_on, mut running) =
+                (own.follow(&self.own_heartbeat, elapsed_s), self.running.lock());
             let going_on =
-                running.iter_mut().filter_map(|it| it.piece.follow(&it.pulse, elapsed_s).then_some(()));
+                running.iter_mut().filter_map(|it| it.piece.follow(&it.heartbeat, elapsed_s).then_some(()));
             let goes_on = going_on.count() > 0 || own_goes_on;
-            excuses.grant(goes_on, running.iter_mut().map(|it| &mut it.piece).chain([&mut own]));
+            starvation.grant(goes_on, running.iter_mut().map(|it| &mut it.piece).chain([&mut own]));
             if let Some(actor) = running.iter().find(|it| it.piece.has_hung(limit_s)) {
                 stalled(&format!("actor `{}`", actor.name));
             }
@@ -201,7 +203,7 @@ impl ActorThreads {
 
     /// No call can return an error on a thread that is stuck in the driver, so the process itself ends.
     fn end_process(&self) {
-        if self.rescue.lock().as_ref().is_none_or(|rescue| rescue(self)) {
+        if self.emergency_close.lock().as_ref().is_none_or(|emergency_close| emergency_close(self)) {
             self.fault.get().inspect(|fault| log::error!("{fault}"));
             // Exit handlers would call into the driver.
             signal_hook::low_level::exit(self.fault.get().is_some().into());

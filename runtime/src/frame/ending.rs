@@ -2,11 +2,11 @@
 
 use eyepoint_profiling::now_s;
 
-use super::actors::LOOK_ROUND;
+use super::actors::POLL_INTERVAL;
 use super::cluster::Master;
-use super::host::{Host, Lent, Machine};
+use super::frame_loop::{ActorHandles, FrameLoop, Unlockable};
+use super::readbacks::{OpenReadbacks, WRITER};
 use super::recorder::Recorder;
-use super::taps::{AllTaps, WRITER};
 use crate::outputs::Gate;
 use crate::{Error, HostStatus, Stats};
 
@@ -19,9 +19,9 @@ fn is_a_writer(actor: &str) -> bool {
     actor.starts_with(WRITER) || actor.ends_with(Recorder::ACTOR)
 }
 
-impl Host {
+impl FrameLoop {
     pub fn stats(&self) -> Stats {
-        let mut stats = self.books.stats(&self.pacer);
+        let mut stats = self.frame_stats.stats(&self.pacer);
         // The tally lacks the frames that are still in flight.
         if let Some((host, all)) = stats.host.as_mut().zip(self.stage.world.get_resource::<HostStatus>()) {
             (host.datagrams, host.lost, host.refused, host.skipped) =
@@ -31,38 +31,45 @@ impl Host {
     }
 
     /// Lets the watchdog close the outputs, should this thread hang in the driver.
-    pub(super) fn prepare_rescue(&self) {
-        let ledger = Lent::mutex(&self.ledger).clone();
-        let (pacer, books) = (Lent::mutex(&self.pacer).clone(), Lent::mutex(&self.books).clone());
-        let taps = self.machine.as_ref().map(|machine| machine.taps.all.clone()).unwrap_or_default();
+    pub(super) fn prepare_emergency_close(&self) {
+        let in_flight = Unlockable::mutex(&self.in_flight).clone();
+        let (pacer, frame_stats) =
+            (Unlockable::mutex(&self.pacer).clone(), Unlockable::mutex(&self.frame_stats).clone());
+        let readbacks =
+            self.handles.as_ref().map(|handles| handles.readbacks.all.clone()).unwrap_or_default();
         let (progress, stats_path) = (self.progress.clone(), self.options.stats.clone());
         let gate = self.stage.world.resource::<Gate>().clone();
-        self.actors.set_rescue(move |threads| {
-            let Some(((mut ledger, mut pacer), mut books)) =
-                ledger.try_lock().zip(pacer.try_lock()).zip(books.try_lock())
+        self.actors.set_emergency_close(move |threads| {
+            let Some(((mut in_flight, mut pacer), mut frame_stats)) =
+                in_flight.try_lock().zip(pacer.try_lock()).zip(frame_stats.try_lock())
             else {
                 return false;
             };
-            ledger.finish(&mut pacer, now_s(), |window| progress[window].state(), |frame| books.enter(frame));
+            in_flight.finish(
+                &mut pacer,
+                now_s(),
+                |window| progress[window].state(),
+                |frame| frame_stats.enter(frame),
+            );
             gate.shut();
-            taps.close(now_s() + HURRIED_END_S);
+            readbacks.close(now_s() + HURRIED_END_S);
             let stats = stats_path
                 .as_deref()
-                .map_or(Ok(()), |path| gate.write_stats(path, &books.stats(&pacer).to_json()));
-            [stats, books.profiler.finish()]
+                .map_or(Ok(()), |path| gate.write_stats(path, &frame_stats.stats(&pacer).to_json()));
+            [stats, frame_stats.profiler.finish()]
                 .into_iter()
                 .filter_map(Result::err)
                 .for_each(|it| log::error!("{it}"));
             threads.join(now_s() + HURRIED_WRITING_S, |name| name.starts_with(WRITER));
             // The app's thread must not go on, if it comes back now.
-            std::mem::forget((ledger, pacer, books));
+            std::mem::forget((in_flight, pacer, frame_stats));
             true
         });
     }
 
     /// Ends the actors in order and closes the outputs. `hurry` bounds the wait for frames in flight.
     pub fn close(&mut self, mut hurry: bool) -> Result<(), Error> {
-        if self.machine.is_none() {
+        if self.handles.is_none() {
             return Ok(());
         }
         let gate = self.stage.world.resource::<Gate>().clone();
@@ -72,26 +79,26 @@ impl Host {
         // A node's pictures need its link.
         hurry = hurry
             || self
-                .wait_until(|machine| Ok(machine.master.as_ref().is_none_or(Master::is_owed_nothing)))
+                .wait_until(|handles| Ok(handles.master.as_ref().is_none_or(Master::is_owed_nothing)))
                 .is_err();
         self.layouts.stop_watching();
         (self.link, self.controllers) = (None, None);
         let interrupt = self.actors.interrupt.take();
         let deadline_s = now_s() + HURRIED_END_S;
         while self
-            .machine
+            .handles
             .as_ref()
-            .is_some_and(|machine| !machine.crew.is_idle() || self.ledger.has_frames_out())
+            .is_some_and(|handles| !handles.render_threads.is_idle() || self.in_flight.has_frames_out())
             && now_s() < deadline_s
-            && self.collect(LOOK_ROUND).is_ok()
+            && self.collect(POLL_INTERVAL).is_ok()
         {}
         self.close_records(Some(ended_s));
-        let (mut assets, mut all_taps) = (Ok(()), AllTaps::default());
-        if let Some(Machine { mut recorder, taps, supply, .. }) = self.machine.take() {
+        let (mut assets, mut open_readbacks) = (Ok(()), OpenReadbacks::default());
+        if let Some(ActorHandles { mut recorder, readbacks, streaming_client, .. }) = self.handles.take() {
             if self.actors.fault().is_ok() {
-                taps.warn_of_drops();
+                readbacks.warn_of_drops();
             }
-            (assets, all_taps) = (supply.hear_faults(), taps.all.clone());
+            (assets, open_readbacks) = (streaming_client.hear_faults(), readbacks.all.clone());
             recorder.save_if_due(self.stage.world.resource(), f64::INFINITY);
         }
         self.actors.join(now_s() + HURRIED_END_S, |name| {
@@ -100,7 +107,7 @@ impl Host {
         // Those are still writing their last files.
         let readback_s = if hurry { HURRIED_WRITING_S } else { self.rig.timing.watchdog_s };
         let has_failed = self.actors.fault().is_err();
-        all_taps.close(now_s() + if has_failed { HURRIED_END_S } else { readback_s });
+        open_readbacks.close(now_s() + if has_failed { HURRIED_END_S } else { readback_s });
         let left = self.actors.join(now_s() + readback_s, is_a_writer);
         // One that a stalled window keeps alive has nothing left to deliver.
         self.actors.join(now_s() + HURRIED_END_S, |_| true);
@@ -117,7 +124,7 @@ impl Host {
             .stats
             .as_deref()
             .map_or(Ok(()), |path| gate.write_stats(path, &self.stats().to_json()));
-        let profile = self.books.profiler.finish();
+        let profile = self.frame_stats.profiler.finish();
         drop(interrupt);
         self.actors
             .fault()

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use eyepoint_render::{Blueprint, Effects, WindowSetup};
+use eyepoint_render::{Effects, PlanInputs, WindowSetup};
 use eyepoint_scenegraph::{Assets, Correction, PixelFormat, PreCullStage, Texture, TextureShape, Views};
 use glam::UVec2;
 
 use super::actors::Actors;
-use super::host::Host;
+use super::frame_loop::FrameLoop;
 use crate::platform::Placement;
 use crate::{Error, PassPlan, Rig};
 
@@ -22,7 +22,7 @@ type Edit = (Rig, Corrections);
 pub(super) struct Layouts {
     pub windows: Vec<Arc<WindowSetup>>,
     /// By window: the plan that it last drew with.
-    pub blueprints: Vec<Option<Arc<Blueprint>>>,
+    pub plan_inputs_by_window: Vec<Option<Arc<PlanInputs>>>,
     corrections: Corrections,
     /// Dropping it ends the actor that watches the files.
     watch: Option<(flume::Sender<()>, flume::Receiver<Edit>)>,
@@ -75,7 +75,13 @@ impl Layouts {
             Arc::new(rig.layout(window, size_px, effects, |view| Some(corrections[view].as_ref()?.ids)))
         };
         let windows: Vec<_> = windows.enumerate().map(lay_out).collect();
-        Ok(Self { blueprints: vec![None; windows.len()], windows, corrections, watch: None, pending: None })
+        Ok(Self {
+            plan_inputs_by_window: vec![None; windows.len()],
+            windows,
+            corrections,
+            watch: None,
+            pending: None,
+        })
     }
 
     /// Starts an actor that reads the rig again whenever it, or a file that it names, has changed.
@@ -158,7 +164,7 @@ impl Layouts {
     }
 }
 
-impl Host {
+impl FrameLoop {
     pub fn view_texture(&mut self, view: &str) -> Result<Texture, Error> {
         let size_px =
             self.stage.world.resource::<Views>().get(view).map(|it| it.size_px()).unwrap_or_default();
@@ -176,9 +182,9 @@ impl Host {
     }
 
     pub fn pass_plan(&self) -> PassPlan {
-        let drawn = self.rig.windows.iter().zip(&self.layouts.blueprints);
+        let drawn = self.rig.windows.iter().zip(&self.layouts.plan_inputs_by_window);
         let windows = drawn
-            .filter_map(|(window, blueprint)| Some((window.name.clone(), blueprint.as_ref()?.traffic())));
+            .filter_map(|(window, plan_inputs)| Some((window.name.clone(), plan_inputs.as_ref()?.traffic())));
         PassPlan { windows: windows.collect(), rate_hz: 1.0 / self.pacer.period_s() }
     }
 }

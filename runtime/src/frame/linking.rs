@@ -1,18 +1,18 @@
-//! Runs the link's steps on the host thread.
+//! Runs the link's steps on the app thread.
 
 use bevy_ecs::world::World;
 use eyepoint_profiling::now_s;
 
 use super::actors::guarded;
-use super::host::Host;
-use crate::link::{Coming, Session};
+use super::frame_loop::FrameLoop;
+use crate::link::{NextFrame, Session};
 use crate::platform::Placement;
 use crate::timing::Plan;
 use crate::{Error, Link, Protocol};
 
-impl Host {
+impl FrameLoop {
     pub fn add_link(&mut self, link: &Link, protocol: Box<dyn Protocol>) -> Result<(), Error> {
-        if self.link.is_some() || self.machine.is_none() {
+        if self.link.is_some() || self.handles.is_none() {
             return Err(Error::new("a run can have one link to a host, added before it ends"));
         }
         let (session, actors) =
@@ -40,7 +40,7 @@ impl Host {
         }
         let plan @ Plan { wake_s, display_s, .. } = self.pacer.plan(now_s());
         if let Some(time_s) = self.pacer.time_s(&plan) {
-            self.with_link(|link, world| link.take_early(world, Coming { time_s, wake_s, display_s }))?
+            self.with_link(|link, world| link.take_early(world, NextFrame { time_s, wake_s, display_s }))?
                 .transpose()
                 .map_err(Error::new)?;
         }
@@ -52,7 +52,7 @@ impl Host {
         &Plan { wake_s, display_s, .. }: &Plan,
         time_s: f64,
     ) -> Result<(), Error> {
-        self.with_link(|link, world| link.take(world, Coming { time_s, wake_s, display_s }))?
+        self.with_link(|link, world| link.take(world, NextFrame { time_s, wake_s, display_s }))?
             .unwrap_or(Ok(()))
             .map_err(Error::new)
     }

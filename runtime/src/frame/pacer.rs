@@ -2,7 +2,7 @@
 
 use eyepoint_profiling::now_s;
 
-use super::ledger::OpenFrame;
+use super::in_flight::OpenFrame;
 use crate::platform::{Opened, Presented};
 use crate::timing::{LoadManager, Outcome, Plan, RetraceClock, Scheduler, Showing, Swap, Tick};
 use crate::{FrameRecord, Rig, TimingSource, WindowRecord, WindowStats};
@@ -65,7 +65,7 @@ impl Pacer {
         let swaps_can_block = !(headless || is_x11 && is_software);
         let start_s = now_s();
         let head = |(window, keys): (&mut Opened, &crate::rig::WindowRig)| {
-            let rate_hz = if headless || window.seat.is_none() {
+            let rate_hz = if headless || window.pending_context.is_none() {
                 own_rate_hz
             } else {
                 window.rate_hz.unwrap_or(DEFAULT_RATE_HZ)
@@ -75,7 +75,7 @@ impl Pacer {
                 clock,
                 ticks: window.ticks.take(),
                 name: keys.name.clone(),
-                is_on_this_desktop: window.seat.is_some() && keys.part_of.is_none(),
+                is_on_this_desktop: window.pending_context.is_some() && keys.part_of.is_none(),
                 should_warn: keys.locked,
             }
         };
@@ -125,7 +125,7 @@ impl Pacer {
     }
 
     /// Whether retraces are reported here, but too few have come yet.
-    pub fn is_finding_the_beat(&self) -> bool {
+    pub fn is_locking_phase(&self) -> bool {
         let has_ticks = self.fixed_step_s.is_none() && self.heads[self.sync].ticks.is_some();
         has_ticks && self.clock().source(now_s()) == TimingSource::FreeRunning
     }

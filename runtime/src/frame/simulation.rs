@@ -1,4 +1,4 @@
-//! The counting and blaming of misses, on a simulated clock. The ledger, pacer, counter, judge and tally are the real ones.
+//! The counting and blaming of misses, on a simulated clock. The record of frames in flight, pacer, counter, judge and tally are the real ones.
 //! The threads and the frame lock are modelled, a quarter of a millisecond at a time.
 
 use std::collections::VecDeque;
@@ -7,8 +7,8 @@ use std::sync::Arc;
 use eyepoint_profiling::{Profiler, now_s, span_between, stall};
 use serde_json::Value;
 
-use super::books::Books;
-use super::ledger::{Ledger, PreCulled};
+use super::frame_stats::FrameStats;
+use super::in_flight::{FramesInFlight, PreCulled};
 use super::pacer::Pacer;
 use super::progress::WindowState;
 use super::stages::Packet;
@@ -46,8 +46,8 @@ struct Simulation {
     fault: Fault,
     now_s: f64,
     pacer: Pacer,
-    ledger: Ledger,
-    books: Books,
+    in_flight: FramesInFlight,
+    frame_stats: FrameStats,
     members: u64,
     /// By window, oldest first.
     jobs: Vec<VecDeque<Job>>,
@@ -76,8 +76,8 @@ impl Simulation {
         Self {
             pacer: Pacer::new(&rig, &mut opened, false, true, true),
             now_s: now_s() + 1.0,
-            ledger: Ledger::new(&rig, false),
-            books: Books::new(setup, Profiler::default(), std::iter::empty()),
+            in_flight: FramesInFlight::new(&rig, false),
+            frame_stats: FrameStats::new(setup, Profiler::default(), std::iter::empty()),
             members: (0..windows).filter(|&it| rig.windows[it].locked).map(|it| 1 << it).sum(),
             jobs: (0..windows).map(|_| VecDeque::new()).collect(),
             drawn: vec![0; windows],
@@ -151,7 +151,7 @@ impl Simulation {
                 while let Some(job) =
                     (jobs.len() > 1).then(|| jobs.pop_back_if(|it| it.span.is_none())).flatten()
                 {
-                    self.ledger.note_packet(&job.packet);
+                    self.in_flight.note_packet(&job.packet);
                 }
             }
         }
@@ -194,7 +194,7 @@ impl Simulation {
             if self.rig.windows[window].locked && packet.partners >> window & 1 == 0 && took_s < 0.05 {
                 self.members |= 1 << window;
             }
-            self.ledger.note_packet(&packet);
+            self.in_flight.note_packet(&packet);
         }
     }
 
@@ -210,14 +210,14 @@ impl Simulation {
         if self.woken.is_none() && super::each_window(self.members).all(|it| self.can_take(it)) {
             let plan = *self.plan.get_or_insert_with(|| self.pacer.plan(now_s));
             if now_s >= plan.wake_s {
-                self.pacer.begin(&plan, self.ledger.frames_begun);
+                self.pacer.begin(&plan, self.in_flight.frames_begun);
                 (self.woken, self.plan) = (Some((plan, working(now_s, now_s))), None);
             }
         }
         let mut here = self.jobs.iter().zip(&self.rig.windows).filter(|it| it.1.node.is_none());
         let is_read = here.any(|(jobs, _)| jobs.iter().any(|it| it.stage == Stage::Cull));
         let Some((plan, systems)) = self.woken.take_if(|_| !is_read) else { return };
-        let frame = self.ledger.frames_begun;
+        let frame = self.in_flight.frames_begun;
         let is_due = |window: usize| {
             let rate_hz = self.rig.windows[window].node.and_then(|node| self.rig.cluster.nodes[node].rate_hz);
             rate_hz.is_none_or(|rate_hz| frame.is_multiple_of((60.0 / rate_hz) as u64))
@@ -236,8 +236,8 @@ impl Simulation {
         }
         let commit = working(now_s, now_s);
         let pre_culled =
-            PreCulled { systems, commit, circumstances: Default::default(), lod_scale: 1.0, host: None };
-        self.ledger.begin(plan, pre_culled, windows, partners);
+            PreCulled { systems, commit, blame_context: Default::default(), lod_scale: 1.0, host: None };
+        self.in_flight.begin(plan, pre_culled, windows, partners);
     }
 
     fn close_records(&mut self, has_ended: bool) {
@@ -248,10 +248,10 @@ impl Simulation {
                 long.map(|(it, start_s)| stall(it.packet.frame, it.stage, 0, working(start_s, self.now_s)));
             WindowState { stall, is_hidden: stall.is_some() && self.fault.hides }
         };
-        let close = |frame| self.books.enter(frame);
+        let close = |frame| self.frame_stats.enter(frame);
         match has_ended {
-            true => self.ledger.finish(&mut self.pacer, self.now_s, state_of, close),
-            false => self.ledger.settle(self.members, &mut self.pacer, self.now_s, state_of, close),
+            true => self.in_flight.finish(&mut self.pacer, self.now_s, state_of, close),
+            false => self.in_flight.settle(self.members, &mut self.pacer, self.now_s, state_of, close),
         }
     }
 
@@ -279,7 +279,7 @@ impl Simulation {
             ((end_s - retrace_s) / PERIOD_S).floor().max(retraces[retraces.len() - 1]) - retraces[0] + 1.0
                 - retraces.len() as f64
         });
-        (serde_json::from_str(&self.books.stats(&self.pacer).to_json()).unwrap(), repeats.collect())
+        (serde_json::from_str(&self.frame_stats.stats(&self.pacer).to_json()).unwrap(), repeats.collect())
     }
 }
 

@@ -3,23 +3,23 @@
 use std::sync::Arc;
 
 use eyepoint_profiling::{Started, Stopwatch, now_s, sleep_until};
-use eyepoint_render::{Blueprint, DrawCounts, RenderError, Renderer, WindowFrame, WindowSetup};
-use eyepoint_scenegraph::{CullIndex, Culler, DisplayList, FrameWork, Place, ShotKind, Showing, Simd};
+use eyepoint_render::{DrawCounts, PlanInputs, RenderError, Renderer, WindowFrame, WindowSetup};
+use eyepoint_scenegraph::{CullIndex, Culler, DisplayList, FrameWork, Place, Showing, Simd, SubViewKind};
 use eyepoint_streaming::{ReadRequest, Ticket};
 use parking_lot::{ArcRwLockReadGuard, RawRwLock};
 
-use super::cluster::Duty;
-use super::errands::{ErrandSetup, Errands};
+use super::cluster::FrameAck;
 use super::inject::{Faults, Stage};
+use super::inline_transfers::{InlineTransfers, TransferSetup};
 use super::lock::FrameLock;
 use super::progress::Progress;
-use super::watchdog::Pulse;
+use super::watchdog::Heartbeat;
 use crate::NodeRecord;
-use crate::platform::{Current, Seat};
+use crate::platform::{Current, PendingContext};
 use crate::timing::Plan;
 use crate::{ViewRecord, WindowRecord};
 
-/// One window's frame. It goes from the host through cull and draw, and back to be used again.
+/// One window's frame. It goes from the frame loop through cull and draw, and back to be used again.
 #[derive(Default)]
 pub(super) struct Packet {
     pub window: usize,
@@ -27,12 +27,12 @@ pub(super) struct Packet {
     pub frame: u64,
     pub plan: Plan,
     pub layout: Arc<WindowSetup>,
-    /// Taken by the host before the packet leaves, so that the next commit waits for this cull.
+    /// Taken by the frame loop before the packet leaves, so that the next commit waits for this cull.
     pub index: Option<ArcRwLockReadGuard<RawRwLock, CullIndex>>,
     /// The windows that swap this frame together.
     pub partners: u64,
     /// Set if it carries no frame, and only lets the draw actor get on with transfers.
-    pub is_errand: bool,
+    pub is_transfer_only: bool,
     /// Set if its window has a readback that may drop no picture.
     pub is_held: bool,
     /// Set if it is held, and has a picture to give.
@@ -42,10 +42,10 @@ pub(super) struct Packet {
     /// On the streams' frames that it shows.
     pub holds: Vec<Showing>,
     pub tickets: Vec<(Place, Ticket)>,
-    /// One for each of the layout's shots.
+    /// One for each of the layout's sub-views.
     pub lists: Vec<DisplayList>,
     /// The plan that it was drawn with.
-    pub blueprint: Option<Arc<Blueprint>>,
+    pub plan_inputs: Option<Arc<PlanInputs>>,
     /// These two have one item for each of the window's views.
     pub counts: Vec<DrawCounts>,
     pub views: Vec<ViewRecord>,
@@ -53,7 +53,7 @@ pub(super) struct Packet {
     /// On the master, for a node's window: that node and its part in the frame.
     pub node: Option<(usize, NodeRecord)>,
     /// On a node: what the master is owed for this frame.
-    pub duty: Option<Arc<Duty>>,
+    pub ack: Option<Arc<FrameAck>>,
 }
 
 impl Packet {
@@ -68,7 +68,7 @@ impl Packet {
 }
 
 pub(super) struct CullStage {
-    /// By shot, since each keeps what it learnt from its last frame.
+    /// By sub-view, since each keeps what it learnt from its last frame.
     pub cullers: Vec<Culler>,
     pub pool: Option<Arc<rayon::ThreadPool>>,
     /// False on a node that is sent its lists.
@@ -77,27 +77,30 @@ pub(super) struct CullStage {
 }
 
 impl CullStage {
-    pub fn cull(&mut self, packet: &mut Packet, pulse: &Pulse) {
-        if packet.is_errand || !self.culls {
+    pub fn cull(&mut self, packet: &mut Packet, heartbeat: &Heartbeat) {
+        if packet.is_transfer_only || !self.culls {
             return;
         }
         sleep_until(packet.plan.cull_s);
-        let index = packet.index.take().expect("the host gives each packet the index");
+        let index = packet.index.take().expect("the frame loop gives each packet the index");
         self.cullers.resize_with(packet.lists.len(), || Culler::new(Simd::best(), self.pool.clone()));
-        let mut shots = packet.layout.shots.iter().zip(&mut self.cullers).zip(&mut packet.lists).peekable();
+        let mut sub_views =
+            packet.layout.sub_views.iter().zip(&mut self.cullers).zip(&mut packet.lists).peekable();
         for (at, (viewport, record)) in packet.layout.viewports.iter().zip(&mut packet.views).enumerate() {
             puffin::profile_scope!("cull", &*viewport.name);
             let (stopwatch, mut used_workers) = (Stopwatch::start(), false);
             record.visible = 0;
-            pulse.busy(|| {
+            heartbeat.busy(|| {
                 let _stage = packet.progress.enter(packet.frame, crate::Stage::Cull, at, stopwatch.started());
                 self.faults.strike(Stage::Cull, &viewport.name, packet.frame);
-                while let Some(((shot, culler), list)) = shots.next_if(|((shot, _), _)| shot.viewport == at) {
-                    match shot.kind {
-                        ShotKind::Blank => list.empty(),
+                while let Some(((sub_view, culler), list)) =
+                    sub_views.next_if(|((sub_view, _), _)| sub_view.viewport == at)
+                {
+                    match sub_view.kind {
+                        SubViewKind::Blank => list.empty(),
                         _ => used_workers |= culler.cull(&index, list),
                     }
-                    if let ShotKind::Face { .. } = shot.kind {
+                    if let SubViewKind::Face { .. } = sub_view.kind {
                         record.visible += list.references().len() as u32;
                     }
                 }
@@ -114,19 +117,19 @@ impl CullStage {
 /// What a draw stage is made from, on the thread that will run it.
 pub(super) struct DrawSetup {
     pub name: Arc<str>,
-    pub seat: Seat,
+    pub pending_context: PendingContext,
     pub vsync: bool,
     /// Whether a swap that waits for retrace never ends in a hidden window, as on Wayland.
     pub blocks_when_hidden: bool,
     pub joins_swap_group: bool,
     pub window: usize,
-    pub errands: ErrandSetup,
+    pub inline_transfers: TransferSetup,
     pub faults: Faults,
 }
 
 /// The context is declared last of the three, so that it outlives what uses it.
 pub(super) struct DrawStage {
-    errands: Errands,
+    inline_transfers: InlineTransfers,
     renderer: Renderer,
     context: Current,
     name: Arc<str>,
@@ -140,15 +143,23 @@ pub(super) struct DrawStage {
 
 impl DrawStage {
     pub fn new(setup: DrawSetup) -> Result<Self, String> {
-        let DrawSetup { name, seat, vsync, blocks_when_hidden, joins_swap_group, window, errands, faults } =
-            setup;
-        let (context, device) = seat.enter()?;
+        let DrawSetup {
+            name,
+            pending_context,
+            vsync,
+            blocks_when_hidden,
+            joins_swap_group,
+            window,
+            inline_transfers,
+            faults,
+        } = setup;
+        let (context, device) = pending_context.enter()?;
         context.set_vsync(vsync);
         let in_swap_group = joins_swap_group && context.set_swap_group(true);
-        let errands = Errands::new(&device, errands)?;
+        let inline_transfers = InlineTransfers::new(&device, inline_transfers)?;
         let renderer = Renderer::new(device, window, context.has_window())?;
         Ok(Self {
-            errands,
+            inline_transfers,
             renderer,
             context,
             name,
@@ -167,21 +178,21 @@ impl DrawStage {
     }
 
     /// Does the transfers that a frame would, without one.
-    fn run_errands(&mut self) -> Result<(), String> {
+    fn run_transfers(&mut self) -> Result<(), String> {
         self.resume()?;
-        self.errands.before(self.renderer.device())?;
-        Ok(self.errands.after(self.renderer.device(), std::iter::empty())?)
+        self.inline_transfers.before(self.renderer.device())?;
+        Ok(self.inline_transfers.after(self.renderer.device(), std::iter::empty())?)
     }
 
     /// Dispatches the frame and waits for the GPU to finish it.
-    pub fn draw(&mut self, packet: &mut Packet, pulse: &Pulse) -> Result<(), String> {
-        if packet.is_errand {
-            return pulse.busy(|| self.run_errands());
+    pub fn draw(&mut self, packet: &mut Packet, heartbeat: &Heartbeat) -> Result<(), String> {
+        if packet.is_transfer_only {
+            return heartbeat.busy(|| self.run_transfers());
         }
         sleep_until(packet.plan.dispatch_s);
         self.frames_drawn += 1;
         // Drivers finish their shaders in the first draws.
-        pulse.busy_compiling(self.frames_drawn <= 2, || {
+        heartbeat.busy_compiling(self.frames_drawn <= 2, || {
             self.resume().and_then(|()| Ok(self.draw_now(packet)?))
         })?;
         packet.record.gpu_done_s = now_s();
@@ -195,7 +206,7 @@ impl DrawStage {
         puffin::profile_scope!("draw", &*self.name);
         let (stopwatch, progress) = (Stopwatch::start(), packet.progress.clone());
         let stage = progress.enter(packet.frame, crate::Stage::Dispatch, 0, stopwatch.started());
-        let resident = self.errands.before(self.renderer.device())?;
+        let resident = self.inline_transfers.before(self.renderer.device())?;
         let fence = {
             puffin::profile_scope!("dispatch");
             self.faults.strike(Stage::Draw, &self.name, packet.frame);
@@ -206,7 +217,7 @@ impl DrawStage {
                 work: &packet.work,
                 resident: &resident,
             };
-            packet.blueprint = Some(self.renderer.draw(frame, &mut packet.counts)?);
+            packet.plan_inputs = Some(self.renderer.draw(frame, &mut packet.counts)?);
             self.renderer.device().fence()?
         };
         packet.record.dispatch = stopwatch.stop();
@@ -221,23 +232,23 @@ impl DrawStage {
         drop(resident);
         packet.holds.clear();
         let read = |(place, ticket)| Some(ReadRequest { snapshot: self.renderer.lend(place)?, ticket });
-        self.errands.after(self.renderer.device(), packet.tickets.drain(..).filter_map(read))
+        self.inline_transfers.after(self.renderer.device(), packet.tickets.drain(..).filter_map(read))
     }
 
-    /// A swap is timed by the watchdog only with a `pulse`, since the run can go on without a window that is stuck in one.
+    /// A swap is timed by the watchdog only with a `heartbeat`, since the run can go on without a window that is stuck in one.
     pub fn swap(
         &mut self,
         packet: &mut Packet,
         lock: Option<&FrameLock>,
-        pulse: Option<&Pulse>,
+        heartbeat: Option<&Heartbeat>,
     ) -> Result<(), String> {
-        if packet.is_errand {
+        if packet.is_transfer_only {
             return Ok(());
         }
-        packet.duty.as_ref().inspect(|duty| duty.arrive());
+        packet.ack.as_ref().inspect(|ack| ack.arrive());
         sleep_until(packet.plan.swap_s);
         puffin::profile_scope!("frame lock and swap", &*self.name);
-        packet.duty.as_ref().inspect(|duty| duty.wait_for_the_others());
+        packet.ack.as_ref().inspect(|ack| ack.wait_for_the_others());
         let (window, frame, partners) = (packet.window, packet.frame, packet.partners);
         let mut swap_now = |lock_is_whole: bool| {
             self.context.resume()?;
@@ -263,15 +274,15 @@ impl DrawStage {
             packet.record.drawn = true;
             Ok::<_, String>(())
         };
-        let mut swap = |lock_is_whole| match pulse {
-            Some(pulse) => pulse.busy(|| swap_now(lock_is_whole)),
+        let mut swap = |lock_is_whole| match heartbeat {
+            Some(heartbeat) => heartbeat.busy(|| swap_now(lock_is_whole)),
             None => swap_now(lock_is_whole),
         };
         match lock {
             Some(lock) => lock.swap_together(1 << window, frame, partners, swap),
             None => swap(true),
         }?;
-        packet.duty.take().inspect(|duty| duty.report(packet));
+        packet.ack.take().inspect(|ack| ack.report(packet));
         Ok(())
     }
 }
@@ -280,7 +291,7 @@ impl Drop for DrawStage {
     fn drop(&mut self) {
         // The last frame's pictures may still be in pixel buffers.
         if !std::thread::panicking() && self.resume().is_ok() {
-            let _ = self.errands.after(self.renderer.device(), std::iter::empty());
+            let _ = self.inline_transfers.after(self.renderer.device(), std::iter::empty());
         }
     }
 }

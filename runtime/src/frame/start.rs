@@ -7,38 +7,38 @@ use eyepoint_profiling::{Profiler, Setup};
 use eyepoint_scenegraph::{PassQueue, PreCullStage, asset_store};
 
 use super::actors::{Actors, Halt};
-use super::books::Books;
-use super::cluster::{Library, Master, MasterParts, Ticks};
+use super::cell_builder::CellBuilder;
+use super::cluster::{AssetServer, Master, MasterParts, Ticks};
 use super::compositor::Compositor;
-use super::crew::Crew;
-use super::errands::{ErrandSetup, ErrandTimes};
-use super::host::{Host, Lent, Machine};
+use super::frame_loop::{ActorHandles, FrameLoop, Unlockable};
+use super::frame_stats::FrameStats;
+use super::in_flight::FramesInFlight;
 use super::inject::Faults;
+use super::inline_transfers::{TransferSetup, TransferTimes};
 use super::lanes_overlay::draw_lanes;
 use super::layouts::Layouts;
-use super::ledger::Ledger;
 use super::log::FrameLog;
 use super::pacer::Pacer;
 use super::pattern::label_pattern;
 use super::progress::Progress;
+use super::readbacks::Readbacks;
 use super::recorder::Recorder;
+use super::render_threads::RenderThreads;
 use super::stages::{CullStage, DrawSetup};
 use super::start_streaming::{Gpu, start_streaming};
-use super::supply::Supply;
-use super::taps::Taps;
-use super::tiles::TileBuilder;
+use super::streaming_client::StreamingClient;
 use crate::TransferMethod;
 use crate::outputs::Gate;
 use crate::platform::{self, Controllers, Placement};
 use crate::rig::Mode;
-use crate::scene::rig_models;
+use crate::scene::articulate;
 use crate::track::follow_tracks;
 use crate::{Error, Exit, Input, Options, PreCull, Rig, Streaming, Tasks, Threads};
 
 /// The frame log is sized for at least this rate, since the true one is not yet known.
 const LOGGED_RATE_HZ: f64 = 60.0;
 
-impl Host {
+impl FrameLoop {
     pub fn start(mut rig: Rig, options: Options) -> Result<Self, Halt> {
         let as_written = rig.clone();
         rig.timing.threads = options.threads.unwrap_or(rig.timing.threads);
@@ -60,10 +60,12 @@ impl Host {
         if rig.here.is_some() {
             assets.stand_aside();
         }
-        let (library, exports) = is_master.then(|| Library::start(&mut actors)).transpose()?.unzip();
+        let (asset_server, exports) = is_master.then(|| AssetServer::start(&mut actors)).transpose()?.unzip();
         let (mut gpus, lines) = start_streaming(&rig, &displays, changes, exports, &faults, &mut actors)?;
-        let (supply, tiles) =
-            (Supply::new(lines, options.headless && rig.here.is_none()), TileBuilder::start(&mut actors)?);
+        let (streaming_client, cell_builder) = (
+            StreamingClient::new(lines, options.headless && rig.here.is_none()),
+            CellBuilder::start(&mut actors)?,
+        );
         let ticks = Ticks::divert(&rig, &mut displays.windows, options.headless);
         let compression = if is_master { gpus[0].compression } else { gpus[0].capabilities.compression };
         let capabilities = &gpus[0].capabilities;
@@ -103,29 +105,41 @@ impl Host {
             let most_px = gpus.iter().map(|gpu| gpu.capabilities.max_texture_px).fold(u32::MAX, u32::min);
             layouts.watch(&as_written, assets.share(), most_px, &mut actors)?;
         }
-        let (windows, errand_times) = (std::mem::take(&mut displays.windows), Arc::<ErrandTimes>::default());
+        let (windows, transfer_times) =
+            (std::mem::take(&mut displays.windows), Arc::<TransferTimes>::default());
         let pool = start_cull_workers(&rig)?;
-        let stages = make_stages(&rig, windows, &mut gpus, (&errand_times, &pool), &faults, has_feedback);
+        let stages = make_stages(&rig, windows, &mut gpus, (&transfer_times, &pool), &faults, has_feedback);
         let dormant = gpus.iter_mut().filter_map(|gpu| gpu.readback.as_mut()?.1.take()).collect();
         let lead = (0..)
             .zip(&rig.windows)
             .min_by_key(|(_, it)| (it.node.is_some(), it.part_of.is_some(), !it.locked));
-        let mut taps = Taps::new(dormant, lead.map_or(0, |it| it.0));
+        let mut readbacks = Readbacks::new(dormant, lead.map_or(0, |it| it.0));
         if is_composed || rig.here.is_some() {
-            taps.start_readers(&mut actors)?;
+            readbacks.start_readers(&mut actors)?;
         }
-        let crew =
-            Crew::start(&rig, stages, &progress, !(options.fixed_step && options.headless), &mut actors)?;
+        let render_threads = RenderThreads::start(
+            &rig,
+            stages,
+            &progress,
+            !(options.fixed_step && options.headless),
+            &mut actors,
+        )?;
 
-        let setup = Arc::new(describe(&rig, renderer, crew.swap_groups));
+        let setup = Arc::new(describe(&rig, renderer, render_threads.swap_groups));
         let recorder = Recorder::start(&rig.recorder, setup.clone(), &mut actors)?;
 
         let mut stage =
             PreCullStage::new(assets, rig.views.iter().map(|view| view.setup(sizes[view.window])).collect());
         let cull =
             || CullStage { cullers: Vec::new(), pool: pool.clone(), culls: true, faults: faults.clone() };
-        let master = library.map(|library| {
-            let parts = MasterParts { library, ticks: ticks.to_pacer, compression, crew: &crew, cull: &cull };
+        let master = asset_server.map(|asset_server| {
+            let parts = MasterParts {
+                asset_server,
+                ticks: ticks.to_pacer,
+                compression,
+                render_threads: &render_threads,
+                cull: &cull,
+            };
             Master::start(&rig, &options, parts, &mut stage, &mut actors)
         });
         let (master, compositor) =
@@ -149,11 +163,11 @@ impl Host {
             (window.name.clone(), rig.views_of(place).map(name).collect())
         };
         let desktop = displays.desktop.take();
-        let index = stage.world.resource::<eyepoint_scenegraph::Sceneries>().index.clone();
+        let index = stage.world.resource::<eyepoint_scenegraph::QuerySources>().index.clone();
         let paging =
             crate::world::Paging::new(&mut stage.world, rig.transfer.gpu_bytes, rig.transfer.ram_bytes);
         let mut steering = Schedule::default();
-        steering.add_systems((follow_tracks, rig_models).chain());
+        steering.add_systems((follow_tracks, articulate).chain());
         let (controllers, watch) =
             (!options.fixed_step && rig.here.is_none()).then(Controllers::start).unzip();
         watch.map_or(Ok(()), |watch| {
@@ -172,21 +186,29 @@ impl Host {
             controllers,
             steering,
             passes: PassQueue::new(&mut stage.world, rig.windows.iter().enumerate().map(names).collect()),
-            survey: Default::default(),
-            errand_times,
+            preview_cull: Default::default(),
+            transfer_times,
             for_the_master: (ticks.to_master, compression),
             stage,
             index,
             paging,
             layouts,
-            ledger: lent(Ledger::new(&rig, has_feedback)),
-            books: lent(Books::new(setup, profiler, gpus.into_iter().map(|gpu| gpu.table))),
+            in_flight: unlockable(FramesInFlight::new(&rig, has_feedback)),
+            frame_stats: unlockable(FrameStats::new(setup, profiler, gpus.into_iter().map(|gpu| gpu.table))),
             progress,
             between_frames: None,
             system_clock: Default::default(),
             outgoing: Vec::with_capacity(rig.windows.len()),
-            machine: Some(Machine { crew, supply, taps, tiles, recorder, compositor, master }),
-            pacer: lent(pacer),
+            handles: Some(ActorHandles {
+                render_threads,
+                streaming_client,
+                readbacks,
+                cell_builder,
+                recorder,
+                compositor,
+                master,
+            }),
+            pacer: unlockable(pacer),
             actors,
             desktop,
             faults,
@@ -196,7 +218,7 @@ impl Host {
     }
 }
 
-fn lent<T>(value: T) -> Lent<T> {
+fn unlockable<T>(value: T) -> Unlockable<T> {
     Arc::new(parking_lot::Mutex::new(value)).lock_arc()
 }
 
@@ -258,16 +280,15 @@ fn make_stages(
     rig: &Rig,
     windows: Vec<platform::Opened>,
     gpus: &mut [Gpu],
-    (times, pool): (&Arc<ErrandTimes>, &Option<Arc<rayon::ThreadPool>>),
+    (times, pool): (&Arc<TransferTimes>, &Option<Arc<rayon::ThreadPool>>),
     faults: &Faults,
     has_feedback: bool,
 ) -> Vec<Option<(CullStage, DrawSetup)>> {
     // A locked window draws every frame, so one of those does its GPU's uploads if a draw actor must.
     let has_locked = |group| {
-        windows
-            .iter()
-            .zip(&rig.windows)
-            .any(|(opened, window)| opened.seat.is_some() && opened.group == group && window.locked)
+        windows.iter().zip(&rig.windows).any(|(opened, window)| {
+            opened.pending_context.is_some() && opened.group == group && window.locked
+        })
     };
     let may_upload: Vec<_> = windows
         .iter()
@@ -282,14 +303,14 @@ fn make_stages(
         let pool = pool.clone().filter(|_| rig.windows[window].cpus.is_empty());
         let draw = DrawSetup {
             name: rig.windows[window].name.as_str().into(),
-            seat: opened.seat?,
+            pending_context: opened.pending_context?,
             // One thread that waited in each swap would lose a frame for every window. On Wayland
             // it would wait for ever in a hidden one, and feedback paces it anyway.
             vsync: rig.timing.threads != Threads::Serial || Some(window) == last_on_screen && !has_feedback,
             blocks_when_hidden: has_feedback,
             joins_swap_group: rig.windows[window].locked && rig.timing.threads != Threads::Serial,
             window,
-            errands: ErrandSetup {
+            inline_transfers: TransferSetup {
                 transfer: rig.transfer,
                 table: gpu.table.clone(),
                 upload: gpu.inline_upload.take_if(|_| may_upload[window]),

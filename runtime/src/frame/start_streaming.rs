@@ -14,8 +14,8 @@ use eyepoint_streaming::{
 
 use super::actors::{Actors, Halt};
 use super::inject::{Faults, Stage};
-use super::supply::SupplyLines;
-use crate::platform::{Displays, Placement, Seat, give_way};
+use super::streaming_client::StreamingChannels;
+use crate::platform::{Displays, PendingContext, Placement, give_way};
 use crate::{Error, Rig, TransferMethod};
 
 const MAILBOX: usize = 4096;
@@ -38,19 +38,19 @@ pub(super) struct Gpu {
 /// A readback actor that has not been started, since most runs read nothing back.
 pub(super) struct DormantReader {
     name: String,
-    seat: Seat,
+    pending_context: PendingContext,
     requests: flume::Receiver<ReadRequest>,
 }
 
 impl DormantReader {
     pub fn start(self, actors: &mut Actors) -> Result<(), Error> {
-        let Self { name, seat, requests } = self;
-        actors.spawn(name, Placement::default(), move |pulse| {
-            let (_context, device) = seat.enter()?;
+        let Self { name, pending_context, requests } = self;
+        actors.spawn(name, Placement::default(), move |heartbeat| {
+            let (_context, device) = pending_context.enter()?;
             let mut actor = ReadbackActor::new(&device)?;
             for request in &requests {
                 // While more wait, one copy is left running behind the one that is taken.
-                pulse.busy(|| {
+                heartbeat.busy(|| {
                     actor.begin(&device, request).and_then(|()| actor.finish(&device, requests.len().min(1)))
                 })?;
             }
@@ -66,7 +66,7 @@ pub(super) fn start_streaming(
     exports: Option<flume::Sender<(AssetId, Data)>>,
     faults: &Faults,
     actors: &mut Actors,
-) -> Result<(Vec<Gpu>, SupplyLines), Halt> {
+) -> Result<(Vec<Gpu>, StreamingChannels), Halt> {
     let transfer = &rig.transfer;
     let pace =
         Arc::new(Pace { bytes_a_frame: transfer.bytes_a_frame, frame: 0.into(), is_hurried: true.into() });
@@ -97,7 +97,7 @@ pub(super) fn start_streaming(
         })?;
     }
     let ((residency, mailbox), (said, heard)) = (flume::unbounded(), flume::unbounded());
-    // The actor keeps one for each window, and the host fills the other.
+    // The actor keeps one for each window, and the frame loop fills the other.
     let (spent_needs, spare_needs) = flume::bounded(2 * rig.windows.len());
     (0..2 * rig.windows.len()).for_each(|_| drop(spent_needs.send(Box::default())));
     let uploads = gpus.iter().map(|gpu| gpu.waker.clone()).collect();
@@ -108,16 +108,16 @@ pub(super) fn start_streaming(
         jobs,
         faults: said,
         spare_needs: spent_needs,
-        gauges: Arc::default(),
-        host: std::thread::current(),
+        status: Arc::default(),
+        app_thread: std::thread::current(),
         exports,
     };
-    let lines = SupplyLines {
+    let lines = StreamingChannels {
         changes,
         residency,
         faults: heard,
         spare_needs,
-        gauges: parts.gauges.clone(),
+        status: parts.status.clone(),
         pace,
         uploads,
     };
@@ -139,18 +139,18 @@ fn start_gpu(
     let gpus = displays.group_count();
     let name = |kind: &str| if gpus > 1 { format!("{kind} {gpu}") } else { kind.to_owned() };
     let ((requests, to_compile), (uploads, mailbox)) = (flume::bounded(MAILBOX), flume::bounded(MAILBOX));
-    let (waker, (started, start), seat, windows) =
-        (uploads.downgrade(), flume::bounded(1), displays.seat(gpu)?, rig.windows.len());
+    let (waker, (started, start), pending_context, windows) =
+        (uploads.downgrade(), flume::bounded(1), displays.pending_context(gpu)?, rig.windows.len());
     let graphics = rig.graphics;
-    actors.spawn(name("shaders"), Placement::default(), move |pulse| {
-        let (_context, device) = seat.enter()?;
+    actors.spawn(name("shaders"), Placement::default(), move |heartbeat| {
+        let (_context, device) = pending_context.enter()?;
         let capabilities = device.capabilities.clone();
-        let mut actor = pulse.busy_compiling(true, || {
+        let mut actor = heartbeat.busy_compiling(true, || {
             ShaderActor::new(device, windows, graphics.has_shadows(&capabilities), uploads)
         })?;
         let _ = started.send((actor.basics, actor.table.clone(), capabilities));
         for request in to_compile.iter().take_while(|_| !to_compile.is_disconnected()) {
-            let prepared = pulse.busy_compiling(true, || actor.prepare(request))?;
+            let prepared = heartbeat.busy_compiling(true, || actor.prepare(request))?;
             actor.pass_on(prepared);
         }
         Ok(())
@@ -164,13 +164,16 @@ fn start_gpu(
     let mut inline_upload =
         Some(UploadParts { basics, setup, table: table.clone(), pace: pace.clone(), mailbox, waker: None });
     if let Some(parts) = inline_upload.take_if(|_| rig.transfer.upload == TransferMethod::Threaded) {
-        let (parts, seat, faults) =
-            (UploadParts { waker: Some(waker.clone()), ..parts }, displays.seat(gpu)?, faults.clone());
-        actors.spawn(name("upload"), Placement::default(), move |pulse| {
-            let (_context, device) = seat.enter()?;
+        let (parts, pending_context, faults) = (
+            UploadParts { waker: Some(waker.clone()), ..parts },
+            displays.pending_context(gpu)?,
+            faults.clone(),
+        );
+        actors.spawn(name("upload"), Placement::default(), move |heartbeat| {
+            let (_context, device) = pending_context.enter()?;
             let (mut actor, mut batch, mut is_busy) = (UploadActor::new(&device, parts)?, 0, false);
             while is_busy && !actor.is_dismissed() || actor.wait() {
-                is_busy = pulse.busy(|| {
+                is_busy = heartbeat.busy(|| {
                     faults.strike(Stage::Upload, "", batch);
                     actor.run_batch(&device)
                 })?;
@@ -184,7 +187,11 @@ fn start_gpu(
         let (sender, requests) = flume::unbounded();
         readback = Some((
             sender,
-            Some(DormantReader { name: name("readback"), seat: displays.seat(gpu)?, requests }),
+            Some(DormantReader {
+                name: name("readback"),
+                pending_context: displays.pending_context(gpu)?,
+                requests,
+            }),
         ));
     }
     Ok(Gpu { table, capabilities, compression: None, inline_upload, readback, requests, waker })

@@ -11,12 +11,12 @@ const LEAST_PATIENCE_S: f64 = 120.0;
 
 /// Counts a thread's starts and ends of work, so that it is odd while the thread is busy.
 #[derive(Default)]
-pub(super) struct Pulse {
+pub(super) struct Heartbeat {
     count: AtomicU64,
     is_compiling: AtomicBool,
 }
 
-impl Pulse {
+impl Heartbeat {
     /// Runs work that the watchdog should time.
     pub fn busy<T>(&self, work: impl FnOnce() -> T) -> T {
         self.busy_compiling(false, work)
@@ -50,15 +50,15 @@ pub(super) struct Piece {
 
 impl Piece {
     /// Looks at the pulse again, `elapsed_s` after the last look. True if it is still the same piece.
-    pub fn follow(&mut self, pulse: &Pulse, elapsed_s: f64) -> bool {
-        let count = pulse.count.load(Ordering::Relaxed);
+    pub fn follow(&mut self, heartbeat: &Heartbeat, elapsed_s: f64) -> bool {
+        let count = heartbeat.count.load(Ordering::Relaxed);
         let goes_on = count % 2 == 1 && count == self.count;
         *self = if goes_on {
             Self { lasted_s: self.lasted_s + elapsed_s, ..*self }
         } else {
             Self { count, ..Self::default() }
         };
-        self.is_compiling = count % 2 == 1 && pulse.is_compiling.load(Ordering::Relaxed);
+        self.is_compiling = count % 2 == 1 && heartbeat.is_compiling.load(Ordering::Relaxed);
         goes_on
     }
 
@@ -74,9 +74,9 @@ pub(super) fn patience_s(limit_s: f64) -> f64 {
 
 /// Works out how much of the time is not the work's own fault.
 #[derive(Default)]
-pub(super) struct Excuses(Option<CpuTimes>);
+pub(super) struct StarvationMeter(Option<CpuTimes>);
 
-impl Excuses {
+impl StarvationMeter {
     /// Call after each look. The kernel is asked only while some piece goes on from one look to the next.
     pub fn grant<'a>(&mut self, goes_on: bool, pieces: impl Iterator<Item = &'a mut Piece>) {
         let before = std::mem::replace(&mut self.0, goes_on.then(CpuTimes::now));
@@ -99,10 +99,10 @@ mod tests {
 
     /// After how many seconds a piece of work is found to have hung, with a limit of 3 s.
     fn verdict_s(compiles: bool, running_s: f64, longest_wait_s: f64) -> u32 {
-        let (pulse, mut piece) = (Pulse::default(), Piece::default());
-        pulse.busy_compiling(compiles, || {
+        let (heartbeat, mut piece) = (Heartbeat::default(), Piece::default());
+        heartbeat.busy_compiling(compiles, || {
             let mut has_hung = |_: &u32| {
-                piece.follow(&pulse, 1.0);
+                piece.follow(&heartbeat, 1.0);
                 excuse(CpuUse { running_s, longest_wait_s }, vec![&mut piece]);
                 piece.has_hung(3.0)
             };

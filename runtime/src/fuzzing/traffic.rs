@@ -30,7 +30,7 @@ pub fn cigi(input: &[u8]) {
     play(input, |link| {
         DryRun::new(link, |ownship, world| {
             let model = world.resource_mut::<Assets>().load_model("never-read.glb");
-            let types = vec![(1, EntityType { model, rigging: Arc::default() })];
+            let types = vec![(1, EntityType { model, articulation: Arc::default() })];
             Cigi::new(
                 Stage {
                     ownship: 0,

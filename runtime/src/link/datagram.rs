@@ -144,7 +144,7 @@ impl<'a> Datagram<'a> {
 
     /// Logs a fault in a part of it, at a limited rate.
     pub fn warn(&mut self, fault: impl Display) {
-        self.following.complaints.add(self.times.due_s, fault);
+        self.following.warnings.add(self.times.due_s, fault);
     }
 
     /// The earliest time of a frame that shows it.

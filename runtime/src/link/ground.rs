@@ -9,7 +9,7 @@ use glam::{DQuat, DVec3, FloatExt};
 
 use super::motion::Floor;
 use super::native_fdm::{NAME, State};
-use super::status::Complaints;
+use super::status::RateLimitedLog;
 use super::survey::{GRADED_M, REACH_M, Survey, fade};
 use crate::{Answer, Earth, Geodetic};
 
@@ -120,13 +120,13 @@ pub(super) struct HostGround {
     /// Its height above the ground when it stands on its wheels.
     standing_m: Option<f64>,
     rise_m: f64,
-    news: Complaints,
+    news: RateLimitedLog,
 }
 
 impl HostGround {
     pub fn new(is_sent_ours: bool) -> Self {
         let (word, last, start, latched_m, runway, standing_m, rise_m) = Default::default();
-        let news = Complaints::new(NAME, log::Level::Info);
+        let news = RateLimitedLog::new(NAME, log::Level::Info);
         Self { is_sent_ours, word, last, start, latched_m, runway, standing_m, rise_m, news }
     }
 

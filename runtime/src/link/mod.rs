@@ -32,7 +32,7 @@ use bevy_ecs::prelude::*;
 
 pub use datagram::Datagram;
 
-pub(crate) use session::{Coming, Session};
+pub(crate) use session::{NextFrame, Session};
 pub use status::{HostState, HostStatus};
 
 /// What a host's datagrams mean. Give one to [`App::add_link`](crate::App::add_link).

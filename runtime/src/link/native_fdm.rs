@@ -8,7 +8,7 @@ use super::ground::HostGround;
 use super::motion::Motion;
 use super::survey::Survey;
 use super::{Datagram, Link, Protocol};
-use crate::scene::{CONTROLS, Rigged};
+use crate::scene::{Articulated, CONTROLS};
 use crate::{Answer, Earth, Frame, Geodetic};
 
 pub(crate) const NAME: &str = "native-FDM";
@@ -171,7 +171,10 @@ impl Protocol for NativeFdm {
         }
         world.get_mut::<Motion>(ownship).into_iter().for_each(|mut it| it.set_floor(correction.floor));
         for &entity in &self.aboard {
-            world.get_mut::<Rigged>(entity).into_iter().for_each(|mut it| it.controls = Some(state.controls));
+            world
+                .get_mut::<Articulated>(entity)
+                .into_iter()
+                .for_each(|mut it| it.controls = Some(state.controls));
         }
         self.reply.iter_mut().filter(|_| correction.is_start).for_each(ElevationReply::restart);
         self.unanswered = Some((state, datagram.instant_s(), correction.rise_m));

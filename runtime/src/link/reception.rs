@@ -8,7 +8,7 @@ use super::clock::HostClock;
 use super::losses::Losses;
 use super::motion::{Horizon, Movers, pose_all};
 use super::order::Order;
-use super::status::{Complaints, show_banner};
+use super::status::{RateLimitedLog, show_banner};
 use super::{Datagram, HostState, HostStatus, Link, Protocol, Smoothing};
 use crate::{Frame, HostRecord};
 
@@ -30,7 +30,7 @@ pub(crate) struct Times {
 pub(super) struct Following {
     pub smoothing: Smoothing,
     pub horizon: Horizon,
-    pub complaints: Complaints,
+    pub warnings: RateLimitedLog,
     /// Of this frame so far.
     pub record: HostRecord,
     pub order: Order,
@@ -48,7 +48,7 @@ impl Following {
     pub fn hear(&mut self, times: Times, host_time_s: Option<f64>, sequence: Option<u32>) -> f64 {
         let recovered_s = self.clock.instant_s(times.arrival_s, host_time_s, sequence);
         if self.clock.is_too_slow() && !times.is_synchronous {
-            self.complaints.add(
+            self.warnings.add(
                 times.due_s,
                 "its timestamps run at under a fifth of real time, and are ignored; check their unit",
             );
@@ -89,7 +89,7 @@ pub(crate) struct Reception {
     pub(super) is_known_live: bool,
     movers: Movers,
     /// Limits the lines about the host's coming and going.
-    news: Complaints,
+    news: RateLimitedLog,
     /// The message that is being applied again.
     repeated: Vec<u8>,
 }
@@ -100,7 +100,7 @@ impl Reception {
         let following = Following {
             smoothing: link.smoothing,
             horizon: Horizon { heard_s: LONG_AGO_S, due_s: LONG_AGO_S, limit_s: link.prediction_limit_s },
-            complaints: Complaints::new(protocol.name(), log::Level::Warn),
+            warnings: RateLimitedLog::new(protocol.name(), log::Level::Warn),
             record: HostRecord::default(),
             order: Order::default(),
             losses: Losses::default(),
@@ -109,7 +109,7 @@ impl Reception {
             last_arrival_s: None,
             steps_s: [f64::INFINITY; 5],
         };
-        let news = Complaints::new(protocol.name(), log::Level::Info);
+        let news = RateLimitedLog::new(protocol.name(), log::Level::Info);
         Self {
             protocol,
             following,

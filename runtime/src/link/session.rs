@@ -30,7 +30,7 @@ type Actors = Vec<(&'static str, Body)>;
 
 /// The frame that datagrams are taken for.
 #[derive(Clone, Copy)]
-pub(crate) struct Coming {
+pub(crate) struct NextFrame {
     /// As its `Frame` will have it.
     pub time_s: f64,
     /// When it wakes and will be shown, on the system's clock.
@@ -138,7 +138,7 @@ impl Session {
             let is_live = world.resource::<HostStatus>().state == HostState::Live;
             live.cadence.ask(now_s());
             if let Err(cause) = live.socket.send(&live.message, reply) {
-                following.complaints.add(frame.time_s, format_args!("cannot send to {reply}: {cause}"));
+                following.warnings.add(frame.time_s, format_args!("cannot send to {reply}: {cause}"));
             }
             let is_declared = live.cadence.is_declared();
             if live.cadence.is_synchronous() && (is_live || is_declared && self.has_fixed_step) {
@@ -159,8 +159,8 @@ impl Session {
         matches!(&self.source, Source::Live(live) if !self.has_fixed_step && !live.cadence.is_synchronous())
     }
 
-    /// Applies what has come while the host thread waits for its turn.
-    pub fn take_early(&mut self, world: &mut World, frame: Coming) -> Result<(), String> {
+    /// Applies what has come while the app thread waits for its turn.
+    pub fn take_early(&mut self, world: &mut World, frame: NextFrame) -> Result<(), String> {
         let Source::Live(live) = &mut self.source else { return Ok(()) };
         let start_s = now_s();
         live.deliver(&mut self.reception, world, frame, true, usize::MAX)?;
@@ -169,13 +169,13 @@ impl Session {
     }
 
     /// Applies the rest, as Pre-Cull begins.
-    pub fn take(&mut self, world: &mut World, frame: Coming) -> Result<(), String> {
+    pub fn take(&mut self, world: &mut World, frame: NextFrame) -> Result<(), String> {
         let most_bytes = if self.hears_early() { MOST_LATE_BYTES } else { usize::MAX };
         match &mut self.source {
             Source::Live(live) => live.deliver(
                 &mut self.reception,
                 world,
-                Coming { wake_s: now_s(), ..frame },
+                NextFrame { wake_s: now_s(), ..frame },
                 !self.has_fixed_step,
                 most_bytes,
             )?,
@@ -202,7 +202,7 @@ impl Live {
         &mut self,
         reception: &mut Reception,
         world: &mut World,
-        frame: Coming,
+        frame: NextFrame,
         is_timed: bool,
         most_bytes: usize,
     ) -> Result<(), String> {
@@ -214,7 +214,7 @@ impl Live {
                 let (count, sender) = (bytes.len(), received.sender);
                 reception
                     .following
-                    .complaints
+                    .warnings
                     .add(frame.time_s, format_args!("refused {count} bytes from {sender}: {why}"));
                 reception.following.record.refused += 1;
                 continue;
@@ -244,7 +244,7 @@ impl Live {
         let following = &mut reception.following;
         if self.batch.dropped > 0 {
             let (count, most_mib) = (self.batch.dropped, MOST_BYTES >> 20);
-            following.complaints.add(frame.time_s, format_args!("dropped {count} datagrams beyond the limit of {MOST_DATAGRAMS}, or {most_mib} MiB, a frame"));
+            following.warnings.add(frame.time_s, format_args!("dropped {count} datagrams beyond the limit of {MOST_DATAGRAMS}, or {most_mib} MiB, a frame"));
         }
         following.record.refused = following.record.refused.saturating_add(self.batch.dropped);
         following.record.wait = self.wait;

@@ -82,14 +82,14 @@ pub(super) fn show_banner(world: &mut World, protocol: &str) {
 }
 
 /// Logs at most one line every few seconds, and counts the rest.
-pub(super) struct Complaints {
+pub(super) struct RateLimitedLog {
     protocol: String,
     level: log::Level,
     next_s: f64,
     unsaid: u64,
 }
 
-impl Complaints {
+impl RateLimitedLog {
     pub fn new(protocol: &str, level: log::Level) -> Self {
         Self { protocol: protocol.into(), level, next_s: f64::MIN, unsaid: 0 }
     }

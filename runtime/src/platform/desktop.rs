@@ -14,8 +14,8 @@ use winit::event_loop::ActiveEventLoop;
 use winit::platform::x11::WindowAttributesExtX11;
 use winit::window::{Fullscreen, Window, WindowAttributes};
 
-use super::gl::{Seat, ShareGroup};
-use super::replug::{Change, Tenant};
+use super::gl::{PendingContext, ShareGroup};
+use super::replug::{Change, FullScreenWindow};
 use super::wayland::{Feedback, Presented};
 use super::{events, monitor, x11};
 use crate::rig::{Api, WindowRig};
@@ -30,7 +30,7 @@ const LOOK_AT_MONITORS_S: f64 = 0.5;
 /// A window, ready for its draw actor.
 pub(crate) struct Opened {
     /// `None` if another machine draws it.
-    pub seat: Option<Seat>,
+    pub pending_context: Option<PendingContext>,
     /// Its place among the share groups.
     pub group: usize,
     pub size_px: UVec2,
@@ -45,7 +45,7 @@ pub(crate) struct Opened {
 impl Opened {
     pub fn elsewhere(rig: &WindowRig) -> Self {
         Self {
-            seat: None,
+            pending_context: None,
             group: 0,
             size_px: rig.size_px,
             rate_hz: None,
@@ -71,9 +71,9 @@ impl Displays {
     }
 
     /// A context for a transfer actor.
-    pub fn seat(&self, group: usize) -> Result<Seat, Error> {
+    pub fn pending_context(&self, group: usize) -> Result<PendingContext, Error> {
         self.groups[group]
-            .seat()
+            .pending_context()
             .map_err(|cause| Error::new(format!("cannot make a shared GL context: {cause}")))
     }
 
@@ -97,7 +97,7 @@ impl Displays {
         let key = self.group_places.keys().next().copied().filter(|_| self.has_screens).unwrap_or(window.gpu);
         let group = self.group(key, || ShareGroup::headless(window.gpu, rig.graphics.api))?;
         self.windows.push(Opened {
-            seat: Some(self.groups[group].seat()?),
+            pending_context: Some(self.groups[group].pending_context()?),
             group,
             ..Opened::elsewhere(window)
         });
@@ -141,11 +141,15 @@ impl Displays {
         let window =
             Arc::new(display.create_window(attributes).map_err(|cause| format!("cannot open it: {cause}"))?);
         window.set_cursor_visible(monitors.is_empty());
-        let (mut tenant, spanned) = (Tenant::new(&rig.name, &monitors), &monitors[..]);
+        let (mut window_on_monitors, spanned) = (FullScreenWindow::new(&rig.name, &monitors), &monitors[..]);
         let is_unmapped = Arc::<AtomicBool>::default();
-        let watch = |server| watch_on_x11(server, &window, rig, spanned, tenant.take(), is_unmapped.clone());
+        let watch = |server| {
+            watch_on_x11(server, &window, rig, spanned, window_on_monitors.take(), is_unmapped.clone())
+        };
         let ticks = server.map(watch).transpose()?;
-        desktop.tenants.extend(tenant.map(|tenant| (tenant, window.clone())));
+        desktop
+            .full_screen
+            .extend(window_on_monitors.map(|window_on_monitors| (window_on_monitors, window.clone())));
         let raw = window.window_handle().map_err(|cause| cause.to_string())?.as_raw();
         let requester =
             desktop.feedback.as_ref().and_then(|feedback| feedback.requester(self.windows.len(), raw));
@@ -155,10 +159,10 @@ impl Displays {
             .next()
             .or_else(|| window.current_monitor())
             .or_else(|| display.available_monitors().next());
-        let seat = self.groups[group].window_seat(window.clone(), size_px, requester)?;
+        let pending_context = self.groups[group].window_seat(window.clone(), size_px, requester)?;
         desktop.windows.push((self.windows.len(), window));
         self.windows.push(Opened {
-            seat: Some(seat),
+            pending_context: Some(pending_context),
             group,
             size_px,
             rate_hz: shown_on.as_ref().and_then(monitor::rate_hz),
@@ -255,7 +259,7 @@ fn watch_on_x11(
     window: &Window,
     rig: &WindowRig,
     monitors: &[Monitor],
-    tenant: Option<Tenant>,
+    window_on_monitors: Option<FullScreenWindow>,
     is_unmapped: Arc<AtomicBool>,
 ) -> Result<flume::Receiver<Tick>, String> {
     let (id, parent) = (u64::from(window.id()) as u32, rig.x_parent);
@@ -265,7 +269,7 @@ fn watch_on_x11(
     let (sender, ticks) = flume::bounded(TICK_BACKLOG);
     let watch = move || {
         server
-            .watch(id, parent, &sender, tenant, &is_unmapped)
+            .watch(id, parent, &sender, window_on_monitors, &is_unmapped)
             .unwrap_or_else(|cause| log::debug!("retrace times have stopped: {cause}"))
     };
     std::thread::Builder::new()
@@ -275,23 +279,23 @@ fn watch_on_x11(
     Ok(ticks)
 }
 
-fn follow_on_wayland(display: &ActiveEventLoop, tenant: &mut Tenant, window: &Window) {
+fn follow_on_wayland(display: &ActiveEventLoop, window_on_monitors: &mut FullScreenWindow, window: &Window) {
     let (all, handles): (Vec<_>, Vec<_>) = monitor::list(display).into_iter().unzip();
-    if let Some(Change::Moved) = tenant.follow(&all) {
-        let own = all.iter().zip(handles).find(|it| *it.0 == tenant.monitors[0]);
+    if let Some(Change::Moved) = window_on_monitors.follow(&all) {
+        let own = all.iter().zip(handles).find(|it| *it.0 == window_on_monitors.monitors[0]);
         window.set_fullscreen(None);
         window.set_fullscreen(Some(Fullscreen::Borderless(own.map(|it| it.1))));
     }
 }
 
-/// The host's hold on the open windows.
+/// The frame loop's hold on the open windows.
 #[derive(Default)]
 pub(crate) struct Desktop {
     /// Each with its place in the rig.
     windows: Vec<(usize, Arc<Window>)>,
     feedback: Option<Feedback>,
     /// On Wayland. On X11, each window's own thread has its tenant.
-    tenants: Vec<(Tenant, Arc<Window>)>,
+    full_screen: Vec<(FullScreenWindow, Arc<Window>)>,
     look_until_s: f64,
 }
 
@@ -312,9 +316,11 @@ impl Desktop {
         if self.feedback.as_mut().is_some_and(Feedback::monitors_changed) {
             self.look_until_s = now_s() + LOOK_AT_MONITORS_S;
         }
-        let tenants = if now_s() < self.look_until_s { &mut self.tenants[..] } else { &mut [] };
+        let full_screen = if now_s() < self.look_until_s { &mut self.full_screen[..] } else { &mut [] };
         events::pump(handle, |display| {
-            tenants.iter_mut().for_each(|(tenant, window)| follow_on_wayland(display, tenant, window))
+            full_screen.iter_mut().for_each(|(window_on_monitors, window)| {
+                follow_on_wayland(display, window_on_monitors, window)
+            })
         })?;
         Ok(closed)
     }

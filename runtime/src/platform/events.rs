@@ -1,4 +1,4 @@
-//! The process's one event loop, which the host pumps just before Pre-Cull.
+//! The process's one event loop, which the frame loop pumps just before Pre-Cull.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;

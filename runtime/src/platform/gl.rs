@@ -116,9 +116,9 @@ impl ShareGroup {
     }
 
     /// A context with no surface.
-    pub fn seat(&self) -> Result<Seat, String> {
+    pub fn pending_context(&self) -> Result<PendingContext, String> {
         let context = new_context(&self.display, &self.config, self.api, self.robustness, Some(&self.first))?;
-        Ok(Seat { display: self.display.clone(), context, output: None })
+        Ok(PendingContext { display: self.display.clone(), context, output: None })
     }
 
     pub fn window_seat(
@@ -126,7 +126,7 @@ impl ShareGroup {
         window: Arc<Window>,
         size_px: UVec2,
         feedback: Option<FeedbackRequester>,
-    ) -> Result<Seat, String> {
+    ) -> Result<PendingContext, String> {
         let handle = window.window_handle().map_err(|cause| cause.to_string())?.as_raw();
         // GLES decodes sRGB whenever it copies, and so needs a window that encodes it again.
         let encodes = matches!(self.api, ContextApi::Gles(_)).then_some(true);
@@ -136,7 +136,10 @@ impl ShareGroup {
         // SAFETY: `Output` keeps the window alive until the surface has been dropped.
         let surface = unsafe { self.display.create_window_surface(&self.config, &attributes) };
         let surface = surface.map_err(|cause| format!("cannot draw in it: {cause}"))?;
-        Ok(Seat { output: Some(Output { surface, feedback, _window: window, size_px }), ..self.seat()? })
+        Ok(PendingContext {
+            output: Some(Output { surface, feedback, _window: window, size_px }),
+            ..self.pending_context()?
+        })
     }
 }
 
@@ -180,13 +183,13 @@ struct Output {
 }
 
 /// A context on its way to the thread that will use it.
-pub(crate) struct Seat {
+pub(crate) struct PendingContext {
     display: Display,
     context: NotCurrentContext,
     output: Option<Output>,
 }
 
-impl Seat {
+impl PendingContext {
     /// Makes it current. Use the device only while the first value lives and is resumed.
     pub fn enter(self) -> Result<(Current, Device), String> {
         let current = Current {

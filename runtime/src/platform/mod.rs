@@ -17,7 +17,7 @@ pub(crate) use children::{end_group, machine_name, tie_to_this_thread};
 pub(crate) use controllers::{Controllers, survey_controllers};
 pub(crate) use cpu_times::{CpuTimes, CpuUse};
 pub(crate) use desktop::{Desktop, Displays, Opened, open};
-pub(crate) use gl::{Current, Seat, gpu_count};
+pub(crate) use gl::{Current, PendingContext, gpu_count};
 pub use monitor::{Monitor, monitors};
 pub(crate) use threads::{Placement, REALTIME_PRIORITY, give_way, lower_priority, take_realtime_priority};
 pub(crate) use wayland::Presented;

@@ -3,7 +3,7 @@
 use crate::Monitor;
 
 /// A window that fills monitors.
-pub(super) struct Tenant {
+pub(super) struct FullScreenWindow {
     name: String,
     /// As they were when it was last placed. They are known by name, since an absent one shifts the numbers.
     pub monitors: Vec<Monitor>,
@@ -16,7 +16,7 @@ pub(super) enum Change {
     Moved,
 }
 
-impl Tenant {
+impl FullScreenWindow {
     pub fn new(name: &str, monitors: &[Monitor]) -> Option<Self> {
         (!monitors.is_empty()).then(|| Self {
             name: name.to_owned(),

@@ -35,7 +35,7 @@ struct Inbox {
     answered_s: f64,
 }
 
-/// The host's end. It shares winit's connection, and winit's pump reads the socket for it.
+/// The frame loop's end. It shares winit's connection, and winit's pump reads the socket for it.
 pub(super) struct Feedback {
     connection: Connection,
     queue: EventQueue<Inbox>,

@@ -17,7 +17,7 @@ use x11rb::protocol::xproto::{
 use x11rb::rust_connection::RustConnection;
 
 use super::monitor::covered;
-use super::replug::{Change, Tenant};
+use super::replug::{Change, FullScreenWindow};
 use crate::timing::Tick;
 use crate::{Monitor, TimingSource};
 
@@ -108,26 +108,26 @@ impl Server {
         Ok(all)
     }
 
-    fn follow(&self, window: u32, root: u32, tenant: &mut Tenant) -> Fallible<()> {
-        let Some(change) = tenant.follow(&self.monitors(root)?) else { return Ok(()) };
+    fn follow(&self, window: u32, root: u32, window_on_monitors: &mut FullScreenWindow) -> Fallible<()> {
+        let Some(change) = window_on_monitors.follow(&self.monitors(root)?) else { return Ok(()) };
         // A window manager would put it over another of the rig's screens, and holds it there while it is shown.
         self.0.unmap_window(window)?.check()?;
         if let Change::Moved = change {
             self.0.delete_property(window, self.0.intern_atom(false, b"_NET_WM_STATE")?.reply()?.atom)?;
             self.0.map_window(window)?.check()?;
-            self.span(window, &tenant.monitors)?;
+            self.span(window, &window_on_monitors.monitors)?;
         }
         Ok(())
     }
 
     /// Until the window is destroyed: sends the retraces of its monitor, and keeps it the size of
-    /// its parent, if it was given one. A `tenant` is kept on its monitors.
+    /// its parent, if it was given one. A `window_on_monitors` is kept on its monitors.
     pub fn watch(
         self,
         window: u32,
         parent: Option<u32>,
         ticks: &flume::Sender<Tick>,
-        mut tenant: Option<Tenant>,
+        mut window_on_monitors: Option<FullScreenWindow>,
         is_unmapped: &AtomicBool,
     ) -> Fallible<()> {
         let server = &self.0;
@@ -159,7 +159,7 @@ impl Server {
                             count: Some(event.msc),
                             source: TimingSource::Reported,
                         };
-                        // A host that is not listening does not need every tick.
+                        // A frame loop that is not listening does not need every tick.
                         let _ = ticks.try_send(tick);
                     }
                     server.present_notify_msc(window, (event.msc + 1) as u32, event.msc + 1, 0, 0)?;
@@ -171,7 +171,9 @@ impl Server {
                     server.configure_window(window, &size)?;
                 }
                 Event::ConfigureNotify(event) if event.window == root => {
-                    tenant.as_mut().map_or(Ok(()), |tenant| self.follow(window, root, tenant))?;
+                    window_on_monitors
+                        .as_mut()
+                        .map_or(Ok(()), |window_on_monitors| self.follow(window, root, window_on_monitors))?;
                 }
                 Event::UnmapNotify(event) if event.window == window => {
                     is_unmapped.store(true, Ordering::Relaxed)

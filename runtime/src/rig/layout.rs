@@ -1,7 +1,7 @@
 //! Lays a window's views out, and says what must be culled for them.
 
 use eyepoint_render::{Effects, Viewport, WindowSetup};
-use eyepoint_scenegraph::{CASCADES, CorrectionIds, Shot, ShotKind, ViewSetup};
+use eyepoint_scenegraph::{CASCADES, CorrectionIds, SubView, SubViewKind, ViewSetup};
 use glam::UVec2;
 
 use super::Compositing;
@@ -30,20 +30,22 @@ impl Rig {
         for (viewport, (view, rig)) in self.views_of(window).enumerate() {
             let part = (self.windows[window].part_of == Some(view)).then(|| rig.as_part());
             let rig = part.as_ref().unwrap_or(rig);
-            let (mut setup, shots) = (rig.setup(size_px), &mut layout.shots);
+            let (mut setup, sub_views) = (rig.setup(size_px), &mut layout.sub_views);
             setup.has_scene &= rig.composite.is_none();
-            let first_list = shots.len();
+            let first_list = sub_views.len();
             let (faces, atlas_px) =
                 if setup.has_scene { setup.lens.faces(setup.size_px) } else { (Vec::new(), setup.size_px) };
             let kinds = faces
                 .iter()
                 .enumerate()
-                .map(|(at, face)| ShotKind::Face { rays: face.rays(), is_first: at == 0 });
-            shots.extend(kinds.chain(faces.is_empty().then_some(ShotKind::Blank)).map(|kind| Shot {
-                view,
-                viewport,
-                kind,
-            }));
+                .map(|(at, face)| SubViewKind::Face { rays: face.rays(), is_first: at == 0 });
+            sub_views.extend(
+                kinds.chain(faces.is_empty().then_some(SubViewKind::Blank)).map(|kind| SubView {
+                    view,
+                    viewport,
+                    kind,
+                }),
+            );
             let first_cascade = effects.shadows.filter(|_| setup.has_scene).map(|(side_px, range_m)| {
                 let sees_the_same = |other: &ViewSetup| {
                     (&other.eye, &other.lod_group, other.layers)
@@ -52,13 +54,13 @@ impl Rig {
                 shadowed.iter().find(|(other, _)| sees_the_same(other)).map(|it| it.1).unwrap_or_else(|| {
                     let radii_m =
                         (0..CASCADES as i32).rev().map(|nearer| range_m / CASCADE_RATIO.powi(nearer));
-                    shots.extend(radii_m.map(|radius_m| Shot {
+                    sub_views.extend(radii_m.map(|radius_m| SubView {
                         view,
                         viewport,
-                        kind: ShotKind::Cascade { radius_m, side_px },
+                        kind: SubViewKind::Cascade { radius_m, side_px },
                     }));
-                    shadowed.push((setup.clone(), shots.len() - CASCADES));
-                    shots.len() - CASCADES
+                    shadowed.push((setup.clone(), sub_views.len() - CASCADES));
+                    sub_views.len() - CASCADES
                 })
             });
             layout.viewports.push(Viewport {

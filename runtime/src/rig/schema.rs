@@ -47,7 +47,7 @@ pub(super) struct TimingKeys {
     /// Which thread runs which stage. Default: `split`, or `paired` if a window lists one CPU.
     #[schemars(transform = words(&Threads::WORDS))]
     pub threads: Given<String>,
-    /// When the host frame starts. Default: `staggered`.
+    /// When the frame starts. Default: `staggered`.
     #[schemars(transform = words(&Phase::WORDS))]
     pub phase: Given<String>,
     /// Frames a second. On a monitor, the nearest whole divisor of its rate is used. Default: the monitor's,
@@ -68,9 +68,9 @@ pub(super) struct TimingKeys {
     /// Below 1, turns the load manager on, and is its floor. Default: 1.
     #[schemars(range(min = 0.01, max = 1))]
     pub min_lod_scale: Given<f64>,
-    /// Pins the host thread to one CPU.
+    /// Pins the app thread to one CPU.
     pub cpu: Given<Cpus>,
-    /// Asks for `SCHED_FIFO` for the host, cull and draw threads. A refusal is a warning.
+    /// Asks for `SCHED_FIFO` for the app, cull and draw threads. A refusal is a warning.
     pub realtime: bool,
 }
 

@@ -11,7 +11,7 @@ use crate::toml_file::TomlFile;
 pub enum Threads {
     /// One thread: Pre-Cull, then cull and draw of each window in turn.
     Serial,
-    /// Pre-Cull on the host thread, and one cull-and-draw thread a window.
+    /// Pre-Cull on the app thread, and one cull-and-draw thread a window.
     Paired,
     /// Cull and draw are separate actors that swap two display lists a view.
     #[default]
@@ -20,7 +20,7 @@ pub enum Threads {
     Pipelined,
 }
 
-/// When the host frame starts.
+/// When the frame starts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Phase {
@@ -88,7 +88,7 @@ pub(crate) struct Timing {
     pub watchdog_s: f64,
     /// Below 1, the load manager may shorten LOD ranges to this share.
     pub min_lod_scale: f64,
-    pub host_cpu: Option<u16>,
+    pub app_cpu: Option<u16>,
     pub realtime: bool,
 }
 
@@ -119,9 +119,9 @@ impl Timing {
                 ))
             })?,
         };
-        let host_cpu = keys.cpu.as_ref().map(|cpus| match cpus.get_ref().0[..] {
+        let app_cpu = keys.cpu.as_ref().map(|cpus| match cpus.get_ref().0[..] {
             [cpu] => Ok(cpu),
-            _ => Err(file.error(cpus, "the host is one thread; give one CPU")),
+            _ => Err(file.error(cpus, "the app has one thread; give one CPU")),
         });
         Ok(Self {
             threads,
@@ -135,7 +135,7 @@ impl Timing {
                 / 1e3,
             watchdog_s: file.number(&keys.watchdog_s, "watchdog_s", 0.1..=86_400.0)?.unwrap_or(30.0),
             min_lod_scale: file.number(&keys.min_lod_scale, "min_lod_scale", 0.01..=1.0)?.unwrap_or(1.0),
-            host_cpu: host_cpu.transpose()?,
+            app_cpu: app_cpu.transpose()?,
             realtime: keys.realtime,
         })
     }

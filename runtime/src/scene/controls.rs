@@ -19,7 +19,7 @@ struct Orbit {
 }
 
 #[derive(Component)]
-struct Roaming;
+struct FreeFlight;
 
 pub(super) fn show_alone(app: &mut App, model: Entity) {
     let mut sun = Sun::default();
@@ -36,7 +36,7 @@ pub(super) fn add_orbit(app: &mut App, subjects: Vec<Entity>, resizes: bool) {
 }
 
 pub(super) fn let_roam(app: &mut App, eye: Entity) {
-    app.world_mut().entity_mut(eye).insert(Roaming);
+    app.world_mut().entity_mut(eye).insert(FreeFlight);
     app.add_systems(PreCull, roam);
 }
 
@@ -64,8 +64,8 @@ fn frame_subjects(
         let pose = poses.p0().get(entity)?;
         let (centre, radius_m) = match tilesets.get(entity) {
             Ok(tileset) => (
-                tileset.entity_from_tileset().transform_point3(tileset.0.ball().centre),
-                tileset.0.ball().radius_m,
+                tileset.entity_from_tileset().transform_point3(tileset.0.sphere().centre),
+                tileset.0.sphere().radius_m,
             ),
             Err(_) => models.get(entity).ok()?.bounds().map(|it| (it.centre.as_dvec3(), it.radius.into()))?,
         };
@@ -112,7 +112,7 @@ fn orbit(
 }
 
 fn roam(
-    eye: Single<(&mut Pose, Has<ChildOf>), With<Roaming>>,
+    eye: Single<(&mut Pose, Has<ChildOf>), With<FreeFlight>>,
     earth: Option<Res<Earth>>,
     input: Res<Input>,
     frame: Res<Frame>,

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Rigged;
-use super::land::Surveyor;
+use super::Articulated;
+use super::land::AltitudeFinder;
 use crate::Error;
 use crate::link::cigi::EntityType;
 use crate::prelude::*;
@@ -157,7 +157,7 @@ impl EntityKeys {
         &self,
         file: &TomlFile,
         folder: &Path,
-        surveyor: &Surveyor,
+        altitude_finder: &AltitudeFinder,
     ) -> Result<Option<Track>, Error> {
         let Some(path) = &self.track else { return Ok(None) };
         let mut track = Track::load(file.path(path, folder)?).map_err(|why| file.error(path, why))?;
@@ -168,9 +168,9 @@ impl EntityKeys {
             return Err(file.error(path, "the track places this entity; remove its place and its parent"));
         }
         if track.is_geodetic() {
-            surveyor.make_round();
+            altitude_finder.make_round();
         }
-        track.survey_start(|place| surveyor.pose(path, place, None).ok().map(|it| it.position));
+        track.survey_start(|place| altitude_finder.pose(path, place, None).ok().map(|it| it.position));
         (track.start_s, track.looping) =
             (file.number(&self.track_start_s, "track_start_s", -1e9..=1e9)?.unwrap_or(0.0), self.track_loops);
         Ok(Some(track))
@@ -180,12 +180,12 @@ impl EntityKeys {
         &self,
         file: &TomlFile,
         folder: &Path,
-        surveyor: &Surveyor,
+        altitude_finder: &AltitudeFinder,
         models: &IndexMap<String, T>,
         named: &IndexMap<String, usize>,
     ) -> Result<Placed, Error> {
         let pose = self
-            .place(file, surveyor)?
+            .place(file, altitude_finder)?
             .with_scale(file.number(&self.scale, "scale", 1e-6..=1e6)?.unwrap_or(1.0))
             .turned_deg(
                 file.angle_deg(&self.heading_deg, "heading_deg")?,
@@ -220,7 +220,7 @@ impl EntityKeys {
                 .into_iter()
                 .fold(tileset, Tileset::with_error_px))
         };
-        let track = self.read_track(file, folder, surveyor)?;
+        let track = self.read_track(file, folder, altitude_finder)?;
         let is_flat = track.as_ref().is_some_and(|it| !it.is_geodetic());
         let is_grounded = self.follow_slope
             || self.parent.is_none() && track.as_ref().is_some_and(|it| !it.has_altitudes());
@@ -252,7 +252,7 @@ impl EntityKeys {
         })
     }
 
-    fn place(&self, file: &TomlFile, surveyor: &Surveyor) -> Result<Pose, Error> {
+    fn place(&self, file: &TomlFile, altitude_finder: &AltitudeFinder) -> Result<Pose, Error> {
         let geodetic = self.latitude_deg.iter().chain(&self.longitude_deg).chain(&self.altitude_m).next();
         match (geodetic, self.latitude_deg.as_ref().zip(self.longitude_deg.as_ref())) {
             (None, _) => self.position_m.as_ref().map_or(Ok(Pose::IDENTITY), |it| file.point_m(it, "position_m").map(Pose::at)),
@@ -264,7 +264,7 @@ impl EntityKeys {
             (_, Some((latitude, longitude))) => {
                 // One that follows the ground comes down on the topmost.
                 let altitude_m = self.altitude_m.as_ref().map(|it| *it.get_ref()).or(self.above_ground_m.as_ref().map(|it| 9000.0 + it.get_ref()));
-                surveyor.pose(latitude, [*latitude.get_ref(), *longitude.get_ref()], altitude_m)
+                altitude_finder.pose(latitude, [*latitude.get_ref(), *longitude.get_ref()], altitude_m)
             }
         }
     }
@@ -280,7 +280,8 @@ impl Placed {
         add(&mut entity, (self.is_cab == Some(true)).then_some(Cab));
         add(
             &mut entity,
-            self.model.map(|it| (models[it].model.clone(), Rigged::new(models[it].rigging.clone()))),
+            self.model
+                .map(|it| (models[it].model.clone(), Articulated::new(models[it].articulation.clone()))),
         );
         add(&mut entity, self.track.clone());
         add(&mut entity, self.model.and(self.animation.clone()));

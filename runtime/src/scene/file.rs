@@ -88,11 +88,11 @@ impl SceneFile {
         }
         let models =
             keys.model.values().map(|keys| ModelEntry::read(file, keys, folder)).collect::<Result<_, _>>()?;
-        let surveyor = land.surveyor(file);
+        let altitude_finder = land.altitude_finder(file);
         let mut entities = keys
             .entity
             .iter()
-            .map(|it| it.read(file, folder, &surveyor, &keys.model, &named))
+            .map(|it| it.read(file, folder, &altitude_finder, &keys.model, &named))
             .collect::<Result<Vec<_>, _>>()?;
         for (place, parent) in
             keys.entity.iter().enumerate().filter_map(|(place, keys)| Some((place, keys.parent.as_ref()?)))
@@ -101,9 +101,9 @@ impl SceneFile {
                 return Err(file.error(parent, format!("the parents from `{parent}` up form a cycle, or number over {MOST_DEPTH}; remove a `parent`")));
             }
         }
-        count_lights(file, &keys.lights, &surveyor)?;
+        count_lights(file, &keys.lights, &altitude_finder)?;
         let lights = |table: &Spanned<LightKeys>| {
-            let ((pose, points), keys) = (read_lights(file, table, &surveyor)?, table.get_ref());
+            let ((pose, points), keys) = (read_lights(file, table, &altitude_finder)?, table.get_ref());
             Ok(Lights {
                 name: keys.name.clone(),
                 parent: find(file, &keys.parent, "entity", &named)?.map(|at| named[at]),
@@ -163,7 +163,7 @@ impl SceneFile {
         let models: Vec<_> = self
             .models
             .iter()
-            .map(|entry| EntityType { model: entry.load(app), rigging: entry.rigging.clone() })
+            .map(|entry| EntityType { model: entry.load(app), articulation: entry.articulation.clone() })
             .collect();
         let ids: Vec<_> = self.entities.iter().map(|placed| app.spawn(placed.pose)).collect();
         self.entities

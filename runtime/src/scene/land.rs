@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use eyepoint_scenegraph::Imprint;
+use eyepoint_scenegraph::PlacedFootprint;
 use eyepoint_streaming::Quadtree;
 use glam::Vec3Swizzles;
 use schemars::JsonSchema;
@@ -96,13 +96,13 @@ pub(super) struct Land {
 }
 
 /// Finds the altitudes that a scene file leaves out. It waits for the files.
-pub(super) struct Surveyor<'a> {
+pub(super) struct AltitudeFinder<'a> {
     file: &'a TomlFile,
     land: &'a Land,
     ground: Option<Quadtree>,
 }
 
-impl Surveyor<'_> {
+impl AltitudeFinder<'_> {
     pub fn make_round(&self) {
         self.land.is_round.set(true);
     }
@@ -219,27 +219,27 @@ impl Land {
             };
         }
         land.is_round.set(land.terrain.is_some() || keys.geoid.is_some());
-        let surveyor = land.surveyor(file);
+        let altitude_finder = land.altitude_finder(file);
         let outlines = keys
             .flatten
             .iter()
-            .map(|it| surveyor.outline(it, false))
-            .chain(keys.cut.iter().map(|it| surveyor.outline(it, true)));
+            .map(|it| altitude_finder.outline(it, false))
+            .chain(keys.cut.iter().map(|it| altitude_finder.outline(it, true)));
         land.outlines = outlines.collect::<Result<_, _>>()?;
-        let surveyor = land.surveyor(file);
-        land.runways = runways.iter().map(|it| surveyor.runway(it)).collect::<Result<_, _>>()?;
+        let altitude_finder = land.altitude_finder(file);
+        land.runways = runways.iter().map(|it| altitude_finder.runway(it)).collect::<Result<_, _>>()?;
         Ok(land)
     }
 
     /// Its ground is shaped by the outlines and runways so far.
-    pub fn surveyor<'a>(&'a self, file: &'a TomlFile) -> Surveyor<'a> {
-        Surveyor { file, land: self, ground: self.shaped_ground() }
+    pub fn altitude_finder<'a>(&'a self, file: &'a TomlFile) -> AltitudeFinder<'a> {
+        AltitudeFinder { file, land: self, ground: self.shaped_ground() }
     }
 
     fn shaped_ground(&self) -> Option<Quadtree> {
         let sites =
             self.outlines.iter().cloned().chain(self.runways.iter().map(|it| it.1.site(Some(&self.earth))));
-        let imprints = sites.map(|(pose, footprint)| Imprint {
+        let imprints = sites.map(|(pose, footprint)| PlacedFootprint {
             footprint,
             world_from_local: pose.to_affine(),
             shapes: Vec::new(),
@@ -262,7 +262,7 @@ impl Land {
             (None, Some(ground)) => {
                 let height_m = ground.read_height_m(latitude_deg, longitude_deg).map_err(Error::new)?;
                 let height_m = height_m.ok_or_else(|| fault("is outside the scene's terrain"))?;
-                if ground.scenery().height(place) == Answer::NoData {
+                if ground.query_source().height(place) == Answer::NoData {
                     return Err(fault("is cut out of the scene's terrain"));
                 }
                 height_m

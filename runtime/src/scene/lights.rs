@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::land::{PlaceKeys, Surveyor};
+use super::land::{AltitudeFinder, PlaceKeys};
 use crate::Error;
 use crate::prelude::*;
 use crate::spanned::Spanned;
@@ -81,7 +81,7 @@ impl Row<'_> {
 fn read_row<'a>(
     file: &TomlFile,
     table: &'a Spanned<LightKeys>,
-    surveyor: &Surveyor,
+    altitude_finder: &AltitudeFinder,
 ) -> Result<Row<'a>, Error> {
     let keys = table.get_ref();
     let (given, is_geodetic) = match (&keys.points_deg, &keys.points_m, &keys.parent) {
@@ -95,7 +95,7 @@ fn read_row<'a>(
         }
     };
     let corner = |it: &PlaceKeys| match is_geodetic {
-        true => Ok((surveyor.place(it)?.position, it.get_ref().len() == 2)),
+        true => Ok((altitude_finder.place(it)?.position, it.get_ref().len() == 2)),
         false => Ok((file.point_m(it, "points_m")?, false)),
     };
     let corners = given.get_ref().iter().map(corner).collect::<Result<Vec<_>, Error>>()?;
@@ -114,11 +114,11 @@ fn read_row<'a>(
 pub(super) fn count_lights(
     file: &TomlFile,
     tables: &[Spanned<LightKeys>],
-    surveyor: &Surveyor,
+    altitude_finder: &AltitudeFinder,
 ) -> Result<(), Error> {
     let mut count = 0;
     for table in tables {
-        count += read_row(file, table, surveyor)?.count();
+        count += read_row(file, table, altitude_finder)?.count();
         if count > MOST_IN_A_SCENE {
             return Err(file.error(
                 table,
@@ -133,10 +133,10 @@ pub(super) fn count_lights(
 pub(super) fn read_lights(
     file: &TomlFile,
     table: &Spanned<LightKeys>,
-    surveyor: &Surveyor,
+    altitude_finder: &AltitudeFinder,
 ) -> Result<(Pose, Vec<LightPoint>), Error> {
     let keys = table.get_ref();
-    let row = read_row(file, table, surveyor)?;
+    let row = read_row(file, table, altitude_finder)?;
     let &Row { given, is_geodetic, ref corners, .. } = &row;
     let steps = |pair: &[(DVec3, bool)]| row.steps(pair);
     let between = corners.windows(2).flat_map(|pair| {
@@ -147,7 +147,7 @@ pub(super) fn read_lights(
             )
         })
     });
-    let pose = if is_geodetic { surveyor.place(&given.get_ref()[0])? } else { Pose::at(corners[0].0) };
+    let pose = if is_geodetic { altitude_finder.place(&given.get_ref()[0])? } else { Pose::at(corners[0].0) };
     let local_from_world = pose.to_affine().inverse();
 
     let color = keys.color.as_ref().map_or(Ok(Color::WHITE), |it| file.color(it, "color"))?;
@@ -179,8 +179,8 @@ pub(super) fn read_lights(
     let light = |(place, (mut position, is_on_the_ground)): (usize, (DVec3, bool))| {
         if is_on_the_ground {
             let at = Geodetic::of(position);
-            position =
-                surveyor.pose(given, [at.latitude_deg, at.longitude_deg], None)?.position + at.up() * POST_M;
+            position = altitude_finder.pose(given, [at.latitude_deg, at.longitude_deg], None)?.position
+                + at.up() * POST_M;
         }
         let mut light = first.clone().with_flash(
             first.period_s,

@@ -1,5 +1,7 @@
 //! What `eyepoint run` shows: a scene file, one model, terrain, a tileset, a track, or the built-in flight.
 
+mod articulation;
+mod articulation_keys;
 mod controls;
 mod entities;
 mod environment;
@@ -8,14 +10,12 @@ mod host;
 mod land;
 mod lights;
 mod models;
-mod rigging;
-mod rigging_keys;
 mod tour;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use articulation::{Articulated, Articulation, CONTROLS, Part, articulate};
 pub(crate) use file::SceneFile;
-pub(crate) use rigging::{CONTROLS, Part, Rigged, Rigging, rig_models};
 
 use crate::check::Kind;
 use crate::outputs::Input;

@@ -9,8 +9,8 @@ use glam::UVec3;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Rigging;
-use super::rigging_keys::{LodKeys, PartKeys, SurfaceKeys, SwitchKeys, read_rigging};
+use super::Articulation;
+use super::articulation_keys::{LodKeys, PartKeys, SurfaceKeys, SwitchKeys, read_rigging};
 use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
 use crate::toml_schema::words;
@@ -113,7 +113,7 @@ pub(crate) struct ModelEntry {
     pub kind: ModelKind,
     forward: Axis,
     pub variant: Option<String>,
-    pub rigging: Arc<Rigging>,
+    pub articulation: Arc<Articulation>,
 }
 
 impl ModelEntry {
@@ -137,7 +137,7 @@ impl ModelEntry {
             path,
             kind,
             variant: keys.variant.as_ref().map(|name| name.get_ref().clone()),
-            rigging: read_rigging(file, keys)?.into(),
+            articulation: read_rigging(file, keys)?.into(),
             forward: file.word(&keys.forward, "forward", &AXES)?.unwrap_or(Axis::PosZ),
         })
     }

@@ -1,4 +1,4 @@
-//! Chooses the retrace that each frame aims at, and works back from it to the host's wake-up.
+//! Chooses the retrace that each frame aims at, and works back from it to the app thread's wake-up.
 
 use super::RetraceClock;
 use super::cost::Cost;
@@ -134,7 +134,7 @@ impl Scheduler {
         let stage_s = if is_pipelined { step_s } else { 0.0 };
         let wake_s = start_s + 2.0 * stage_s;
 
-        // A host that is a little behind starts at once, if the frame can still be on time.
+        // A frame that is a little behind starts at once, if the frame can still be on time.
         let display_s = match self.last_display_s {
             Some(last_s) => {
                 let grace_s = (wake_s - self.whole.typical_s() - MARGIN_S).clamp(0.0, period_s / 2.0);

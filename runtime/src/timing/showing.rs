@@ -81,7 +81,7 @@ mod tests {
         for number in 0..300 {
             let plan = scheduler.plan(&clock, now_s);
             now_s = plan.wake_s + 0.001;
-            // The host hears of a frame only after it has planned the next.
+            // The frame loop hears of a frame only after it has planned the next.
             if let Some(swap) = unseen.take() {
                 showing.conclude(&swap, number, &clock, &mut scheduler);
                 now_s = now_s.max(swap.returned_s);

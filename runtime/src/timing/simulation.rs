@@ -57,9 +57,9 @@ struct Machine {
     clock: RetraceClock,
     scheduler: Scheduler,
     threads: Threads,
-    /// When the host, cull and draw are next free.
+    /// When the app, cull and draw are next free.
     free_s: [f64; 3],
-    /// Outcomes that the host has not yet seen, each with the time from which it can.
+    /// Outcomes that the frame loop has not yet seen, each with the time from which it can.
     unseen: std::collections::VecDeque<(f64, Outcome)>,
     last_shown_s: Option<f64>,
     random: Rng,

@@ -2,8 +2,8 @@
 
 use super::Track;
 use crate::Topology;
-use crate::craft::{material, mesh};
 use crate::prelude::*;
+use crate::procedural::{material, mesh};
 
 const MOST_RUNGS: f64 = 20_000.0;
 /// The ladder hangs this far below the eye, and is twice as wide.

@@ -61,9 +61,9 @@ pub(super) fn midnight_s(year: u32, month: u32, day: u32) -> Option<f64> {
 
 /// Makes times of day rise through midnight.
 #[derive(Default)]
-pub(super) struct Midnights(Option<(f64, f64)>);
+pub(super) struct DayRollover(Option<(f64, f64)>);
 
-impl Midnights {
+impl DayRollover {
     pub fn count_on(&mut self, clock_s: f64) -> f64 {
         let (last_s, mut days_s) = self.0.unwrap_or((clock_s, 0.0));
         if clock_s < last_s - DAY_S / 2.0 {

@@ -93,7 +93,7 @@ fn midnight_s(line: &[u8]) -> Option<f64> {
 
 pub(super) fn read(bytes: &[u8]) -> Result<Recording, String> {
     let (mut extensions, mut date_s, mut is_ellipsoidal) = (Extensions::default(), None, false);
-    let (mut fixes, mut days) = (Vec::<(Row, f64)>::new(), dates::Midnights::default());
+    let (mut fixes, mut days) = (Vec::<(Row, f64)>::new(), dates::DayRollover::default());
     let mut ending = Ending::Whole;
     for (number, line) in lines(bytes) {
         match line {

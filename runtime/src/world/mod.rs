@@ -121,7 +121,7 @@ pub struct Tileset(pub(crate) files::Tileset);
 
 impl std::fmt::Debug for Tileset {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.debug_tuple("Tileset").field(&self.0.ball()).finish()
+        formatter.debug_tuple("Tileset").field(&self.0.sphere()).finish()
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
-use eyepoint_scenegraph::{Footprints, Pager, Progress, Sceneries, Scenery, Viewers};
+use eyepoint_scenegraph::{Footprints, Pager, Progress, QuerySource, QuerySources, Viewers};
 use eyepoint_streaming::{PlacedTileset, Quadtree};
 use rustc_hash::FxHashSet;
 
@@ -78,7 +78,7 @@ impl Paging {
         let Some(terrain) = world.get_resource::<Terrain>().cloned() else {
             if let Some(land) = self.land.take() {
                 land.old.into_iter().chain([land.pager]).for_each(|pager| _ = world.despawn(pager.entity));
-                world.resource_mut::<Sceneries>().terrain = None;
+                world.resource_mut::<QuerySources>().terrain = None;
             }
             return;
         };
@@ -88,11 +88,11 @@ impl Paging {
             it.terrain.0.is(&terrain.0) && it.earth == earth && footprints.are(&it.footprints)
         });
         let resolved = if is_current { None } else { footprints.resolve() };
-        world.resource_mut::<Sceneries>().is_unsettled = !is_current && resolved.is_none();
-        let Some((footprints, imprints)) = resolved else { return };
+        world.resource_mut::<QuerySources>().is_unsettled = !is_current && resolved.is_none();
+        let Some((footprints, placed_footprints)) = resolved else { return };
         terrain.0.limit_to(self.ram_bytes);
-        let source = Quadtree::new(&terrain.0, earth.clone(), imprints);
-        world.resource_mut::<Sceneries>().terrain = Some(source.scenery());
+        let source = Quadtree::new(&terrain.0, earth.clone(), placed_footprints);
+        world.resource_mut::<QuerySources>().terrain = Some(source.query_source());
         let same = self.land.as_ref().filter(|it| it.terrain.0.is(&terrain.0));
         let has_warned = same.map(|it| it.has_warned).unwrap_or_default();
         let old = self.land.take().map(|land| match land.old {
@@ -137,8 +137,8 @@ impl Paging {
             }
             self.tilesets.push((entity, Pager::new(source, world)));
         }
-        world.resource_mut::<Sceneries>().tilesets =
-            self.tilesets.iter().map(|it| it.1.source.clone() as Arc<dyn Scenery>).collect();
+        world.resource_mut::<QuerySources>().tilesets =
+            self.tilesets.iter().map(|it| it.1.source.clone() as Arc<dyn QuerySource>).collect();
     }
 
     /// Sends for what queries have missed. True if there was any.

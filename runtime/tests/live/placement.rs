@@ -24,7 +24,7 @@ fn threads_of(process: &Process) -> BTreeMap<String, (String, u32)> {
         let cpus = read("status")?.split_once("Cpus_allowed_list:")?.1.split_whitespace().next()?.to_owned();
         let policy = read("stat")?.rsplit_once(')')?.1.split_whitespace().nth(38)?.parse().ok()?;
         let is_main = task.ends_with(process.0.id().to_string());
-        Some((if is_main { "host".into() } else { read("comm")?.trim().to_owned() }, (cpus, policy)))
+        Some((if is_main { "app".into() } else { read("comm")?.trim().to_owned() }, (cpus, policy)))
     };
     std::fs::read_dir(format!("/proc/{}/task", process.0.id()))
         .unwrap()
@@ -54,7 +54,7 @@ fn pinned_threads_have_their_cpus_and_real_time_is_granted_or_warned_of() {
         } else {
             libc::SCHED_FIFO
         };
-        for (name, cpu) in wanted.iter().chain(&[("host", b)]) {
+        for (name, cpu) in wanted.iter().chain(&[("app", b)]) {
             assert_eq!(threads[*name], (cpu.to_string(), policy as u32), "{name}");
         }
         assert_eq!(threads.contains_key("cull w"), wanted.len() == 2);

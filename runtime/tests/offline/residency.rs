@@ -191,7 +191,7 @@ fn with_slow_storage_no_frame_thread_reads_and_detail_catches_up() {
     let (mut app, eye) = start("transfer.gpu_budget_mb = 4", real_time());
     add_stations(&mut app, &folder, &SIDES_PX);
     let _playing = ["cube.nrrd", "clip.y4m"].map(|name| app.load_model(folder.join(name)));
-    // The first read takes twelve frames' time, so a host that waited for it would be past it by now.
+    // The first read takes twelve frames' time, so a frame loop that waited for it would be past it by now.
     assert!(app.step().unwrap() && !figures(&app).is_idle);
     for station in [0, 5, 2, 3, 0] {
         for passed in (0..6).cycle().take(20) {

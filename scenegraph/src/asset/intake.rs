@@ -56,7 +56,7 @@ impl Intake {
             kind,
             ids: AssetId(first)..AssetId(first + count),
         });
-        let assets = Assets::counting_from(first, assets.changes.clone(), assets.host.clone());
+        let assets = Assets::counting_from(first, assets.changes.clone(), assets.app_thread.clone());
         Self { assets, source, file: None, only: None, keeps_shapes: false, bytes: 0 }
     }
 

@@ -86,7 +86,7 @@ pub struct Mirror {
     changes: flume::Sender<AssetChange>,
     /// Where its handles report their ends.
     nowhere: flume::Sender<AssetChange>,
-    host: Thread,
+    app_thread: Thread,
 }
 
 impl Assets {
@@ -108,7 +108,7 @@ impl Mirror {
             fetch,
             changes: store.changes.clone(),
             nowhere: flume::bounded(0).0,
-            host: store.host.clone(),
+            app_thread: store.app_thread.clone(),
         }
     }
 
@@ -165,7 +165,7 @@ impl Mirror {
                 (Content::Target(shape), Handle::Other)
             }
             Listing::Stream(layout) if layout.is_none_or(|it| it.is_sound()) => {
-                let ring = Ring::new(layout, Pacing::EveryFrame, self.host.clone());
+                let ring = Ring::new(layout, Pacing::EveryFrame, self.app_thread.clone());
                 ring.end();
                 (Content::Stream(ring.clone()), Handle::Stream(ring, None))
             }

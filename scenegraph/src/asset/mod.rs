@@ -89,7 +89,7 @@ const FIRST_LOAD: u64 = 1 << 44;
 pub struct Assets {
     next_id: u64,
     changes: flume::Sender<AssetChange>,
-    host: Thread,
+    app_thread: Thread,
     models: FxHashMap<PathBuf, Weak<ModelFile>>,
     loads_started: u64,
     /// Each file that it has been asked to read.
@@ -104,11 +104,11 @@ pub fn asset_store() -> (Assets, flume::Receiver<AssetChange>) {
 }
 
 impl Assets {
-    fn counting_from(next_id: u64, changes: flume::Sender<AssetChange>, host: Thread) -> Self {
+    fn counting_from(next_id: u64, changes: flume::Sender<AssetChange>, app_thread: Thread) -> Self {
         Self {
             next_id,
             changes,
-            host,
+            app_thread,
             models: FxHashMap::default(),
             loads_started: 0,
             files: FxHashSet::default(),
@@ -221,7 +221,7 @@ impl Assets {
         Self::counting_from(
             FIRST_LOAD + self.loads_started * IDS_A_LOAD,
             self.changes.clone(),
-            self.host.clone(),
+            self.app_thread.clone(),
         )
     }
 

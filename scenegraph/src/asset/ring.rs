@@ -1,4 +1,4 @@
-//! A stream's ring of frames, which a producer, the uploaders, the host and draw hand round.
+//! A stream's ring of frames, which a producer, the uploaders, the frame loop and draw hand round.
 //!
 //! A slot goes `Free` → `Writing` → `Filled` → `Ready` → `Shown` → `Free`. It is `Ready` only once
 //! every GPU's fence has passed its upload, and `Free` only once every frame that showed it is drawn.
@@ -45,7 +45,7 @@ impl FrameLayout {
     }
 }
 
-/// Which frame the host shows next.
+/// Which frame the frame loop shows next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pacing {
     /// The oldest.
@@ -105,7 +105,7 @@ struct Slot {
     /// The GPUs that have begun on it, one bit each, and how many have ended.
     taken_by: u64,
     uploads: usize,
-    /// The host's hold while it is current, and one for each window still to draw it.
+    /// The frame loop's hold while it is current, and one for each window still to draw it.
     holds: u32,
 }
 
@@ -158,7 +158,7 @@ pub struct Ring {
     pub pacing: Pacing,
     /// Set if its frames are read again, for nodes, and so must stay in ordinary memory.
     pub is_copied: AtomicBool,
-    host: Thread,
+    app_thread: Thread,
     state: Mutex<State>,
     freed: Condvar,
     memories: [Mutex<Memory>; SLOTS],
@@ -173,7 +173,7 @@ impl std::fmt::Debug for Ring {
 /// The producer's side.
 impl Ring {
     /// Without a layout, a decoder feeds it.
-    pub(super) fn new(layout: Option<FrameLayout>, pacing: Pacing, host: Thread) -> Arc<Self> {
+    pub(super) fn new(layout: Option<FrameLayout>, pacing: Pacing, app_thread: Thread) -> Arc<Self> {
         let state = Mutex::new(State { is_fed: layout.is_none(), ..State::default() });
         let layout = layout.map_or_else(OnceLock::new, OnceLock::from);
         Arc::new(Self {
@@ -181,7 +181,7 @@ impl Ring {
             rate_hz: OnceLock::new(),
             pacing,
             is_copied: false.into(),
-            host,
+            app_thread,
             state,
             freed: Condvar::new(),
             memories: Default::default(),
@@ -190,7 +190,7 @@ impl Ring {
 
     /// A slot to write to.
     pub fn blank(&self, may_wait: bool) -> Result<Blank<'_>, StreamError> {
-        let is_host = std::thread::current().id() == self.host.id();
+        let is_host = std::thread::current().id() == self.app_thread.id();
         let mut state = self.state.lock();
         loop {
             if state.is_closed {
@@ -209,7 +209,7 @@ impl Ring {
                 drop(state);
                 return Ok(Blank { ring: self, at, memory: Some(self.memories[at].lock()) });
             }
-            // The host can wait for draw, but not for a frame that only it can begin.
+            // The frame loop can wait for draw, but not for a frame that only it can begin.
             let is_draining =
                 (0..SLOTS).any(|at| state.slots[at].phase == Phase::Shown && state.current != Some(at));
             if !may_wait || is_host && !is_draining {
@@ -228,7 +228,7 @@ impl Ring {
         (state.sent, state.dropped)
     }
 
-    /// The time of the host's latest frame.
+    /// The time of the frame loop's latest frame.
     pub fn time_s(&self) -> f64 {
         self.state.lock().time_s
     }
@@ -236,7 +236,7 @@ impl Ring {
     /// The decoder has no more frames.
     pub fn end(&self) {
         self.state.lock().is_fed = false;
-        self.host.unpark();
+        self.app_thread.unpark();
     }
 
     /// Whether the decoder has ended, and its last frame has been shown.
@@ -329,12 +329,12 @@ impl Ring {
             state.drop_stale(self.pacing);
             drop(state);
             self.freed.notify_all();
-            self.host.unpark();
+            self.app_thread.unpark();
         }
     }
 }
 
-/// The frame of a stream that one host frame shows.
+/// The frame of a stream that one frame shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StreamPick {
     /// The stream.
@@ -366,7 +366,7 @@ impl Drop for Showing {
     }
 }
 
-/// The host's side.
+/// The frame loop's side.
 impl Ring {
     /// Whether the frame to show at `time_s` is uploaded, counting the first `sent` that were sent.
     pub fn is_settled(&self, time_s: f64, sent: u64) -> bool {

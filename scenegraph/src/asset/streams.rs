@@ -169,7 +169,7 @@ impl Assets {
             Delivery::EveryFrame => Pacing::EveryFrame,
             Delivery::LatestWins => Pacing::LatestWins,
         };
-        Ring::new(Some(layout), pacing, self.host.clone())
+        Ring::new(Some(layout), pacing, self.app_thread.clone())
     }
 
     /// Adds a texture that the app feeds.

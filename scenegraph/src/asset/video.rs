@@ -69,7 +69,7 @@ impl Assets {
     pub fn load_video(&mut self, path: impl AsRef<Path>, options: VideoOptions) -> Video {
         self.files.insert(path.as_ref().to_owned());
         let pacing = if options.every_frame { Pacing::EveryFrame } else { Pacing::Timed };
-        let ring = Ring::new(None, pacing, self.host.clone());
+        let ring = Ring::new(None, pacing, self.app_thread.clone());
         let lease =
             self.announce(Content::Video(ring.clone(), path.as_ref().to_owned(), options), Origin::App);
         Video { texture: Texture::new(lease, TextureKind::Stream { is_3d: false }), ring }

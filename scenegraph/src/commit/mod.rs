@@ -1,7 +1,7 @@
 //! The commit: copies what Pre-Cull changed from the ECS world into the cull index.
 
 mod changes;
-mod joints;
+mod hierarchy;
 mod journal;
 mod looks;
 mod transforms;
@@ -96,9 +96,9 @@ impl Committer {
         }
         scene.for_each_restyled(|entity| walker.mark(entity));
         for_each_sixteen(simd, &scene.linked_poses, |entities, transforms| {
-            entities.iter().for_each(|&entity| walker.joints.prefetch(entity));
+            entities.iter().for_each(|&entity| walker.hierarchy.prefetch(entity));
             for (lane, &entity) in entities.iter().enumerate() {
-                if !walker.joints.note_move(entity, DAffine3::from_cols_array(&transforms.get(lane))) {
+                if !walker.hierarchy.note_move(entity, DAffine3::from_cols_array(&transforms.get(lane))) {
                     walker.mark(entity);
                 }
             }

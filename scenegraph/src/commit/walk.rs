@@ -7,7 +7,7 @@ use glam::DAffine3;
 use rustc_hash::FxHashSet;
 
 use super::MAX_DEPTH;
-use super::joints::{Joints, Standing};
+use super::hierarchy::{Standing, TransformHierarchy};
 use super::looks::Looks;
 use crate::index::{Drawable, GateId};
 use crate::{Billboard, CullIndex, Hidden, Instance, Layers, LodRange, Material, Mesh, Pose, Simd, Switch};
@@ -80,7 +80,7 @@ impl Inherited {
 pub(super) struct Walker {
     pub default_material: Material,
     pub looks: Looks,
-    pub joints: Joints,
+    pub hierarchy: TransformHierarchy,
     /// By slot: changed, and not yet placed.
     is_marked: Vec<bool>,
     marked: Vec<Entity>,
@@ -94,7 +94,7 @@ impl Walker {
         Self {
             default_material,
             looks: Looks::default(),
-            joints: Joints::default(),
+            hierarchy: TransformHierarchy::default(),
             is_marked: Vec::new(),
             marked: Vec::new(),
             ancestors: Vec::new(),
@@ -123,7 +123,7 @@ impl Walker {
         index.gates.remove(entity.index_u32());
         index.palettes.remove(&entity.index_u32());
         self.warned.remove(&entity);
-        self.joints.forget(entity);
+        self.hierarchy.forget(entity);
         self.looks.forget(entity);
     }
 
@@ -149,9 +149,9 @@ impl Walker {
 
     /// Call after `place_marked`.
     pub fn follow_moves(&mut self, simd: Simd, nodes: &Nodes, index: &mut CullIndex) {
-        let mut joints = std::mem::take(&mut self.joints);
-        joints.follow_moves(simd, index, |entity| self.mark(entity));
-        self.joints = joints;
+        let mut hierarchy = std::mem::take(&mut self.hierarchy);
+        hierarchy.follow_moves(simd, index, |entity| self.mark(entity));
+        self.hierarchy = hierarchy;
         self.place_marked(nodes, index);
     }
 
@@ -164,9 +164,9 @@ impl Walker {
             None => Standing::Group,
         };
         if node.parent.is_some() || node.children.is_some() || node.range.is_some() {
-            self.joints.record(node.entity, node.parent.map(ChildOf::parent), local, standing, gate);
+            self.hierarchy.record(node.entity, node.parent.map(ChildOf::parent), local, standing, gate);
         } else {
-            self.joints.forget(node.entity);
+            self.hierarchy.forget(node.entity);
         }
     }
 
@@ -193,7 +193,7 @@ impl Walker {
                 &node,
                 local,
                 own.shown,
-                is_faulty || self.joints.is_faulty(top),
+                is_faulty || self.hierarchy.is_faulty(top),
                 gate.unwrap_or(GateId::NONE),
             );
             inherited = own.for_child(&node, child);

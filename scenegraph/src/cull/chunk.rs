@@ -17,14 +17,14 @@ pub(super) struct Chunk {
     pub tally: Tally,
     pub mover_count: usize,
     pub first_mover: usize,
-    /// One for each group that is not a tile, and one for each that is.
+    /// One for each group that is not a cell, and one for each that is.
     masks: Vec<Mask>,
     seen: Vec<Seen>,
 }
 
 impl Chunk {
     pub fn count(&mut self, groups: &Groups, sight: Sight) {
-        let mut tiles = 0;
+        let mut cells = 0;
         self.mover_count = 0;
         self.masks.clear();
         for &group in &groups.all[self.groups.clone()] {
@@ -35,11 +35,11 @@ impl Chunk {
                     (mask, &sight.index.movers.batches[first..])
                 }
                 Group::Page(page) => (sight.of_page(page), &sight.index.page(page.place).batches[..]),
-                Group::Tile(sweep) => {
-                    self.seen.resize_with(self.seen.len().max(tiles + 1), || Seen::NONE);
-                    self.seen[tiles].find(&groups.sweeps[sweep], sight);
-                    self.seen[tiles].count(&groups.sweeps[sweep], sight, &mut self.tally);
-                    tiles += 1;
+                Group::Cell(sweep) => {
+                    self.seen.resize_with(self.seen.len().max(cells + 1), || Seen::NONE);
+                    self.seen[cells].find(&groups.sweeps[sweep], sight);
+                    self.seen[cells].count(&groups.sweeps[sweep], sight, &mut self.tally);
+                    cells += 1;
                     continue;
                 }
             };
@@ -88,7 +88,7 @@ impl Chunk {
                         .expect(COUNTED)
                         .for_each(|place| put(&mut cursors[batches[place] as usize], first + place));
                 }
-                Group::Tile(sweep) => {
+                Group::Cell(sweep) => {
                     let output = Output { cursors, ends, references };
                     seen.next().expect(COUNTED).scatter(&groups.sweeps[sweep], sight, output)
                 }

@@ -2,10 +2,10 @@
 
 use super::frustum::{Frustum, Overlap};
 use super::radix::radix_sort;
-use crate::index::PAGES_PER_TILE;
+use crate::index::PAGES_PER_CELL;
 use crate::{CullIndex, DisplayList, INSTANCES_PER_PAGE};
 
-/// A tile's own order knows nothing of the eye, so these pages, which hide the most, go before any.
+/// A cell's own order knows nothing of the eye, so these pages, which hide the most, go before any.
 const NEAREST_PAGES: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -17,11 +17,11 @@ pub(super) struct ListedPage {
     pub is_whole: bool,
 }
 
-/// A tile of which so much is in view that it is quicker to go through its ready-sorted objects.
+/// A cell of which so much is in view that it is quicker to go through its ready-sorted objects.
 pub(super) struct Sweep {
-    pub tile: usize,
-    /// In the tile's order.
-    pub pages: [Option<ListedPage>; PAGES_PER_TILE],
+    pub cell: usize,
+    /// In the cell's order.
+    pub pages: [Option<ListedPage>; PAGES_PER_CELL],
 }
 
 #[derive(Clone, Copy)]
@@ -32,13 +32,13 @@ pub(super) enum Group {
     },
     Page(ListedPage),
     /// By its place among the sweeps.
-    Tile(usize),
+    Cell(usize),
 }
 
 impl Group {
     /// Roughly what it costs, in pages.
     pub fn weight(&self) -> usize {
-        if let Self::Tile(_) = self { PAGES_PER_TILE / 4 } else { 1 }
+        if let Self::Cell(_) = self { PAGES_PER_CELL / 4 } else { 1 }
     }
 }
 
@@ -74,7 +74,7 @@ impl Groups {
                 Some(sweep) => {
                     let pages = &mut self.sweeps[sweep as usize].pages;
                     if pages.iter().all(Option::is_none) {
-                        self.all.push(Group::Tile(sweep as usize));
+                        self.all.push(Group::Cell(sweep as usize));
                     }
                     pages[usize::from(place_in_tile)] = Some(page);
                 }
@@ -87,12 +87,12 @@ impl Groups {
         let [found, spare] = &mut self.found;
         found.clear();
         self.sweeps.clear();
-        for (tile_place, tile) in index.tiles.iter().enumerate() {
-            let (tile_overlap, first) = (frustum.overlap(&tile.extent), found.len());
+        for (tile_place, cell) in index.cells.iter().enumerate() {
+            let (tile_overlap, first) = (frustum.overlap(&cell.extent), found.len());
             if tile_overlap == Overlap::Outside {
                 continue;
             }
-            for (place_in_tile, &place) in (0..).zip(&tile.pages) {
+            for (place_in_tile, &place) in (0..).zip(&cell.pages) {
                 let page = index.page(place);
                 let overlap = match tile_overlap {
                     Overlap::Inside => Overlap::Inside,
@@ -106,10 +106,10 @@ impl Groups {
                     found.push((coarse_range, Found { place, is_whole, place_in_tile, sweep: None }));
                 }
             }
-            // A sweep reads all of a tile's objects, but each at a quarter of the cost.
-            if tile.sorted.is_some() && (found.len() - first) * 4 > tile.pages.len() {
+            // A sweep reads all of a cell's objects, but each at a quarter of the cost.
+            if cell.sorted.is_some() && (found.len() - first) * 4 > cell.pages.len() {
                 found[first..].iter_mut().for_each(|it| it.1.sweep = Some(self.sweeps.len() as u32));
-                self.sweeps.push(Sweep { tile: tile_place, pages: [None; PAGES_PER_TILE] });
+                self.sweeps.push(Sweep { cell: tile_place, pages: [None; PAGES_PER_CELL] });
             }
         }
         radix_sort(found, spare);

@@ -2,7 +2,7 @@
 //!
 //! Objects are counted by batch, the batches that showed up are radix-sorted by their state keys,
 //! and a second pass puts each object's four-byte reference in its place. Pages are visited near
-//! to far, so each run is coarsely in depth order too. Tiles that are well in view are already in
+//! to far, so each run is coarsely in depth order too. Cells that are well in view are already in
 //! order of batch, and are only filtered. Blended objects are then sorted by range.
 
 mod chunk;

@@ -1,4 +1,4 @@
-//! The two passes over a tile whose objects are already in order of batch. They cost little for each
+//! The two passes over a cell whose objects are already in order of batch. They cost little for each
 //! object, and mostly so much for each batch.
 
 use std::ops::Range;
@@ -8,13 +8,13 @@ use super::groups::Sweep;
 use super::tally::Tally;
 use super::visible::{Mask, Sight};
 use crate::INSTANCES_PER_PAGE;
-use crate::index::{INSTANCES_PER_TILE, PAGES_PER_TILE, Sorted};
+use crate::index::{INSTANCES_PER_TILE, PAGES_PER_CELL, Sorted};
 use crate::simd::Path;
 
-/// By page of the tile: what turns a place in the tile into a reference.
-type Shifts = [u32; PAGES_PER_TILE];
+/// By page of the cell: what turns a place in the cell into a reference.
+type Shifts = [u32; PAGES_PER_CELL];
 
-/// A bit for each object in the tile's order of batch, and room to read past the last.
+/// A bit for each object in the cell's order of batch, and room to read past the last.
 pub(super) struct Seen([u8; INSTANCES_PER_TILE / 8 + 8]);
 
 /// Where a chunk's references go. The cursors and the ends are by batch.
@@ -25,7 +25,7 @@ pub(super) struct Output<'a> {
 }
 
 fn sorted<'a>(sweep: &Sweep, sight: Sight<'a>) -> &'a Sorted {
-    sight.index.tiles[sweep.tile].sorted.as_ref().expect("only sorted tiles are swept")
+    sight.index.cells[sweep.cell].sorted.as_ref().expect("only sorted tiles are swept")
 }
 
 impl Seen {
@@ -117,7 +117,7 @@ impl Seen {
 fn one_by_one(places: &[u16; 32], mut bits: u32, shifts: &Shifts, room: &[AtomicU32]) {
     for reference in &room[..bits.count_ones() as usize] {
         let place = places[bits.trailing_zeros() as usize % 32];
-        let shift = shifts[usize::from(place) / INSTANCES_PER_PAGE % PAGES_PER_TILE];
+        let shift = shifts[usize::from(place) / INSTANCES_PER_PAGE % PAGES_PER_CELL];
         reference.store(shift.wrapping_add(place.into()), Ordering::Relaxed);
         bits &= bits - 1;
     }

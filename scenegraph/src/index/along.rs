@@ -47,7 +47,7 @@ impl CullIndex {
             }
         }
         let enters = |it: &Extent| segment.meets_box(it.centre - it.half_size, it.centre + it.half_size, 1.0);
-        let pages = self.tiles.iter().filter(|tile| enters(&tile.extent)).flat_map(|tile| &tile.pages);
+        let pages = self.cells.iter().filter(|cell| enters(&cell.extent)).flat_map(|cell| &cell.pages);
         for page in pages.map(|&page| self.page(page)).filter(|page| enters(&page.extent)) {
             page.present.for_each(|place| {
                 let (centre, radius) = page.spheres[place / LANES].get(place % LANES);

@@ -22,7 +22,7 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    /// The range at which it ends, before the view's scale. A tile's depends on the view's pixels.
+    /// The range at which it ends, before the view's scale. A cell's depends on the view's pixels.
     pub fn reach_m(&self) -> f64 {
         self.tile_radius_m.map_or(self.far_m, |_| f64::INFINITY)
     }

@@ -1,26 +1,26 @@
 //! The cull index: the only copy of the scene that cull reads.
 //!
-//! An object starts among the movers. Once it has been still for a while it is built into a tile,
+//! An object starts among the movers. Once it has been still for a while it is built into a cell,
 //! and it returns to the movers when it next changes. Its instance record is the same in both.
 
 mod along;
 mod batches;
+mod cells;
 mod gates;
 mod movers;
 mod moves;
 mod settle;
-mod tiles;
 
 use glam::Vec4;
 use rustc_hash::FxHashMap;
 
 pub(crate) use along::Candidate;
 pub(crate) use batches::{Batch, Drawable, NO_BATCH};
+pub use cells::{BuildJob, BuiltCells};
+pub(crate) use cells::{Extent, INSTANCES_PER_TILE, PAGES_PER_CELL, Page, Sorted};
 pub(crate) use gates::GateId;
 pub(crate) use movers::WorldSpheres;
 pub(crate) use moves::Transforms;
-pub use tiles::{BuildJob, BuiltTiles};
-pub(crate) use tiles::{Extent, INSTANCES_PER_TILE, PAGES_PER_TILE, Page, Sorted};
 
 use crate::{INSTANCES_PER_PAGE, Instance, Material, Mesh};
 
@@ -62,7 +62,7 @@ pub struct CullIndex {
     pub(crate) batches: batches::Batches,
     pub(crate) gates: gates::Gates,
     pub(crate) movers: movers::Movers,
-    pub(crate) tiles: Vec<tiles::Tile>,
+    pub(crate) cells: Vec<cells::Cell>,
     /// By slot: how a skinned or morphed object is bent.
     pub(crate) palettes: FxHashMap<u32, Vec<Vec4>>,
     /// By slot, on a replica: the entity's slot on the master.
@@ -76,7 +76,7 @@ pub struct CullIndex {
 }
 
 impl CullIndex {
-    /// How many objects cull must test one by one, since no tile holds them.
+    /// How many objects cull must test one by one, since no cell holds them.
     pub fn mover_count(&self) -> usize {
         self.movers.live()
     }

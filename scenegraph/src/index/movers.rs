@@ -1,4 +1,4 @@
-//! Flat arrays of the objects that moved lately, or that no tile holds yet.
+//! Flat arrays of the objects that moved lately, or that no cell holds yet.
 
 use glam::DVec3;
 

@@ -1,12 +1,12 @@
-//! Moves objects that have come to rest into tiles, and rebuilds tiles that have thinned out.
+//! Moves objects that have come to rest into cells, and rebuilds cells that have thinned out.
 
-use super::tiles::{Draft, Entry, Tile};
-use super::{BuildJob, BuiltTiles, CullIndex, Home, NO_BATCH};
+use super::cells::{Cell, Draft, Entry};
+use super::{BuildJob, BuiltCells, CullIndex, Home, NO_BATCH};
 use crate::InstancePage;
 
 /// Fewer objects than this are culled faster where they are.
 const FEWEST_WORTH_A_JOB: usize = 256;
-/// Bounds the frame time spent on copying old tiles into a job, and on installing new ones.
+/// Bounds the frame time spent on copying old cells into a job, and on installing new ones.
 const OBJECTS_PER_FRAME: usize = 16_384;
 const FRAMES_BETWEEN_LOOKS: u32 = 4;
 
@@ -16,12 +16,12 @@ pub(super) struct Settling {
     pub has_begun: bool,
     pub tiles_thinned: bool,
     job_is_out: bool,
-    arrived: Vec<Tile<Draft>>,
+    arrived: Vec<Cell<Draft>>,
     free_pages: Vec<u32>,
 }
 
 impl CullIndex {
-    /// Call after each commit. It installs a frame's share of the tiles on offer, and returns the
+    /// Call after each commit. It installs a frame's share of the cells on offer, and returns the
     /// next job if one is due. Only one job is out at a time.
     pub fn settle(&mut self) -> Option<BuildJob> {
         if !std::mem::replace(&mut self.settling.has_begun, true) {
@@ -43,7 +43,7 @@ impl CullIndex {
     }
 
     /// Hands back a job's result, to be installed over the next frames.
-    pub fn offer(&mut self, built: BuiltTiles) {
+    pub fn offer(&mut self, built: BuiltCells) {
         self.settling.job_is_out = false;
         self.settling.arrived = built.0;
     }
@@ -56,11 +56,11 @@ impl CullIndex {
 
     fn install(&mut self, mut budget: usize) {
         while budget > 0
-            && let Some(Tile { extent, pages, sorted, built }) = self.settling.arrived.pop()
+            && let Some(Cell { extent, pages, sorted, built }) = self.settling.arrived.pop()
         {
             budget = budget.saturating_sub(built);
             let pages = pages.into_iter().map(|draft| self.install_page(draft)).collect();
-            self.tiles.push(Tile { extent, pages, sorted, built });
+            self.cells.push(Cell { extent, pages, sorted, built });
             self.settling.tiles_thinned = true;
         }
     }
@@ -87,24 +87,24 @@ impl CullIndex {
         page_place
     }
 
-    fn live_in(&self, tile: &Tile) -> usize {
-        tile.pages.iter().map(|&page| self.page(page).live).sum()
+    fn live_in(&self, cell: &Cell) -> usize {
+        cell.pages.iter().map(|&page| self.page(page).live).sum()
     }
 
     fn tidy(&mut self) {
         let homes = &mut self.homes;
         self.movers.compact(|slot, place| homes[slot as usize] = Home::mover(place));
         if self.settling.tiles_thinned {
-            let mut tiles = std::mem::take(&mut self.tiles);
-            tiles.retain(|tile| {
-                let is_empty = self.live_in(tile) == 0;
-                for &page in tile.pages.iter().filter(|_| is_empty) {
+            let mut cells = std::mem::take(&mut self.cells);
+            cells.retain(|cell| {
+                let is_empty = self.live_in(cell) == 0;
+                for &page in cell.pages.iter().filter(|_| is_empty) {
                     self.pages[page as usize] = None;
                     self.settling.free_pages.push(page);
                 }
                 !is_empty
             });
-            self.tiles = tiles;
+            self.cells = cells;
         }
     }
 
@@ -116,9 +116,9 @@ impl CullIndex {
         let movers = || self.movers.settles_at.iter().zip(&self.movers.batches);
         let still = movers().filter(|&mover| is_still(mover)).count();
         let is_sparse =
-            |tile: &Tile| tile.built >= 4 * FEWEST_WORTH_A_JOB && self.live_in(tile) * 2 < tile.built;
+            |cell: &Cell| cell.built >= 4 * FEWEST_WORTH_A_JOB && self.live_in(cell) * 2 < cell.built;
         let is_due =
-            still >= FEWEST_WORTH_A_JOB || (self.settling.tiles_thinned && self.tiles.iter().any(is_sparse));
+            still >= FEWEST_WORTH_A_JOB || (self.settling.tiles_thinned && self.cells.iter().any(is_sparse));
         if !is_due {
             self.settling.tiles_thinned = false;
             return None;
@@ -127,13 +127,13 @@ impl CullIndex {
         let still_instances =
             self.movers.instances.iter().zip(movers()).filter(|&(_, mover)| is_still(mover));
         slots.extend(still_instances.map(|(instance, _)| instance.slot()));
-        // Small tiles merge with a job of their own size, so that a trickle of arrivals makes few
-        // tiles and each object is rebuilt only a logarithmic number of times.
-        for tile in &self.tiles {
-            let live = self.live_in(tile);
+        // Small cells merge with a job of their own size, so that a trickle of arrivals makes few
+        // cells and each object is rebuilt only a logarithmic number of times.
+        for cell in &self.cells {
+            let live = self.live_in(cell);
             let fits = slots.len() - still + live <= OBJECTS_PER_FRAME;
-            if fits && (is_sparse(tile) || live <= slots.len().min(OBJECTS_PER_FRAME / 2)) {
-                for page in tile.pages.iter().map(|&page| self.page(page)) {
+            if fits && (is_sparse(cell) || live <= slots.len().min(OBJECTS_PER_FRAME / 2)) {
+                for page in cell.pages.iter().map(|&page| self.page(page)) {
                     page.present.for_each(|place| slots.push(page.data.instances[place].slot()));
                 }
             }

@@ -170,12 +170,12 @@ impl<'a> Canvas<'a> {
         let placed =
             Affine2::from_scale_angle_translation(Vec2::new(height_px / 2.0, height_px), 0.0, top_left);
         // It fails only if the caller's `Display` does; what that wrote is shown.
-        let _ = write!(Typist { canvas: self.transformed(placed), color, cell: Vec2::ZERO }, "{text}");
+        let _ = write!(TextWriter { canvas: self.transformed(placed), color, cell: Vec2::ZERO }, "{text}");
     }
 
     /// As [`text`](Self::text), with the middle of its block of lines at `centre`.
     pub fn text_centred(&mut self, centre: Vec2, height_px: f32, color: Color, text: impl Display) {
-        let mut ruler = Ruler::default();
+        let mut ruler = TextMeasurer::default();
         let _ = write!(ruler, "{text}");
         let size = Vec2::new(ruler.columns as f32 / 2.0, ruler.line as f32 + 1.0) * height_px;
         self.text(centre - size / 2.0, height_px, color, text);
@@ -188,13 +188,13 @@ fn corners(top_left: Vec2, size: Vec2) -> [Vec2; 4] {
 
 /// Measures text in characters.
 #[derive(Default)]
-struct Ruler {
+struct TextMeasurer {
     line: u32,
     column: u32,
     columns: u32,
 }
 
-impl Write for Ruler {
+impl Write for TextMeasurer {
     fn write_str(&mut self, text: &str) -> std::fmt::Result {
         for character in text.chars() {
             (self.line, self.column) =
@@ -206,13 +206,13 @@ impl Write for Ruler {
 }
 
 /// Its canvas has one unit for each character.
-struct Typist<'a> {
+struct TextWriter<'a> {
     canvas: Canvas<'a>,
     color: Color,
     cell: Vec2,
 }
 
-impl Write for Typist<'_> {
+impl Write for TextWriter<'_> {
     fn write_str(&mut self, text: &str) -> std::fmt::Result {
         let Canvas { list, setting } = &mut self.canvas;
         let paint = setting.painter(self.color, 1.0, Affine2::ZERO);

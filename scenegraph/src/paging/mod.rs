@@ -14,7 +14,7 @@ use glam::DVec3;
 
 pub use viewer::Viewers;
 
-use crate::{Assets, Ball, Compression, Frame, Hidden, LodRange, Material, Mesh, Pose, Presence};
+use crate::{Assets, BoundingSphere, Compression, Frame, Hidden, LodRange, Material, Mesh, Pose, Presence};
 
 /// A tile hands over at this share of the error allowed, which leaves its children room to morph.
 pub const HAND_OVER: f64 = 0.8;
@@ -31,7 +31,7 @@ pub(crate) struct Paged;
 /// A tile's content and children.
 pub struct Tile<K> {
     /// It holds the tile and all below it.
-    pub ball: Ball,
+    pub sphere: BoundingSphere,
     /// What it draws, placed in the world.
     pub parts: Vec<(Pose, Mesh, Material)>,
     /// What its parts take on the GPU.
@@ -41,7 +41,7 @@ pub struct Tile<K> {
     /// Whether its children are drawn with it, each as it comes, and not in its place.
     pub adds: bool,
     /// With a guess at each one's ball.
-    pub children: Vec<(K, Ball)>,
+    pub children: Vec<(K, BoundingSphere)>,
 }
 
 /// Where tiles come from.
@@ -227,20 +227,22 @@ impl<S: TileSource> Walk<'_, S> {
             (if stands_in { f64::INFINITY } else { tile.error_m }, self.error_px * HAND_OVER);
         let (viewers, thrift) = (self.viewers, self.thrift);
         // Its error in pixels now and soon, and whether that calls for children.
-        let judge = |ball: &Ball, has_them: bool| {
+        let judge = |sphere: &BoundingSphere, has_them: bool| {
             let slack = if has_them { DROP_AT } else { LOAD_AT };
-            let pixels = viewers.pixels_a_metre(ball, slack);
+            let pixels = viewers.pixels_a_metre(sphere, slack);
             // A tile with no content is off by about a tenth of its size.
             let errors_px =
-                pixels.map(|it| it * if error_m.is_finite() { error_m } else { ball.radius_m / 10.0 });
+                pixels.map(|it| it * if error_m.is_finite() { error_m } else { sphere.radius_m / 10.0 });
             (errors_px, stands_in || pixels[1] * error_m * slack > allowed_px * thrift)
         };
-        let whole = judge(&tile.ball, children.first().is_some_and(Option::is_some));
-        let gate =
-            |ball: &Ball, is_finer: bool| LodRange::by_error(error_m / allowed_px, ball.radius_m, is_finer);
+        let whole = judge(&tile.sphere, children.first().is_some_and(Option::is_some));
+        let gate = |sphere: &BoundingSphere, is_finer: bool| {
+            LodRange::by_error(error_m / allowed_px, sphere.radius_m, is_finer)
+        };
         let (mut all_ready, mut is_all_ruled_out) = (true, !tile.children.is_empty());
-        for (child, (key, ball)) in children.iter_mut().zip(&tile.children) {
-            let ([now_px, soon_px], is_wanted) = if tile.adds { judge(ball, child.is_some()) } else { whole };
+        for (child, (key, sphere)) in children.iter_mut().zip(&tile.children) {
+            let ([now_px, soon_px], is_wanted) =
+                if tile.adds { judge(sphere, child.is_some()) } else { whole };
             if !is_wanted || !viewers.admit(|eye| self.source.is_for(key, eye)) {
                 child.take().and_then(|it| it.shown).inspect(|it| _ = self.world.despawn(it.top));
                 all_ready &= is_wanted && tile.adds;
@@ -255,7 +257,7 @@ impl<S: TileSource> Walk<'_, S> {
             if child.shown.is_none() && !matches!(child.order.outcome.get(), Some(None)) {
                 self.progress.worst_error_px = self.progress.worst_error_px.max(now_px);
                 if let Some(own) = shown.filter(|_| tile.adds && is_ready) {
-                    self.show(child, own.top, tile.ball.centre, Some(&|ball| gate(ball, true)));
+                    self.show(child, own.top, tile.sphere.centre, Some(&|sphere| gate(sphere, true)));
                     self.progress.is_busy = true;
                 }
             }
@@ -271,12 +273,12 @@ impl<S: TileSource> Walk<'_, S> {
                 None if all_ready => {
                     let finer = *own
                         .finer
-                        .insert(self.world.spawn((Paged, ChildOf(own.top), gate(&tile.ball, true))).id());
-                    self.world.entity_mut(own.content).insert(gate(&tile.ball, false));
+                        .insert(self.world.spawn((Paged, ChildOf(own.top), gate(&tile.sphere, true))).id());
+                    self.world.entity_mut(own.content).insert(gate(&tile.sphere, false));
                     children
                         .iter_mut()
                         .flatten()
-                        .for_each(|child| self.show(child, finer, tile.ball.centre, None));
+                        .for_each(|child| self.show(child, finer, tile.sphere.centre, None));
                     // Their own children may be ready too.
                     self.progress.is_busy = true;
                 }
@@ -297,12 +299,12 @@ impl<S: TileSource> Walk<'_, S> {
         node: &mut Node<S::Key>,
         parent: Entity,
         origin: DVec3,
-        gate: Option<&dyn Fn(&Ball) -> LodRange>,
+        gate: Option<&dyn Fn(&BoundingSphere) -> LodRange>,
     ) {
         let Some(Some(tile)) = node.order.outcome.get() else { return };
-        let centre = tile.ball.centre;
+        let centre = tile.sphere.centre;
         let mut top = self.world.spawn((Paged, Pose::at(centre - origin), ChildOf(parent)));
-        gate.inspect(|gate| _ = top.insert(gate(&tile.ball)));
+        gate.inspect(|gate| _ = top.insert(gate(&tile.sphere)));
         let top = top.id();
         let content = self.world.spawn((Paged, ChildOf(top))).id();
         for (pose, mesh, material) in &tile.parts {

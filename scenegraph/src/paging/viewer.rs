@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::{Ball, EARTH_RADIUS_M, Earth, Level, Segment, Views};
+use crate::{BoundingSphere, EARTH_RADIUS_M, Earth, Level, Segment, Views};
 
 /// Tiles are sent for this long before the eye would need them.
 const LOOK_AHEAD_S: f64 = 4.0;
@@ -67,21 +67,21 @@ impl Viewers {
         self.all.is_empty() || self.all.iter().any(|it| test(it.path.from))
     }
 
-    /// The most pixels that a metre within `ball` spans: now, and at any time soon. It is 0 out of reach,
+    /// The most pixels that a metre within `sphere` spans: now, and at any time soon. It is 0 out of reach,
     /// which `slack` stretches.
-    pub(super) fn pixels_a_metre(&self, ball: &Ball, slack: f64) -> [f64; 2] {
+    pub(super) fn pixels_a_metre(&self, sphere: &BoundingSphere, slack: f64) -> [f64; 2] {
         self.all.iter().fold([0.0; 2], |[now, soon], viewer| {
-            let to_centre = ball.centre - viewer.path.from;
+            let to_centre = sphere.centre - viewer.path.from;
             let range_m = to_centre.length();
             let is_aside = viewer.cone.is_some_and(|(axis, half_rad)| {
-                range_m > ball.radius_m
-                    && axis.angle_between(to_centre) - (ball.radius_m / range_m).asin() > half_rad * slack
+                range_m > sphere.radius_m
+                    && axis.angle_between(to_centre) - (sphere.radius_m / range_m).asin() > half_rad * slack
             });
-            let span = |range_m: f64, reach_m: f64| match range_m - ball.radius_m {
+            let span = |range_m: f64, reach_m: f64| match range_m - sphere.radius_m {
                 gap_m if gap_m < reach_m && !is_aside => 1.0 / (gap_m.max(0.01) * viewer.pixel_rad),
                 _ => 0.0,
             };
-            let nearest_m = viewer.path.distance_squared(ball.centre).sqrt();
+            let nearest_m = viewer.path.distance_squared(sphere.centre).sqrt();
             [span(range_m, viewer.reach_m).max(now), span(nearest_m, viewer.reach_m * slack).max(soon)]
         })
     }

@@ -101,7 +101,7 @@ struct Due {
     is_shown: bool,
 }
 
-/// The host's record of the passes and their targets.
+/// The frame loop's record of the passes and their targets.
 pub struct PassQueue {
     /// By name: a view's window, and its place there.
     views: Vec<(String, (usize, usize))>,

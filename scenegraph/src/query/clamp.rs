@@ -79,7 +79,7 @@ pub(crate) fn clamp_to_ground(
     for child in &children {
         log::warn!("entity {child} has a parent, so its `Clamp` does nothing; clamp the topmost one");
     }
-    let waits = &surroundings.sceneries.clamps_wait;
+    let waits = &surroundings.query_sources.clamps_wait;
     waits.store(false, Ordering::Relaxed);
     for (entity, clamp, mut pose) in &mut clamped {
         let up = surroundings.level(pose.position).up();

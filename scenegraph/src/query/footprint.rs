@@ -42,7 +42,7 @@ impl Footprint {
 
 /// A [`Footprint`] in its place, with its outline worked out.
 #[derive(Debug)]
-pub struct Imprint {
+pub struct PlacedFootprint {
     /// Its outline has at least three corners.
     pub footprint: Footprint,
     /// Its entity's pose.
@@ -73,17 +73,17 @@ impl Footprints<'_, '_> {
 
     /// What [`are`](Self::are) compares with, and the imprints. `None` while a model's triangles are to come.
     #[expect(clippy::type_complexity, reason = "it is used in one place")]
-    pub fn resolve(&self) -> Option<(Vec<(Footprint, Pose)>, Vec<Imprint>)> {
-        let mut imprints = Vec::new();
+    pub fn resolve(&self) -> Option<(Vec<(Footprint, Pose)>, Vec<PlacedFootprint>)> {
+        let mut placed_footprints = Vec::new();
         for (entity, footprint, pose) in self.placed() {
-            let mut imprint = Imprint {
+            let mut placed_footprint = PlacedFootprint {
                 footprint: footprint.clone(),
                 world_from_local: pose.to_affine(),
                 shapes: Vec::new(),
             };
             if footprint.outline_m.is_empty() {
-                imprint.shapes = self.shapes_of(entity)?;
-                let points = imprint.shapes.iter().flat_map(|(mesh_from_world, shape)| {
+                placed_footprint.shapes = self.shapes_of(entity)?;
+                let points = placed_footprint.shapes.iter().flat_map(|(mesh_from_world, shape)| {
                     let local_from_mesh = (*mesh_from_world * pose.to_affine()).inverse();
                     shape
                         .geometry
@@ -91,18 +91,18 @@ impl Footprints<'_, '_> {
                         .iter()
                         .map(move |it| local_from_mesh.transform_point3(DVec3::from(*it)).xz())
                 });
-                imprint.footprint.outline_m = convex_hull(points.collect());
+                placed_footprint.footprint.outline_m = convex_hull(points.collect());
             }
-            let outline = &imprint.footprint.outline_m;
+            let outline = &placed_footprint.footprint.outline_m;
             if outline.len() >= 3 && outline.iter().all(|it| it.is_finite()) {
-                imprints.push(imprint);
+                placed_footprints.push(placed_footprint);
             } else {
                 log::warn!(
                     "the footprint of entity {entity} is left out: give it a mesh, or an outline of three or more finite corners"
                 );
             }
         }
-        Some((self.placed().map(|it| (it.1.clone(), it.2)).collect(), imprints))
+        Some((self.placed().map(|it| (it.1.clone(), it.2)).collect(), placed_footprints))
     }
 
     fn shapes_of(&self, top: Entity) -> Option<Vec<(DAffine3, Arc<Shape>)>> {

@@ -17,8 +17,8 @@ use parking_lot::RwLock;
 
 pub use clamp::Clamp;
 pub(crate) use clamp::{clamp_to_ground, keep_ground_geometry};
-pub use footprint::{Footprint, Footprints, Imprint};
-pub use shape::{Ball, Crossing, Segment, Shape};
+pub use footprint::{Footprint, Footprints, PlacedFootprint};
+pub use shape::{BoundingSphere, Crossing, Segment, Shape};
 
 use crate::commit::MAX_DEPTH;
 use crate::index::Candidate;
@@ -92,7 +92,7 @@ pub struct Hit {
 }
 
 /// Paged data that answers queries. It never waits: what it lacks, it sends for.
-pub trait Scenery: Send + Sync {
+pub trait QuerySource: Send + Sync {
     /// The first surface along a segment. It is `NoData` only if it also meets none.
     fn cross(&self, segment: &Segment) -> Answer<Option<(Crossing, Struck)>>;
 
@@ -104,11 +104,11 @@ pub trait Scenery: Send + Sync {
 
 /// All that queries are answered from.
 #[derive(Resource, Default)]
-pub struct Sceneries {
+pub struct QuerySources {
     /// The terrain.
-    pub terrain: Option<Arc<dyn Scenery>>,
+    pub terrain: Option<Arc<dyn QuerySource>>,
     /// The tilesets.
-    pub tilesets: Vec<Arc<dyn Scenery>>,
+    pub tilesets: Vec<Arc<dyn QuerySource>>,
     /// Whether the terrain waits for a model that is to shape it.
     pub is_unsettled: bool,
     /// Whether some clamped entity lacked the data for its ground in this frame.
@@ -124,7 +124,7 @@ pub struct Sceneries {
 /// what may meet one is pending. Ground that is not to be drawn takes [`Layers::NONE`](crate::Layers::NONE).
 #[derive(SystemParam)]
 pub struct Surroundings<'w, 's> {
-    sceneries: Res<'w, Sceneries>,
+    query_sources: Res<'w, QuerySources>,
     earth: Option<Res<'w, Earth>>,
     entities: &'w Entities,
     links: Query<'w, 's, (Option<&'static ChildOf>, Has<Ground>), Without<Paged>>,
@@ -192,7 +192,7 @@ impl Surroundings<'_, '_> {
         if !(to - from).length_squared().is_finite() {
             return Answer::NoData;
         }
-        self.sceneries.terrain.iter().for_each(|terrain| search.note(terrain.cross(&segment)));
+        self.query_sources.terrain.iter().for_each(|terrain| search.note(terrain.cross(&segment)));
         // Nothing behind the terrain need be read.
         let segment = Segment { from, to: segment.at(search.best.map_or(1.0, |best| best.0.share)) };
         search.best.iter_mut().for_each(|best| best.0.share = 1.0);
@@ -239,7 +239,7 @@ impl Surroundings<'_, '_> {
             return Answer::NoData;
         }
         let (mut search, depth_m) = (Search::default(), (start_m - LOWEST_M).max(1.0));
-        if let Some((terrain, place)) = self.sceneries.terrain.as_ref().zip(place) {
+        if let Some((terrain, place)) = self.query_sources.terrain.as_ref().zip(place) {
             let crossing = |(height_m, normal, struck)| {
                 Some((Crossing { share: (start_m - height_m) / depth_m, normal }, struck))
             };
@@ -269,12 +269,12 @@ impl Surroundings<'_, '_> {
 
     /// Tilesets and entities.
     fn search(&self, segment: &Segment, only_ground: bool, ignoring: Option<Entity>, search: &mut Search) {
-        search.is_pending |= self.sceneries.is_unsettled;
-        self.sceneries.tilesets.iter().for_each(|tileset| search.note(tileset.cross(segment)));
+        search.is_pending |= self.query_sources.is_unsettled;
+        self.query_sources.tilesets.iter().for_each(|tileset| search.note(tileset.cross(segment)));
         if only_ground && self.grounds.is_empty() {
             return;
         }
-        let index = self.sceneries.index.read();
+        let index = self.query_sources.index.read();
         search.is_pending |= !index.has_begun();
         index.along(segment, false, |object| {
             let Some(entity) = self.entity_of(&object) else { return };

@@ -44,12 +44,12 @@ impl Segment {
 /// A sphere in the world.
 #[derive(Clone, Copy, Debug, Default)]
 #[expect(missing_docs, reason = "the names say it")]
-pub struct Ball {
+pub struct BoundingSphere {
     pub centre: DVec3,
     pub radius_m: f64,
 }
 
-impl Ball {
+impl BoundingSphere {
     /// About the middle of some points.
     pub fn around(points: impl Iterator<Item = DVec3> + Clone) -> Self {
         let (low, high) =

@@ -36,12 +36,12 @@ impl Surroundings<'_, '_> {
         admits: impl Fn(Entity) -> bool,
         hits: &mut Vec<Hit>,
     ) -> bool {
-        let mut is_whole = !self.sceneries.is_unsettled;
-        for tileset in &self.sceneries.tilesets {
+        let mut is_whole = !self.query_sources.is_unsettled;
+        for tileset in &self.query_sources.tilesets {
             is_whole &=
                 self.each_crossing(segment, ONE_SURFACE_M, hits, |it| tileset.cross(it)) != Answer::Pending;
         }
-        let index = self.sceneries.index.read();
+        let index = self.query_sources.index.read();
         is_whole &= index.has_begun();
         index.along(segment, true, |object| {
             if let Some(entity) = self.entity_of(&object).filter(|&it| admits(it)) {
@@ -65,7 +65,7 @@ impl Surroundings<'_, '_> {
         [first, last]: [f64; 2],
         hits: &mut Vec<Hit>,
     ) -> Answer<()> {
-        let Some(terrain) = &self.sceneries.terrain else { return Answer::Known(()) };
+        let Some(terrain) = &self.query_sources.terrain else { return Answer::Known(()) };
         let (piece, before) = (Segment { from: segment.at(first), to: segment.at(last) }, hits.len());
         let answer = self.each_crossing(&piece, PAST_TERRAIN_M, hits, |it| terrain.cross(it));
         if hits.len() > before {

@@ -97,7 +97,7 @@ pub(crate) struct Outdoors<'w, 's> {
 }
 
 /// Directions in the world, which all eyes share.
-struct Heavens {
+struct CelestialDirections {
     to_sun: DVec3,
     to_moon: DVec3,
     stars_from_world: DMat3,
@@ -108,7 +108,7 @@ pub(crate) fn light_views(mut views: ResMut<Views>, outdoors: Outdoors) {
     let front = Level::at(views.front().frame.lod_origin, outdoors.earth.as_deref());
     let calendar = outdoors.calendar.as_deref().copied().unwrap_or(Calendar::at(0.0));
     let earth_from_world = front.place.map_or_else(|| calendar.place.world_from_level(), |_| DMat3::IDENTITY);
-    let heavens = Heavens {
+    let celestial = CelestialDirections {
         to_sun: front.world_from_level * outdoors.sun.direction(),
         to_moon: front.world_from_level * towards(outdoors.moon.azimuth_deg, outdoors.moon.elevation_deg),
         stars_from_world: calendar.earth_from_stars().transpose() * earth_from_world,
@@ -125,9 +125,9 @@ pub(crate) fn light_views(mut views: ResMut<Views>, outdoors: Outdoors) {
                     &known,
                     level.altitude_m,
                     level.place.is_some(),
-                    heavens.to_sun.dot(level.up()),
+                    celestial.to_sun.dot(level.up()),
                 );
-                view.light.ambience = outdoors.ambience(eye, &level, &heavens, &view.light.sky);
+                view.light.ambience = outdoors.ambience(eye, &level, &celestial, &view.light.sky);
             }
         }
     }
@@ -149,13 +149,19 @@ fn round_the_sky(colors: [Vec3; 3]) -> [Vec4; 3] {
 }
 
 impl Outdoors<'_, '_> {
-    fn ambience(&self, eye: DVec3, level: &Level, heavens: &Heavens, clear: &ClearSky) -> Ambience {
+    fn ambience(
+        &self,
+        eye: DVec3,
+        level: &Level,
+        celestial: &CelestialDirections,
+        clear: &ClearSky,
+    ) -> Ambience {
         let (up, altitude_m, environment) = (level.up(), level.altitude_m, &*self.environment);
-        let [sun_rise, moon_rise] = [heavens.to_sun, heavens.to_moon].map(|way| way.dot(up) as f32);
-        let moon = FULL_MOON * ((1.0 - heavens.to_sun.dot(heavens.to_moon) as f32) / 2.0).powi(3);
+        let [sun_rise, moon_rise] = [celestial.to_sun, celestial.to_moon].map(|way| way.dot(up) as f32);
+        let moon = FULL_MOON * ((1.0 - celestial.to_sun.dot(celestial.to_moon) as f32) / 2.0).powi(3);
         let is_night = sun_rise < -0.08;
         let (to_key, key_rise) =
-            if is_night { (heavens.to_moon, moon_rise) } else { (heavens.to_sun, sun_rise) };
+            if is_night { (celestial.to_moon, moon_rise) } else { (celestial.to_sun, sun_rise) };
         let key_at = |height_m: f64| {
             sunlight(height_m.max(0.0) as f32, key_rise) * if is_night { moon } else { rgb(self.sun.color) }
         };
@@ -258,14 +264,17 @@ impl Outdoors<'_, '_> {
                 .lerp(Vec3::ONE, if glow > 0.0 { haze_per_m / (haze_per_m + 1e-4) } else { 1.0 })
                 * haze_per_m)
                 .extend((environment.haze_top_m.clamp(-1e5, 1e5) - altitude_m) as f32),
-            sunward_and_horizon: with(heavens.to_sun.reject_from_normalized(up).normalize_or_zero(), horizon),
+            sunward_and_horizon: with(
+                celestial.to_sun.reject_from_normalized(up).normalize_or_zero(),
+                horizon,
+            ),
             airlight: round_the_sky(airlight),
-            to_sun_and_sky_haze: with(heavens.to_sun, 0.25_f32.lerp(1.0, thickness).into()),
+            to_sun_and_sky_haze: with(celestial.to_sun, 0.25_f32.lerp(1.0, thickness).into()),
             to_moon_and_its_light: with(
-                heavens.to_moon,
+                celestial.to_moon,
                 f64::from((0.45 * gain.sqrt()).min(3.0)) * f64::from(environment.shows_moon),
             ),
-            stars_from_world: [0, 1, 2].map(|axis| with(heavens.stars_from_world.col(axis), 0.0)),
+            stars_from_world: [0, 1, 2].map(|axis| with(celestial.stars_from_world.col(axis), 0.0)),
             cloud_map: with(
                 (turns * CLOUD_REPEATS).fract_gl().extend(turns_a_metre * CLOUD_REPEATS),
                 environment.shows_sun.into(),

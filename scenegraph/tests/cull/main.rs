@@ -72,7 +72,11 @@ impl Rig {
     fn cull(&mut self, culler: &mut Culler) -> DisplayList {
         let mut list = DisplayList::default();
         self.stage.stamp(
-            &Shot { view: 0, viewport: 0, kind: ShotKind::Face { rays: Default::default(), is_first: true } },
+            &SubView {
+                view: 0,
+                viewport: 0,
+                kind: SubViewKind::Face { rays: Default::default(), is_first: true },
+            },
             &mut list,
         );
         culler.cull(&self.index, &mut list);
@@ -189,7 +193,7 @@ fn change_something(
 
 #[test]
 fn cull_keeps_all_that_brute_force_keeps_and_every_path_agrees() {
-    // Only the large scene has tiles of many pages, which cull goes through in order of batch.
+    // Only the large scene has cells of many pages, which cull goes through in order of batch.
     let scenes = [
         (DVec3::ZERO, 4000, 170),
         (DVec3::new(4.0e6, -3.0e6, 4.0e6), 4000, 170),

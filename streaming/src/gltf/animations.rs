@@ -37,7 +37,7 @@ fn channel(
         }
         Checked::Valid(_) => return Ok(Vec::new()),
         Checked::Invalid => {
-            document.remarks.ignore("the animation of properties other than poses and morph weights");
+            document.warnings.ignore("the animation of properties other than poses and morph weights");
             return Ok(Vec::new());
         }
     };
@@ -63,7 +63,7 @@ fn channel(
         ));
     }
     if !values.iter().all(|value| value.is_finite()) {
-        document.remarks.warn("some animation channels have values that are not finite, and are left out");
+        document.warnings.warn("some animation channels have values that are not finite, and are left out");
         return Ok(Vec::new());
     }
     if width > 1 {

@@ -60,7 +60,7 @@ pub(super) fn read(
             }
             let value = values.vector(vertex as usize);
             if !value.is_finite() {
-                document.remarks.warn(super::mending::NOT_FINITE);
+                document.warnings.warn(super::mending::NOT_FINITE);
             }
             *texel = Vec4::select(value.is_finite_mask(), value, Vec4::ZERO);
         }

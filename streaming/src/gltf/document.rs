@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::compression::MESHOPT;
-use super::remarks::Remarks;
+use super::warnings::Warnings;
 use super::{Fault, each, extensions, pick, respelling};
 use crate::{open_plain_file, read_plain_file};
 
@@ -63,7 +63,7 @@ pub(super) struct Document {
     pub root: Root,
     /// Each node's position.
     pub places: Vec<DVec3>,
-    pub remarks: Remarks,
+    pub warnings: Warnings,
     buffers: Vec<Vec<u8>>,
     folder: PathBuf,
     bytes_left: Cell<u64>,
@@ -74,11 +74,11 @@ impl Document {
     pub fn open(bytes: impl AsRef<[u8]>, folder: &Path) -> Result<Self, Fault> {
         let (file, bytes_left) =
             (bytes.as_ref(), MOST_BYTES.saturating_sub(bytes.as_ref().len() as u64).into());
-        let ((json, binary), remarks) = (split(file)?, Remarks::default());
-        let (root, places) = parse(json, &remarks)?;
+        let ((json, binary), warnings) = (split(file)?, Warnings::default());
+        let (root, places) = parse(json, &warnings)?;
         let mut binary = binary.map(<[u8]>::to_vec);
         let mut document =
-            Self { root, places, remarks, buffers: Vec::new(), folder: folder.to_owned(), bytes_left };
+            Self { root, places, warnings, buffers: Vec::new(), folder: folder.to_owned(), bytes_left };
         drop(bytes);
         let has_meshopt = document.root.extensions_used.iter().any(|name| MESHOPT.contains(&name.as_str()));
         document.buffers = each(&document.root.buffers, "buffer", |buffer| {
@@ -255,7 +255,7 @@ fn admit_json(bytes: usize) -> Result<(), Fault> {
     }
 }
 
-fn parse(json: &[u8], remarks: &Remarks) -> Result<(Root, Vec<DVec3>), Fault> {
+fn parse(json: &[u8], warnings: &Warnings) -> Result<(Root, Vec<DVec3>), Fault> {
     admit_json(json.len())?;
     let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
     let not_gltf = |cause: serde_json::Error| match cause.is_eof() {
@@ -275,31 +275,31 @@ fn parse(json: &[u8], remarks: &Remarks) -> Result<(Root, Vec<DVec3>), Fault> {
         // Few files need respelling, which takes much more time and memory.
         Err(cause) if json.len() as u64 * TREE_BYTES_PER_BYTE <= MOST_BYTES => {
             let mut tree = serde_json::from_slice(json).map_err(not_gltf)?;
-            match respelling::respell(&mut tree, remarks) {
+            match respelling::respell(&mut tree, warnings) {
                 true => Root::deserialize(tree).map_err(not_gltf)?,
                 false => return Err(not_gltf(cause)),
             }
         }
         Err(cause) => return Err(not_gltf(cause)),
     };
-    note_unread(&root, &preamble, remarks);
+    note_unread(&root, &preamble, warnings);
     Ok((root, preamble.nodes.iter().map(place).collect()))
 }
 
 /// Names what no other part of the reader looks at.
-fn note_unread(root: &Root, preamble: &Preamble, remarks: &Remarks) {
+fn note_unread(root: &Root, preamble: &Preamble, warnings: &Warnings) {
     let named = root.extensions_used.iter().chain(&root.extensions_required);
-    named.filter(|name| !extensions::is_read(name)).for_each(|name| remarks.ignore(name));
+    named.filter(|name| !extensions::is_read(name)).for_each(|name| warnings.ignore(name));
     if !root.cameras.is_empty() {
-        remarks.ignore("cameras");
+        warnings.ignore("cameras");
     }
     if root.scenes.len() > 1 {
-        remarks.ignore("the scenes other than its default one");
+        warnings.ignore("the scenes other than its default one");
     }
     let primitives = preamble.meshes.iter().flat_map(|mesh| &mesh.primitives);
     for name in primitives.flat_map(|it| it.targets.iter().flatten()).flat_map(BTreeMap::keys) {
         if !["POSITION", "NORMAL"].contains(&name.as_str()) {
-            remarks.ignore(format!("the morphing of {name}"));
+            warnings.ignore(format!("the morphing of {name}"));
         }
     }
 }

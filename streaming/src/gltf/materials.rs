@@ -126,7 +126,7 @@ impl Reader<'_, '_> {
             data.occlusion_map = self.map(&glass.transmission_texture, Texels::Data)?;
             optics.has_transmission_map = true;
             if json.occlusion_texture.is_some() {
-                self.document.remarks.ignore("the occlusion maps of glass that has a transmission map");
+                self.document.warnings.ignore("the occlusion maps of glass that has a transmission map");
             }
         } else {
             data.occlusion_strength = json.occlusion_texture.as_ref().map_or(1.0, |map| map.strength.0);
@@ -144,7 +144,7 @@ impl Reader<'_, '_> {
             && json.pbr_metallic_roughness.metallic_factor.0 == 0.0
             && given.specular_glossiness_texture.is_none();
         if is_copy && given.specular_factor != Some([0.0; 3]) {
-            self.document.remarks.ignore("the specular colours that Assimp adds to its plain materials");
+            self.document.warnings.ignore("the specular colours that Assimp adds to its plain materials");
         }
         is_copy
     }
@@ -162,7 +162,7 @@ impl Reader<'_, '_> {
             let values = technique["values"].as_object();
             let first = values.and_then(|all| all.values().find(|it| it["index"].is_u64()));
             (color_map, data.metallic) = (color_map.or(as_info(&first)?), 0.0);
-            self.document.remarks.ignore(format!("the shaders of {TECHNIQUES}"));
+            self.document.warnings.ignore(format!("the shaders of {TECHNIQUES}"));
         }
         self.base_color(pbr.base_color_factor.0, &color_map, data)?;
         data.metallic_roughness_map = self.map(&pbr.metallic_roughness_texture, Texels::Data)?;
@@ -172,7 +172,7 @@ impl Reader<'_, '_> {
         }
         let specular: Specular = extension(json, "KHR_materials_specular")?.unwrap_or_default();
         if specular.specular_texture.is_some() || specular.specular_color_texture.is_some() {
-            self.document.remarks.ignore("the textures of KHR_materials_specular");
+            self.document.warnings.ignore("the textures of KHR_materials_specular");
         }
         let ior = extension::<Refraction>(json, "KHR_materials_ior")?.and_then(|it| it.ior);
         // The default is given exactly, so that a material which only repeats it keeps the plain shader.
@@ -226,7 +226,7 @@ impl Reader<'_, '_> {
         let taken = places.into_iter().find(|&place| self.uv_sets[place] == Some(set));
         let Some(place) = taken.or(places.into_iter().find(|&place| self.uv_sets[place].is_none())) else {
             self.document
-                .remarks
+                .warnings
                 .ignore("the maps that need a third set of texture coordinates in one material");
             return Ok(None);
         };

@@ -128,7 +128,7 @@ fn geometry(
         Some(values) => {
             let values: Vec<_> = used.iter().map(|&vertex| values.vector(vertex as usize)).collect();
             if !values.iter().all(|value| value.is_finite()) {
-                document.remarks.warn(mending::NOT_FINITE);
+                document.warnings.warn(mending::NOT_FINITE);
             }
             Ok(values)
         }

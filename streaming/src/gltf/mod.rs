@@ -13,10 +13,10 @@ mod materials;
 mod mending;
 mod meshes;
 mod nodes;
-mod remarks;
 mod respelling;
 mod textures;
 mod variants;
+mod warnings;
 
 use std::path::Path;
 
@@ -79,10 +79,10 @@ pub(crate) fn read_bytes(
     let meshes = meshes::read(&document, &materials, &variants, intake)?;
     let tree = nodes::read(&document, &meshes)?;
     let clips = animations::read(&document, &tree)?;
-    let (root, [ignored, warnings]) = (&document.root, document.remarks.into_lists());
+    let (root, [ignored, warnings]) = (&document.root, document.warnings.into_lists());
     if !intake.is_rereading() {
         let source = intake.source();
-        remarks::log(
+        warnings::log(
             &source.path,
             matches!(source.kind, ModelKind::Tile | ModelKind::EmbeddedTile(_)),
             &ignored,

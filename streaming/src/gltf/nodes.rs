@@ -212,7 +212,7 @@ fn instances(document: &Document, node: &Node) -> Result<Option<Vec<Pose>>, Faul
     };
     let poses: Vec<_> = (0..count).flat_map(instance).collect();
     if poses.len() < count {
-        document.remarks.warn("some instances have transforms that are not finite, and are left out");
+        document.warnings.warn("some instances have transforms that are not finite, and are left out");
     }
     Ok(Some(poses))
 }

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::extensions::POINTER;
-use super::remarks::Remarks;
+use super::warnings::Warnings;
 
 /// Whether it changed anything.
-pub(super) fn respell(root: &mut Value, remarks: &Remarks) -> bool {
+pub(super) fn respell(root: &mut Value, warnings: &Warnings) -> bool {
     let mut is_changed = respell_values(root);
     for scene in items(root, "scenes").filter_map(Value::as_object_mut) {
         is_changed |= !scene.contains_key("nodes");
@@ -20,7 +20,7 @@ pub(super) fn respell(root: &mut Value, remarks: &Remarks) -> bool {
             };
             is_changed = true;
             let pointer = target["extensions"][POINTER]["pointer"].as_str().unwrap_or_default();
-            let plain = plain_target(pointer).ok_or_else(|| remarks.ignore(animation_of(pointer)));
+            let plain = plain_target(pointer).ok_or_else(|| warnings.ignore(animation_of(pointer)));
             plain.map(|plain| *target = plain).is_ok()
         });
     }

@@ -68,7 +68,7 @@ impl<'a> Textures<'a> {
         let images: Vec<_> =
             OTHER_SOURCES.iter().filter_map(other).map(|it| it as usize).chain(own).collect();
         if images.is_empty() {
-            self.document.remarks.warn(format!(
+            self.document.warnings.warn(format!(
                 "texture {} has no PNG, JPEG, WebP or KTX2 image, so it is left out; export it as one of those",
                 info.index
             ));
@@ -112,7 +112,7 @@ impl<'a> Textures<'a> {
         let texture = match texture {
             Ok(texture) => Some(texture),
             Err(fault) if is_lost && !self.intake.is_rereading() => {
-                document.remarks.warn(format!("a texture is left out: {fault}"));
+                document.warnings.warn(format!("a texture is left out: {fault}"));
                 self.intake.skip_image();
                 None
             }

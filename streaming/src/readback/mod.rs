@@ -3,7 +3,7 @@
 mod picture;
 mod png;
 mod record;
-mod tap;
+mod sender;
 
 use std::collections::VecDeque;
 
@@ -12,7 +12,7 @@ use eyepoint_render::{Device, Reader, Reading, RenderError, Snapshot};
 pub use picture::Picture;
 pub use png::{Author, author_of_png, save_png};
 pub use record::VideoWriter;
-pub use tap::{Readback, Room, Tap, Ticket, WhenSlow};
+pub use sender::{Readback, ReadbackSender, Room, Ticket, WhenSlow};
 
 /// From a draw actor, once its frame's fence has passed. Tickets bound how many there are.
 pub struct ReadRequest {

@@ -4,11 +4,11 @@
 
 mod catalog;
 mod choice;
-mod fixtures;
 mod gpus;
 mod load;
 mod loaders;
 mod pager;
+mod permanent;
 mod record;
 mod select;
 
@@ -31,10 +31,10 @@ pub use record::Data;
 
 use crate::GpuRequest;
 use catalog::Catalog;
-use fixtures::Fixtures;
 use gpus::{Gpus, Outcome};
 use load::{Loaded, Work};
 use loaders::Loaders;
+use permanent::PermanentAssets;
 
 /// Each reading of a model parses all of it, so one fetches this much even if RAM is short.
 const LEAST_BATCH_BYTES: u64 = 64 << 20;
@@ -58,11 +58,11 @@ pub struct Budget {
     pub compression: Option<Compression>,
 }
 
-/// Its mailbox is unbounded, so that the host never waits for it. Only asset changes can pile up there.
+/// Its mailbox is unbounded, so that the frame loop never waits for it. Only asset changes can pile up there.
 pub enum Message {
-    /// From the host.
+    /// From the frame loop.
     Change(AssetChange),
-    /// From the host: what a window shows. The needs that it replaces go back to be used again.
+    /// From the frame loop: what a window shows. The needs that it replaces go back to be used again.
     Needs(usize, Box<Needs>),
     /// From its own helpers.
     Event(Private),
@@ -86,10 +86,10 @@ impl Message {
     }
 }
 
-/// What it tells the host.
+/// What it tells the frame loop.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Gauges {
-    /// How many of the host's messages it had taken when it last had nothing to upload.
+pub struct ResidencyStatus {
+    /// How many of the frame loop's messages it had taken when it last had nothing to upload.
     pub uploaded_through: u64,
     /// Likewise, when it last had nothing at all to do.
     pub settled_through: u64,
@@ -111,7 +111,7 @@ pub struct Gauges {
 pub struct ResidencyParts {
     /// Its limits.
     pub budget: Budget,
-    /// Its mailbox. It ends when the host drops the only strong sender.
+    /// Its mailbox. It ends when the frame loop drops the only strong sender.
     pub mailbox: (flume::WeakSender<Message>, flume::Receiver<Message>),
     /// Each GPU's shader actor.
     pub gpus: Vec<flume::Sender<GpuRequest>>,
@@ -122,9 +122,9 @@ pub struct ResidencyParts {
     /// Where used needs go back.
     pub spare_needs: flume::Sender<Box<Needs>>,
     /// Where it publishes.
-    pub gauges: Arc<Mutex<Gauges>>,
+    pub status: Arc<Mutex<ResidencyStatus>>,
     /// Woken when it has.
-    pub host: Thread,
+    pub app_thread: Thread,
     /// On the master of a cluster, where each mesh and still texture goes when it has been read.
     pub exports: Option<flume::Sender<(AssetId, Data)>>,
 }
@@ -133,7 +133,7 @@ pub struct ResidencyParts {
 pub struct ResidencyActor {
     parts: ResidencyParts,
     catalog: Catalog,
-    fixtures: Fixtures,
+    permanent: PermanentAssets,
     gpus: Gpus,
     loaders: Loaders,
     /// By window.
@@ -156,7 +156,7 @@ impl ResidencyActor {
         catalog.exports = parts.exports.take();
         Self {
             catalog,
-            fixtures: Fixtures::default(),
+            permanent: PermanentAssets::default(),
             gpus: Gpus::new(std::mem::take(&mut parts.gpus), home.clone(), parts.budget.bytes_a_frame),
             loaders: Loaders::new(parts.jobs.clone(), home, parts.budget.compression),
             needs: Vec::new(),
@@ -229,7 +229,7 @@ impl ResidencyActor {
             AssetChange::Preload(ids) => ids.into_iter().for_each(|ids| self.catalog.preload(ids)),
             AssetChange::KeepGeometry(id) => self.catalog.keep_geometry(id),
             AssetChange::Release(id) => {
-                self.fixtures.release(id);
+                self.permanent.release(id);
                 self.gpus.cancel(id);
                 self.gpus.send(Upload::Release(id), None, 0, self.catalog.remove(id));
             }
@@ -247,7 +247,7 @@ impl ResidencyActor {
             Data::of(new.content)
                 .map(|data| self.catalog.supply(new.id, data, self.parts.budget.max_texture_px));
         } else {
-            self.fixtures.add(new, &self.parts.budget, &mut self.gpus, &self.parts.mailbox.0);
+            self.permanent.add(new, &self.parts.budget, &mut self.gpus, &self.parts.mailbox.0);
         }
     }
 
@@ -260,8 +260,8 @@ impl ResidencyActor {
     fn note_done(&mut self, outcome: Outcome) {
         self.gpus.note_done(&outcome);
         let Some(id) = outcome.id.filter(|&id| !self.catalog.note_uploaded(id)) else { return };
-        self.fixtures.pagers.entry(id).and_modify(|pager| pager.note_published());
-        let Some(status) = self.fixtures.statuses.get(&id) else { return };
+        self.permanent.pagers.entry(id).and_modify(|pager| pager.note_published());
+        let Some(status) = self.permanent.statuses.get(&id) else { return };
         match outcome.fault {
             None => status.set(Presence::Whole),
             Some(why) => {
@@ -279,7 +279,7 @@ impl ResidencyActor {
             Loaded::Bricks(id, bricks) => {
                 for (key, texels) in bricks {
                     if let Some(Err(why)) =
-                        self.fixtures.pagers.get_mut(&id).map(|it| it.arrive(key, texels, &mut self.gpus))
+                        self.permanent.pagers.get_mut(&id).map(|it| it.arrive(key, texels, &mut self.gpus))
                     {
                         self.fault(why);
                     }
@@ -317,14 +317,14 @@ impl ResidencyActor {
     }
 
     fn plan(&mut self) {
-        let (needs, textures) = (self.needs.iter().flatten(), &self.fixtures.textures);
+        let (needs, textures) = (self.needs.iter().flatten(), &self.permanent.textures);
         if std::mem::take(&mut self.needs_are_new) {
             self.catalog.see(needs.clone().flat_map(|it| &it.seen).flat_map(|need| {
                 let parts = textures.get(&need.material).into_iter().flatten().chain([&need.mesh]);
                 parts.map(|&id| (id, need.size_px))
             }));
             let time_s = needs.clone().map(|it| it.time_s).fold(0.0, f64::max);
-            for (id, pager) in &mut self.fixtures.pagers {
+            for (id, pager) in &mut self.permanent.pagers {
                 let shows_it =
                     |material: &AssetId| textures.get(material).is_some_and(|all| all.contains(id));
                 let sightings = needs.clone().flat_map(|it| &it.paged).filter(|it| shows_it(&it.material));
@@ -332,7 +332,7 @@ impl ResidencyActor {
             }
         }
         if std::mem::take(&mut self.plan_is_stale) {
-            let (budget, fixed) = (self.parts.budget.gpu_bytes, self.fixtures.bytes());
+            let (budget, fixed) = (self.parts.budget.gpu_bytes, self.permanent.bytes());
             let lacking = self.catalog.plan(budget.saturating_sub(fixed)) + fixed.saturating_sub(budget);
             if lacking > 0 && !std::mem::replace(&mut self.has_warned[0], true) {
                 log::warn!(
@@ -346,7 +346,7 @@ impl ResidencyActor {
     /// Gives the GPUs and the loaders what they have room for. True if uploads are still to end.
     fn dispatch(&mut self) -> bool {
         let Budget { gpu_bytes, ram_bytes, .. } = self.parts.budget;
-        let to_read = self.catalog.work(&mut self.gpus, gpu_bytes.saturating_sub(self.fixtures.bytes()));
+        let to_read = self.catalog.work(&mut self.gpus, gpu_bytes.saturating_sub(self.permanent.bytes()));
         let is_uploading = self.gpus.out > 0;
         // Data leaves RAM as it goes up. With nothing going up, waiting would free nothing.
         let ram_left = ram_bytes.saturating_sub(self.catalog.ram_bytes);
@@ -388,7 +388,7 @@ impl ResidencyActor {
             }
         };
         read(seen, &mut self.catalog, &mut self.loaders);
-        for (&id, pager) in &mut self.fixtures.pagers {
+        for (&id, pager) in &mut self.permanent.pagers {
             while self.loaders.have_room() && self.gpus.have_room() {
                 let keys = pager.next_reads();
                 if keys.is_empty() {
@@ -414,22 +414,22 @@ impl ResidencyActor {
             + self.loaders.busy
             + self.gpus.out
             + self.catalog.todo.len();
-        let old = *self.parts.gauges.lock();
-        let new = Gauges {
+        let old = *self.parts.status.lock();
+        let new = ResidencyStatus {
             uploaded_through: if is_uploading { old.uploaded_through } else { self.host_messages },
             settled_through: if pending > 0 { old.settled_through } else { self.host_messages },
             wants_needs: self.catalog.is_pressed
                 || !self.catalog.todo.is_empty()
-                || !self.fixtures.pagers.is_empty(),
+                || !self.permanent.pagers.is_empty(),
             pending,
             progress: self.loaders.progress(),
-            gpu_bytes: self.catalog.gpu_bytes + self.fixtures.bytes(),
+            gpu_bytes: self.catalog.gpu_bytes + self.permanent.bytes(),
             ram_bytes: self.catalog.ram_bytes,
             evictions: self.catalog.evictions,
         };
-        *self.parts.gauges.lock() = new;
+        *self.parts.status.lock() = new;
         if (new.uploaded_through, new.settled_through) != (old.uploaded_through, old.settled_through) {
-            self.parts.host.unpark();
+            self.parts.app_thread.unpark();
         }
     }
 }

@@ -10,7 +10,7 @@
 use std::sync::Arc;
 
 use eyepoint_render::Upload;
-use eyepoint_scenegraph::{AssetId, BrickKey, BrickLayout, Bricks, Sighting, TextureShape};
+use eyepoint_scenegraph::{AssetId, BrickKey, BrickLayout, Bricks, PagedInView, TextureShape};
 use glam::UVec3;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -93,7 +93,7 @@ impl Pager {
     }
 
     /// Takes in where it is seen from, and when.
-    pub fn aim(&mut self, sightings: &[Sighting], time_s: f64) {
+    pub fn aim(&mut self, sightings: &[PagedInView], time_s: f64) {
         let (layout, room) = (self.layout, self.cells / self.layout.steps.min(2) as usize);
         let (mut wanted, bias) = select(&layout, sightings, room);
         // If there is room for all, nothing need arrive late when the eye turns.

@@ -1,6 +1,6 @@
 //! Which bricks of a pyramid some views need.
 
-use eyepoint_scenegraph::{BrickLayout, Sighting};
+use eyepoint_scenegraph::{BrickLayout, PagedInView};
 use glam::{DMat3, DVec3, UVec3};
 
 /// A brick's level and its place in that level's grid.
@@ -30,7 +30,7 @@ struct Eye {
 }
 
 impl Eye {
-    fn new(layout: &BrickLayout, sighting: &Sighting) -> Self {
+    fn new(layout: &BrickLayout, sighting: &PagedInView) -> Self {
         // A volume fills a cube about the origin, and an image hangs from the top left of a card.
         let (corner, signs) = match layout.is_flat {
             true => (DVec3::new(-0.5, 0.5, 0.0), DVec3::new(1.0, -1.0, 1e-6)),
@@ -67,7 +67,7 @@ impl Eye {
 }
 
 /// The bricks that the views need, coarsest first, and the bias that keeps them to `most`.
-pub(super) fn select(layout: &BrickLayout, sightings: &[Sighting], most: usize) -> (Vec<Brick>, f32) {
+pub(super) fn select(layout: &BrickLayout, sightings: &[PagedInView], most: usize) -> (Vec<Brick>, f32) {
     let eyes: Vec<_> = sightings.iter().map(|sighting| Eye::new(layout, sighting)).collect();
     let level_in = |(level, at): Brick| {
         let (side, margin) = (f64::from(layout.side << level), MARGIN_VOXELS * f64::from(1 << level));

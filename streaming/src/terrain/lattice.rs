@@ -3,7 +3,7 @@
 //! Vertices lie on a lattice of longitude and latitude that passes through the finest file's samples.
 //! So some level of tiles has that file's very triangles, and other files are approached by refining.
 
-use eyepoint_scenegraph::Ball;
+use eyepoint_scenegraph::BoundingSphere;
 use glam::{DVec2, I64Vec2, IVec2};
 
 use super::mosaic::Mosaic;
@@ -74,9 +74,9 @@ impl Lattice {
     }
 
     /// A ball that holds the tile, if its heights are within this range.
-    pub fn ball(&self, quad: Quad, heights_m: [f64; 2]) -> Ball {
+    pub fn sphere(&self, quad: Quad, heights_m: [f64; 2]) -> BoundingSphere {
         let shares = (0..9).map(|at| DVec2::new((at % 3).into(), (at / 3).into()) / 2.0);
-        Ball::around(shares.flat_map(|share| {
+        BoundingSphere::around(shares.flat_map(|share| {
             heights_m.map(|height_m| geodetic(self.place(quad, share), height_m).position())
         }))
     }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use eyepoint_scenegraph::{
-    Ball, EARTH_RADIUS_M, HAND_OVER, Image, PackedMesh, TerrainPatch, TextureData, Vertex, mercator_turns,
+    BoundingSphere, EARTH_RADIUS_M, HAND_OVER, Image, PackedMesh, TerrainPatch, TextureData, Vertex,
+    mercator_turns,
 };
 use glam::{DVec2, DVec3, UVec2, Vec2, Vec4Swizzles};
 
@@ -49,13 +50,13 @@ impl Outline {
 pub(super) struct Built {
     /// `None` if no data was met.
     pub patch: Option<TerrainPatch>,
-    pub ball: Ball,
+    pub sphere: BoundingSphere,
     pub outline: Arc<Outline>,
     pub heights_m: [f64; 2],
 }
 
 /// How tiles are made.
-pub(super) struct Recipe {
+pub(super) struct TileSettings {
     pub surface: Arc<Surface>,
     pub lattice: Lattice,
     /// The error at which a tile hands over.
@@ -65,7 +66,7 @@ pub(super) struct Recipe {
 
 /// One tile's samples.
 struct Survey<'a> {
-    recipe: &'a Recipe,
+    recipe: &'a TileSettings,
     quad: Quad,
     area: Area,
     probe: Probe<'a, f32>,
@@ -82,7 +83,7 @@ fn square(side: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
     (0..side).flat_map(move |y| (0..side).map(move |x| (x, y)))
 }
 
-impl Recipe {
+impl TileSettings {
     pub fn build(&self, quad: Quad, parent: Option<&Outline>) -> Built {
         puffin::profile_scope!("build terrain tile");
         let (surface, area) = (&self.surface, self.lattice.area(quad));
@@ -106,7 +107,7 @@ impl Recipe {
             let outline = Arc::new(Outline { quad, heights_m: Vec::new(), error_m });
             return Built {
                 patch: None,
-                ball: self.lattice.ball(quad, [0.0, 3000.0]),
+                sphere: self.lattice.sphere(quad, [0.0, 3000.0]),
                 outline,
                 heights_m: [0.0, 3000.0],
             };
@@ -127,25 +128,26 @@ impl Recipe {
             .iter()
             .fold([f32::MAX, f32::MIN], |[low, high], &it| [low.min(it), high.max(it)])
             .map(f64::from);
-        let (ball, parent) = (self.lattice.ball(quad, span), parent.filter(|it| !it.heights_m.is_empty()));
+        let (sphere, parent) =
+            (self.lattice.sphere(quad, span), parent.filter(|it| !it.heights_m.is_empty()));
         let latitude_deg = area.centre().y.abs();
         let tree_line_m =
             self.tree_line_m.unwrap_or(4000.0 * ((70.0 - latitude_deg) / 42.0).min(1.0) - 300.0);
         let relief = survey.relief();
         let patch = TerrainPatch {
-            mesh: survey.mesh(&outline, parent, ball.centre),
+            mesh: survey.mesh(&outline, parent, sphere.centre),
             has_holes: relief.rgba.chunks(4).any(|it| it[3] < 255),
             relief: Image::new(relief),
             imagery: survey.imagery().map(Image::new),
             values: [
                 parent.map_or(0.0, |it| it.error_m) / self.allowed_px,
                 outline.error_m / self.allowed_px,
-                ball.radius_m,
+                sphere.radius_m,
                 tree_line_m,
             ]
             .map(|it| it as f32),
         };
-        Built { patch: Some(patch), ball, outline: Arc::new(outline), heights_m: span }
+        Built { patch: Some(patch), sphere, outline: Arc::new(outline), heights_m: span }
     }
 }
 
@@ -158,7 +160,7 @@ impl Survey<'_> {
             .surface
             .edits
             .iter()
-            .filter(|it| it.imprint.footprint.flattens && it.area.overlaps(&self.area));
+            .filter(|it| it.placed_footprint.footprint.flattens && it.area.overlaps(&self.area));
         let planes = edits.map(|edit| edit.meet(self.places[at])).filter(|it| it.1 < cell_m * 1.5);
         let is_inside = self.spots[at].is_some_and(|it| it.flatness == 1.0);
         planes.filter(|_| !is_inside).fold(self.heights_m[at], |lowest_m, plane| lowest_m.min(plane.0 as f32))
@@ -189,7 +191,7 @@ impl Survey<'_> {
         let is_coarse = self.step_m > self.native_m * 1.05;
         let may_miss_an_edit = surface.edits.iter().any(|it| {
             it.area.overlaps(&self.area)
-                && self.step_m > it.imprint.footprint.margin_m.min(it.ball.radius_m).max(4.0) / 2.0
+                && self.step_m > it.placed_footprint.footprint.margin_m.min(it.sphere.radius_m).max(4.0) / 2.0
         });
         // What the samples cannot show is reckoned as a share of their spacing.
         let unseen = [

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use eyepoint_scenegraph::{
-    Assets, Ball, Compression, Earth, HAND_OVER, Imprint, Pose, Scenery, Tile, TileSource,
+    Assets, BoundingSphere, Compression, Earth, HAND_OVER, PlacedFootprint, Pose, QuerySource, Tile,
+    TileSource,
 };
 
 use super::Terrain;
 use super::lattice::{Lattice, Quad};
 use super::mosaic::Probe;
-use super::patch::{Outline, Recipe};
+use super::patch::{Outline, TileSettings};
 use super::surface::{Edit, Surface};
 
 /// A group holds at most so many roots or groups, so that few are looked at in each frame.
@@ -27,20 +28,20 @@ enum Kind {
 }
 
 /// A terrain with its geoid and its footprints.
-pub struct Quadtree(Arc<Recipe>);
+pub struct Quadtree(Arc<TileSettings>);
 
 impl Quadtree {
     /// It reads no file.
-    pub fn new(terrain: &Terrain, earth: Earth, imprints: Vec<Imprint>) -> Self {
+    pub fn new(terrain: &Terrain, earth: Earth, placed_footprints: Vec<PlacedFootprint>) -> Self {
         let surface = Surface {
             heights: terrain.heights.clone(),
             imagery: terrain.imagery.clone(),
             earth,
             is_ellipsoidal: terrain.is_ellipsoidal,
-            edits: imprints.into_iter().map(Edit::new).collect(),
+            edits: placed_footprints.into_iter().map(Edit::new).collect(),
         };
         let (lattice, allowed_px) = (Lattice::new(&terrain.heights), terrain.error_px * HAND_OVER);
-        Self(Arc::new(Recipe {
+        Self(Arc::new(TileSettings {
             surface: Arc::new(surface),
             lattice,
             allowed_px,
@@ -49,7 +50,7 @@ impl Quadtree {
     }
 
     /// What answers its queries.
-    pub fn scenery(&self) -> Arc<dyn Scenery> {
+    pub fn query_source(&self) -> Arc<dyn QuerySource> {
         self.0.surface.clone()
     }
 
@@ -64,17 +65,28 @@ impl Quadtree {
     }
 
     fn group(&self, quads: &[Quad]) -> Tile<TerrainKey> {
-        let ball = |quads: &[Quad]| {
-            let balls: Vec<_> = quads.iter().map(|&quad| self.0.lattice.ball(quad, [0.0, 3000.0])).collect();
-            let ball = Ball::around(balls.iter().map(|it| it.centre));
-            Ball { radius_m: ball.radius_m + balls.iter().map(|it| it.radius_m).fold(0.0, f64::max), ..ball }
+        let sphere = |quads: &[Quad]| {
+            let balls: Vec<_> =
+                quads.iter().map(|&quad| self.0.lattice.sphere(quad, [0.0, 3000.0])).collect();
+            let sphere = BoundingSphere::around(balls.iter().map(|it| it.centre));
+            BoundingSphere {
+                radius_m: sphere.radius_m + balls.iter().map(|it| it.radius_m).fold(0.0, f64::max),
+                ..sphere
+            }
         };
         let member = |quads: &[Quad]| match quads {
-            &[quad] => (TerrainKey(Kind::Patch(quad, None)), ball(quads)),
-            _ => (TerrainKey(Kind::Group(quads.into())), ball(quads)),
+            &[quad] => (TerrainKey(Kind::Patch(quad, None)), sphere(quads)),
+            _ => (TerrainKey(Kind::Group(quads.into())), sphere(quads)),
         };
         let children = quads.chunks(quads.len().div_ceil(GROUP).max(1)).map(member).collect();
-        Tile { ball: ball(quads), parts: Vec::new(), bytes: 0, error_m: f64::INFINITY, adds: true, children }
+        Tile {
+            sphere: sphere(quads),
+            parts: Vec::new(),
+            bytes: 0,
+            error_m: f64::INFINITY,
+            adds: true,
+            children,
+        }
     }
 }
 
@@ -104,14 +116,14 @@ impl TileSource for Quadtree {
                 && recipe.surface.heights.finest_in(&area).is_some()
         };
         let child = |it: Quad| {
-            (TerrainKey(Kind::Patch(it, Some(built.outline.clone()))), lattice.ball(it, built.heights_m))
+            (TerrainKey(Kind::Patch(it, Some(built.outline.clone()))), lattice.sphere(it, built.heights_m))
         };
         let children = lattice.children(quad).filter(has_data).map(child).collect();
         let remake = Arc::new(move || recipe.build(quad, parent.as_deref()).patch);
         let part = built.patch.map(|patch| patch.add_to(&mut assets, remake));
         let parts =
-            Vec::from_iter(part.map(|(mesh, material)| (Pose::at(built.ball.centre), mesh, material)));
+            Vec::from_iter(part.map(|(mesh, material)| (Pose::at(built.sphere.centre), mesh, material)));
         // With nothing to replace, its children need not wait for one another.
-        Some(Tile { ball: built.ball, adds: parts.is_empty(), parts, bytes, error_m, children })
+        Some(Tile { sphere: built.sphere, adds: parts.is_empty(), parts, bytes, error_m, children })
     }
 }

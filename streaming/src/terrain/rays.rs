@@ -1,6 +1,6 @@
 //! Queries against the terrain.
 
-use eyepoint_scenegraph::{Answer, Crossing, Geodetic, Scenery, Segment, Struck};
+use eyepoint_scenegraph::{Answer, Crossing, Geodetic, QuerySource, Segment, Struck};
 use glam::{DVec2, DVec3};
 
 use super::mosaic::{Absent, Probe};
@@ -72,7 +72,7 @@ impl Surface {
         let over_block_m =
             to_line_m(block).min((here.height_m - top_m - CLEARANCE_M) / (-way.dot(here.up())).max(1e-6));
         let from_edits_m = self.edits.iter().map(|edit| {
-            (position - edit.ball.centre).reject_from_normalized(here.up()).length() - edit.ball.radius_m
+            (position - edit.sphere.centre).reject_from_normalized(here.up()).length() - edit.sphere.radius_m
         });
         let near_edits_m = from_edits_m
             .fold(f64::INFINITY, f64::min)
@@ -144,7 +144,7 @@ impl Surface {
     }
 }
 
-impl Scenery for Surface {
+impl QuerySource for Surface {
     fn cross(&self, segment: &Segment) -> Answer<Option<(Crossing, Struck)>> {
         self.march(segment).unwrap_or(Answer::Pending)
     }

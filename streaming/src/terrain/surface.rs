@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{Ball, Earth, Geodetic, Imprint, Segment};
+use eyepoint_scenegraph::{BoundingSphere, Earth, Geodetic, PlacedFootprint, Segment};
 use glam::{DAffine3, DVec2, DVec3, FloatExt, Vec3Swizzles, Vec4};
 
 use super::mosaic::{Absent, Mosaic, Probe};
@@ -12,34 +12,37 @@ use super::sheet::on_triangles;
 
 /// A footprint, ready to be applied.
 pub(super) struct Edit {
-    pub imprint: Imprint,
+    pub placed_footprint: PlacedFootprint,
     local_from_world: DAffine3,
     /// Both hold all that it changes.
     pub area: Area,
-    pub ball: Ball,
+    pub sphere: BoundingSphere,
 }
 
 impl Edit {
-    pub fn new(imprint: Imprint) -> Self {
-        let corners = imprint
+    pub fn new(placed_footprint: PlacedFootprint) -> Self {
+        let corners = placed_footprint
             .footprint
             .outline_m
             .iter()
-            .map(|it| imprint.world_from_local.transform_point3(DVec3::new(it.x, 0.0, it.y)));
-        let (ball, scale) = (Ball::around(corners.clone()), imprint.world_from_local.matrix3.x_axis.length());
-        let margin_m = imprint.footprint.margin_m.max(0.0) * scale + 1.0;
+            .map(|it| placed_footprint.world_from_local.transform_point3(DVec3::new(it.x, 0.0, it.y)));
+        let (sphere, scale) = (
+            BoundingSphere::around(corners.clone()),
+            placed_footprint.world_from_local.matrix3.x_axis.length(),
+        );
+        let margin_m = placed_footprint.footprint.margin_m.max(0.0) * scale + 1.0;
         let place = |position: DVec3| {
             DVec2::new(Geodetic::of(position).longitude_deg, Geodetic::of(position).latitude_deg)
         };
-        let middle = Area { low: place(ball.centre), high: place(ball.centre) };
+        let middle = Area { low: place(sphere.centre), high: place(sphere.centre) };
         let Area { low, high } = Area::around(corners.map(|it| middle.unwrapped(place(it))));
         let margin_deg =
             (1.1 * margin_m / geodetic(middle.low, 0.0).metres_a_degree()).min(DVec2::splat(180.0));
         Self {
-            local_from_world: imprint.world_from_local.inverse(),
+            local_from_world: placed_footprint.world_from_local.inverse(),
             area: Area { low: low - margin_deg, high: high + margin_deg },
-            ball: Ball { radius_m: ball.radius_m + margin_m, ..ball },
-            imprint,
+            sphere: BoundingSphere { radius_m: sphere.radius_m + margin_m, ..sphere },
+            placed_footprint,
         }
     }
 
@@ -50,7 +53,7 @@ impl Edit {
             self.local_from_world.transform_point3(foot.position()),
             self.local_from_world.matrix3 * foot.up(),
         );
-        let (height_m, outline) = (-start.y / up.y, &self.imprint.footprint.outline_m);
+        let (height_m, outline) = (-start.y / up.y, &self.placed_footprint.footprint.outline_m);
         let (point, mut is_inside, mut nearest) = ((start + up * height_m).xz(), false, f64::INFINITY);
         for (&a, &b) in outline.iter().zip(outline.iter().cycle().skip(1)) {
             is_inside ^= (a.y > point.y) != (b.y > point.y)
@@ -63,7 +66,7 @@ impl Edit {
 
     fn is_covered(&self, place: Place) -> bool {
         let [from, to] = [12_000.0, -12_000.0].map(|height_m| geodetic(place, height_m).position());
-        let shapes = &self.imprint.shapes;
+        let shapes = &self.placed_footprint.shapes;
         shapes.is_empty()
             || shapes.iter().any(|(local_from_world, shape)| {
                 shape.cross(&Segment { from, to }, local_from_world).is_some()
@@ -173,7 +176,7 @@ impl Surface {
             spot.height_m += spot.lift_m;
         }
         for edit in self.edits.iter().filter(|edit| edit.area.contains(place)) {
-            let (footprint, (plane_m, outside_m)) = (&edit.imprint.footprint, edit.meet(place));
+            let (footprint, (plane_m, outside_m)) = (&edit.placed_footprint.footprint, edit.meet(place));
             spot.is_cut |= footprint.cuts && outside_m == 0.0 && edit.is_covered(place);
             // One footprint's margin must not bury the inside of another.
             if footprint.flattens && plane_m.is_finite() && (spot.flatness < 1.0 || outside_m == 0.0) {

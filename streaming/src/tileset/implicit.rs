@@ -198,7 +198,7 @@ impl Implicit {
         let file = |template: &str| {
             let fields =
                 [("{level}", self.level.into()), ("{x}", self.at.x), ("{y}", self.at.y), ("{z}", self.at.z)];
-            node.heritage.home.beside(
+            node.inherited.home.beside(
                 &fields
                     .iter()
                     .fold(template.to_owned(), |uri, (name, value)| uri.replace(name, &value.to_string())),
@@ -233,7 +233,7 @@ impl Implicit {
             };
             let volume = volume.part(at.as_dvec3() / parts, (at + 1).as_dvec3() / parts);
             (is_there && level < json.available_levels).then(|| {
-                Node::new(node.heritage.clone(), volume, node.error_m / 2.0, Lead::Implicit(own), None)
+                Node::new(node.inherited.clone(), volume, node.error_m / 2.0, Lead::Implicit(own), None)
             })
         };
         Ok(Family {

@@ -16,7 +16,8 @@ use std::sync::Arc;
 
 use bevy_ecs::entity::Entity;
 use eyepoint_scenegraph::{
-    Assets, Ball, Compression, Intake, Material, Mesh, ModelKind, ModelSource, Pose, Tile, TileSource,
+    Assets, BoundingSphere, Compression, Intake, Material, Mesh, ModelKind, ModelSource, Pose, Tile,
+    TileSource,
 };
 use glam::{DAffine3, DVec3};
 use parking_lot::Mutex;
@@ -81,13 +82,13 @@ impl Tileset {
     }
 
     /// It holds all of it, in its own coordinates.
-    pub fn ball(&self) -> Ball {
-        self.root.ball
+    pub fn sphere(&self) -> BoundingSphere {
+        self.root.sphere
     }
 
     /// Whether its coordinates are Earth-centred.
     pub fn is_on_the_earth(&self) -> bool {
-        self.ball().centre.length() + self.ball().radius_m > 6e6
+        self.sphere().centre.length() + self.sphere().radius_m > 6e6
     }
 
     /// Reads every file. One that is not there is listed, and any other fault is an error.
@@ -98,7 +99,7 @@ impl Tileset {
             if facts.tiles > MOST_CHECKED_TILES {
                 return Err(format!(
                     "{}: it has over {MOST_CHECKED_TILES} tiles, too many to check",
-                    self.root.heritage.home.path.display()
+                    self.root.inherited.home.path.display()
                 ));
             }
             let family = node.find_family()?;
@@ -191,7 +192,7 @@ impl PlacedTileset {
                 )
             })
             .ok()?;
-        let (placed, turn) = (node.heritage.tileset_from_tile, node.heritage.home.tile_from_gltf);
+        let (placed, turn) = (node.inherited.tileset_from_tile, node.inherited.home.tile_from_gltf);
         Some(pieces.into_iter().map(move |piece| (piece.placed(placed, turn), piece.look)))
     }
 }
@@ -231,9 +232,9 @@ impl TileSource for PlacedTileset {
     ) -> Option<Tile<TileKey>> {
         let family = self.read_family(node).inspect_err(|why| self.report(why.clone(), false)).ok()?;
         let (placed, scale) = (self.world_from_tileset, volume::largest_scale(self.world_from_tileset));
-        let ball = |node: &Node| Ball {
-            centre: placed.transform_point3(node.ball.centre),
-            radius_m: node.ball.radius_m * scale,
+        let sphere = |node: &Node| BoundingSphere {
+            centre: placed.transform_point3(node.sphere.centre),
+            radius_m: node.sphere.radius_m * scale,
         };
         let (mut parts, mut bytes) = (Vec::new(), 0);
         for content in &family.contents {
@@ -244,7 +245,7 @@ impl TileSource for PlacedTileset {
                     pieces.map(|(own, (mesh, material))| (Pose::from_affine(placed * own), mesh, material)),
                 ),
                 // With no parent to keep, what is below it is all that can be shown.
-                None if Arc::ptr_eq(node, &self.tileset.root) || node.heritage.adds => {}
+                None if Arc::ptr_eq(node, &self.tileset.root) || node.inherited.adds => {}
                 None => return None,
             }
             bytes += intake.bytes;
@@ -256,10 +257,10 @@ impl TileSource for PlacedTileset {
             node.error_m * scale
         };
         let key = |it: &Arc<Node>| TileKey { node: it.clone(), _siblings: Some(family.clone()) };
-        let children = family.children.iter().map(|it| (key(it), ball(it))).collect();
+        let children = family.children.iter().map(|it| (key(it), sphere(it))).collect();
         Some(Tile {
-            ball: ball(node),
-            adds: node.heritage.adds || parts.is_empty(),
+            sphere: sphere(node),
+            adds: node.inherited.adds || parts.is_empty(),
             parts,
             bytes,
             error_m,

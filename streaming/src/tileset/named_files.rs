@@ -15,7 +15,7 @@ const LEAST_BYTES_A_TILE: u64 = 16 << 10;
 impl Tileset {
     /// Its top file.
     pub fn path(&self) -> &Path {
-        &self.root.heritage.home.path
+        &self.root.inherited.home.path
     }
 
     /// Its contents and what they name, coarsest first, until `most_bytes` have been read.

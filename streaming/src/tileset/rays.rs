@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{Answer, Crossing, Intake, ModelKind, ModelSource, Scenery, Segment, Struck};
+use eyepoint_scenegraph::{Answer, Crossing, Intake, ModelKind, ModelSource, QuerySource, Segment, Struck};
 
 use super::PlacedTileset;
 use super::cache::Shapes;
@@ -33,7 +33,7 @@ impl PlacedTileset {
     }
 
     fn search(&self, node: &Arc<Node>, segment: &Segment, best: &mut Option<Crossing>) -> Outcome {
-        if segment.distance_squared(node.ball.centre) > node.ball.radius_m.powi(2)
+        if segment.distance_squared(node.sphere.centre) > node.sphere.radius_m.powi(2)
             || !node.volume.may_meet(segment)
         {
             return Outcome::Searched;
@@ -56,8 +56,8 @@ impl PlacedTileset {
                 Outcome::Unreadable => is_whole = false,
             }
         }
-        let is_replaced = !node.heritage.adds && !family.children.is_empty() && is_whole;
-        if is_replaced || node.heritage.adds || family.contents.is_empty() {
+        let is_replaced = !node.inherited.adds && !family.children.is_empty() && is_whole;
+        if is_replaced || node.inherited.adds || family.contents.is_empty() {
             *best = finer;
         }
         if !is_replaced && !family.contents.is_empty() {
@@ -76,7 +76,7 @@ impl PlacedTileset {
     }
 }
 
-impl Scenery for PlacedTileset {
+impl QuerySource for PlacedTileset {
     fn cross(&self, segment: &Segment) -> Answer<Option<(Crossing, Struck)>> {
         let (tileset_from_world, mut best) = (self.tileset_from_world, None);
         if let Outcome::Pending =

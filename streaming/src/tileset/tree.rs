@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use eyepoint_scenegraph::Ball;
+use eyepoint_scenegraph::BoundingSphere;
 use glam::{DAffine3, DMat3, DMat4, DVec3};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -86,7 +86,7 @@ impl Home {
 
 /// What a tile hands down.
 #[derive(Clone)]
-pub(super) struct Heritage {
+pub(super) struct InheritedState {
     pub home: Arc<Home>,
     pub tileset_from_tile: DAffine3,
     pub adds: bool,
@@ -108,9 +108,9 @@ pub(super) struct Family {
 
 /// One tile. It holds the tiles below it only as far as its own file lists them.
 pub(super) struct Node {
-    pub heritage: Heritage,
+    pub inherited: InheritedState,
     pub volume: Volume,
-    pub ball: Ball,
+    pub sphere: BoundingSphere,
     pub error_m: f64,
     /// It is shown only to an eye within this.
     pub request_volume: Option<Box<Volume>>,
@@ -119,17 +119,17 @@ pub(super) struct Node {
 
 impl Node {
     pub fn new(
-        heritage: Heritage,
+        inherited: InheritedState,
         volume: Volume,
         error_m: f64,
         lead: Lead,
         request_volume: Option<Box<Volume>>,
     ) -> Arc<Self> {
-        Arc::new(Self { heritage, volume, ball: volume.ball(), error_m, request_volume, lead })
+        Arc::new(Self { inherited, volume, sphere: volume.sphere(), error_m, request_volume, lead })
     }
 
     /// The root of a tileset, or `None` if it is a glTF.
-    pub fn read(source: &Source, above: Option<&Heritage>) -> Result<Option<Arc<Self>>, String> {
+    pub fn read(source: &Source, above: Option<&InheritedState>) -> Result<Option<Arc<Self>>, String> {
         let (name, path) = (source, &source.path);
         let outers = || std::iter::successors(above.map(|it| &it.home), |it| it.outer.as_ref());
         let real = std::fs::canonicalize(path).ok().filter(|_| source.embedded.is_none());
@@ -177,10 +177,10 @@ impl Node {
             Arc::new(Home { path: path.to_owned(), outer: above.map(|it| it.home.clone()), tile_from_gltf });
         let (tileset_from_tile, adds) =
             above.map_or((DAffine3::IDENTITY, false), |it| (it.tileset_from_tile, it.adds));
-        Self::of(json.root, &Heritage { home, tileset_from_tile, adds }).map(Some)
+        Self::of(json.root, &InheritedState { home, tileset_from_tile, adds }).map(Some)
     }
 
-    fn of(json: TileJson, above: &Heritage) -> Result<Arc<Self>, String> {
+    fn of(json: TileJson, above: &InheritedState) -> Result<Arc<Self>, String> {
         let fault = |why: &str| format!("{}: {why}", above.home.path.display());
         let own =
             json.transform.map_or(DAffine3::IDENTITY, |it| DAffine3::from_mat4(DMat4::from_cols_array(&it)));
@@ -192,9 +192,12 @@ impl Node {
                 return Err(fault(&format!("a tile's `refine` is {other:?}; give \"ADD\" or \"REPLACE\"")));
             }
         };
-        let heritage =
-            Heritage { home: above.home.clone(), tileset_from_tile: above.tileset_from_tile * own, adds };
-        let placed = heritage.tileset_from_tile;
+        let inherited = InheritedState {
+            home: above.home.clone(),
+            tileset_from_tile: above.tileset_from_tile * own,
+            adds,
+        };
+        let placed = inherited.tileset_from_tile;
         let volume_of = |json: &VolumeJson, key: &str| {
             Volume::of(json, placed).ok_or_else(|| {
                 fault(&format!("a tile's `{key}` has no `box`, `region` or `sphere`; give it one"))
@@ -216,7 +219,7 @@ impl Node {
                     children: json
                         .children
                         .into_iter()
-                        .map(|it| Self::of(it, &heritage))
+                        .map(|it| Self::of(it, &inherited))
                         .collect::<Result<_, _>>()?,
                 };
                 match family.contents.iter().all(Source::is_named_as_content) {
@@ -226,8 +229,8 @@ impl Node {
             }
         };
         let error_m = json.geometric_error.max(0.0) * largest_scale(placed);
-        let node = Self::new(heritage, volume, error_m, lead, request_volume);
-        if node.ball.centre.length() + node.ball.radius_m < 1e9 {
+        let node = Self::new(inherited, volume, error_m, lead, request_volume);
+        if node.sphere.centre.length() + node.sphere.radius_m < 1e9 {
             Ok(node)
         } else {
             Err(fault("a tile reaches over 1e9 m from the origin; correct its `transform`"))
@@ -258,7 +261,7 @@ impl Node {
         let mut family = Family { contents: Vec::new(), children: unsorted.children.clone() };
         for source in &unsorted.contents {
             let may_be_a_tileset = !source.is_named_as_content() && source.is_json();
-            match may_be_a_tileset.then(|| Self::read(source, Some(&self.heritage))).transpose()?.flatten() {
+            match may_be_a_tileset.then(|| Self::read(source, Some(&self.inherited))).transpose()?.flatten() {
                 Some(root) => family.children.push(root),
                 None => family.contents.push(source.clone()),
             }

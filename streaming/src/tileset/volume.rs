@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use eyepoint_scenegraph::{Ball, Geodetic, Segment};
+use eyepoint_scenegraph::{BoundingSphere, Geodetic, Segment};
 use glam::{DAffine3, DMat3, DVec3};
 use serde::Deserialize;
 
@@ -24,7 +24,7 @@ pub(super) enum Volume {
     Box(DAffine3),
     /// Longitude and latitude in radians, and height: the least and the most.
     Region(DVec3, DVec3),
-    Sphere(Ball),
+    Sphere(BoundingSphere),
 }
 
 impl Volume {
@@ -42,7 +42,7 @@ impl Volume {
                 DVec3::new(west, south, low_m),
                 DVec3::new(if east < west { east + TAU } else { east }, north, high_m),
             ),
-            VolumeJson { sphere: Some(it), .. } => Self::Sphere(Ball {
+            VolumeJson { sphere: Some(it), .. } => Self::Sphere(BoundingSphere {
                 centre: tileset_from_tile.transform_point3(DVec3::from_slice(&it)),
                 radius_m: it[3].max(0.0) * largest_scale(tileset_from_tile),
             }),
@@ -59,7 +59,7 @@ impl Volume {
                 let at = DVec3::new(east, place.latitude_deg.to_radians(), place.height_m);
                 at.cmpge(low).all() && at.cmple(high).all()
             }
-            Self::Sphere(ball) => point.distance(ball.centre) <= ball.radius_m,
+            Self::Sphere(sphere) => point.distance(sphere.centre) <= sphere.radius_m,
         }
     }
 
@@ -74,17 +74,17 @@ impl Volume {
         }
     }
 
-    pub fn ball(&self) -> Ball {
+    pub fn sphere(&self) -> BoundingSphere {
         let shares = (0..75).map(|at| {
             DVec3::new(f64::from(at % 5) / 4.0, f64::from(at / 5 % 5) / 4.0, f64::from(at / 25) / 2.0)
         });
         match *self {
-            Self::Box(cube) => Ball::around(shares.map(|it| cube.transform_point3(it * 2.0 - 1.0))),
+            Self::Box(cube) => BoundingSphere::around(shares.map(|it| cube.transform_point3(it * 2.0 - 1.0))),
             Self::Region(low, high) => {
                 let point = |it: DVec3| Geodetic::deg(it.y.to_degrees(), it.x.to_degrees(), it.z).position();
-                Ball::around(shares.map(|it| point(low + (high - low) * it)))
+                BoundingSphere::around(shares.map(|it| point(low + (high - low) * it)))
             }
-            Self::Sphere(ball) => ball,
+            Self::Sphere(sphere) => sphere,
         }
     }
 

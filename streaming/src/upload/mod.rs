@@ -10,7 +10,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use eyepoint_render::{Basics, Device, Fence, RenderError, Resident, Retired, Upload, UploadSetup, Uploader};
+use eyepoint_render::{
+    Device, Fence, RenderError, Resident, Retired, SharedPrograms, Upload, UploadSetup, Uploader,
+};
 
 pub use shaders::{GpuRequest, ShaderActor};
 pub use table::GpuTable;
@@ -24,7 +26,7 @@ const BATCH_TIME: Duration = Duration::from_millis(8);
 pub enum UploadRequest {
     /// The receipt is dropped once the change is published.
     Change(Upload, Option<Arc<Receipt>>),
-    /// From a stream that has a new frame, or from the host. It is not sent to a full mailbox.
+    /// From a stream that has a new frame, or from the frame loop. It is not sent to a full mailbox.
     Wake,
 }
 
@@ -33,9 +35,9 @@ pub enum UploadRequest {
 pub struct Pace {
     /// The cap.
     pub bytes_a_frame: u64,
-    /// Counts the host's frames.
+    /// Counts the frame loop's frames.
     pub frame: AtomicU64,
-    /// Set while the host waits for uploads, when no limit would spare a frame.
+    /// Set while the frame loop waits for uploads, when no limit would spare a frame.
     pub is_hurried: AtomicBool,
 }
 
@@ -62,7 +64,7 @@ pub struct UploadActor {
 /// What an upload actor is made from, on the thread that will run it.
 pub struct UploadParts {
     /// From the shader actor.
-    pub basics: Basics,
+    pub basics: SharedPrograms,
     /// How it works.
     pub setup: UploadSetup,
     /// Where it publishes.

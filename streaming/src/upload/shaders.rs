@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eyepoint_render::{Basics, Compiler, Device, RenderError, Upload, Uploader};
+use eyepoint_render::{Compiler, Device, RenderError, SharedPrograms, Upload, Uploader};
 use eyepoint_scenegraph::{AssetId, ShaderText};
 
 use super::{GpuTable, UploadRequest};
@@ -23,7 +23,7 @@ pub struct ShaderActor {
     windows: usize,
     uploads: flume::Sender<UploadRequest>,
     /// What the upload actor starts from.
-    pub basics: Basics,
+    pub basics: SharedPrograms,
     /// Where that publishes.
     pub table: GpuTable,
 }

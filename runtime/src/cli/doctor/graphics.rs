@@ -48,8 +48,8 @@ pub(super) fn examine(rig: &mut Rig, has_display: bool, findings: &mut Vec<Findi
 
 fn probe(rig: &Rig, headless: bool) -> Result<Driver, Error> {
     let mut displays = platform::open(rig, headless)?;
-    let seat = displays.windows[0].seat.take().expect("the rig has no nodes");
-    let (current, device) = seat.enter().map_err(Error::new)?;
+    let pending_context = displays.windows[0].pending_context.take().expect("the rig has no nodes");
+    let (current, device) = pending_context.enter().map_err(Error::new)?;
     let Capabilities { renderer, version, is_software, max_samples, max_texture_px, max_3d_px, .. } =
         &device.capabilities;
     let limits = format!("{max_samples}× MSAA, textures of {max_texture_px} px, 3D ones of {max_3d_px} px");

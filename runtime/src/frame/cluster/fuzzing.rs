@@ -7,7 +7,7 @@ use eyepoint_scenegraph::replica::Replica;
 use eyepoint_scenegraph::{CullIndex, Culler, Needs, Payload, PreCullStage, Simd, asset_store};
 use glam::UVec2;
 
-use super::node::intake::Intake;
+use super::node::decoder::OrderDecoder;
 use super::wire::{self, Down, Greeting, Identity, Order, PackedPicture, Request, Served, Up};
 use crate::{PixelFormat, Rig};
 
@@ -36,8 +36,8 @@ pub(crate) fn decode(mut input: &[u8]) -> usize {
     let (view, layout) =
         RIG.with(|rig| (rig.views[0].setup(size_px), rig.layout(0, size_px, Effects::default(), |_| None)));
     let (mut stage, layouts) = (PreCullStage::new(assets, vec![view]), [Arc::new(layout)]);
-    let (mut intake, mut replica, mut index) =
-        (Intake::new(&stage, Arc::new(|_| None)), Replica::default(), CullIndex::default());
+    let (mut decoder, mut replica, mut index) =
+        (OrderDecoder::new(&stage, Arc::new(|_| None)), Replica::default(), CullIndex::default());
     let (mut culler, mut needs, mut drawn) = (Culler::new(Simd::best(), None), Needs::default(), 0);
     while let Some(&[low, high]) = input.split_off(..2) {
         let bytes = input
@@ -45,13 +45,13 @@ pub(crate) fn decode(mut input: &[u8]) -> usize {
             .unwrap_or_default();
         decode_as_each_kind(bytes);
         let Some(mut order) = wire::decode::<Order>(bytes) else { break };
-        let Ok(()) = intake.take_scene(&mut order, &mut replica, &mut stage, &mut index) else { break };
+        let Ok(()) = decoder.take_scene(&mut order, &mut replica, &mut stage, &mut index) else { break };
         stage.commit(&mut index, true);
-        let Ok(drawings) = intake.take_drawings(&order, &layouts, 1) else { break };
+        let Ok(drawings) = decoder.take_drawings(&order, &layouts, 1) else { break };
         order
             .streams
             .iter()
-            .for_each(|(id, layout, bytes, extent)| _ = intake.mirror.feed(*id, *layout, bytes, *extent));
+            .for_each(|(id, layout, bytes, extent)| _ = decoder.mirror.feed(*id, *layout, bytes, *extent));
         for mut list in drawings.into_iter().flat_map(|drawing| drawing.lists) {
             needs.add(&list);
             drawn += list.references().len();
@@ -97,7 +97,7 @@ mod tests {
             stage.commit(&mut index, true);
             let mut lists = [DisplayList::default()];
             stage.stamp(
-                &rig.layout(0, UVec2::splat(64), Effects::default(), |_| None).shots[0],
+                &rig.layout(0, UVec2::splat(64), Effects::default(), |_| None).sub_views[0],
                 &mut lists[0],
             );
             lists[0].overlay.canvas().rectangle(Vec2::ZERO, Vec2::ONE, Color::WHITE);

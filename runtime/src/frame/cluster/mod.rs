@@ -11,30 +11,30 @@
 //!         library ─► serve ═════ assets, on request ══► cache ─► loaders
 //! ```
 
+mod admission;
+mod asset_server;
+mod connection;
 #[cfg(any(fuzzing, test))]
 pub(crate) mod fuzzing;
-mod keeper;
 #[cfg(feature = "cluster")]
 mod keys;
-mod library;
-mod line;
+mod manifest;
 mod master;
 #[cfg_attr(not(feature = "cluster"), path = "no_net.rs")]
 mod net;
 mod node;
 mod pack;
-mod reception;
-mod roll;
 #[cfg(feature = "cluster")]
 mod secret;
+mod supervisor;
 mod ticks;
 #[cfg(feature = "cluster")]
 mod tunnel;
 mod wire;
 
-pub(crate) use keeper::LIFELINE;
-pub(super) use library::Library;
+pub(super) use asset_server::AssetServer;
 pub(super) use master::{Master, MasterParts};
-pub(super) use node::Duty;
+pub(super) use node::FrameAck;
 pub use node::run_node;
+pub(crate) use supervisor::LIFELINE;
 pub(super) use ticks::Ticks;

@@ -14,9 +14,9 @@ use serde_json::json;
 use zenoh::Wait;
 use zenoh::qos::{CongestionControl, Priority};
 
-use super::keeper::PORT_VARIABLE;
 use super::keys::Keys;
 use super::secret;
+use super::supervisor::PORT_VARIABLE;
 use super::tunnel::Tunnel;
 use super::wire::{HELLO_KEY, QUEUE_PLACES};
 use crate::rig::{Admission, Cluster};

@@ -6,14 +6,14 @@ use eyepoint_scenegraph::{Showing, StreamPick};
 use rustc_hash::FxHashMap;
 use serde_bytes::ByteBuf;
 
-use super::line::{Flight, Line};
+use super::connection::{Flight, NodeConnection};
 use super::wire::{self, Delta, Order, WindowOrder};
 use crate::NodeRecord;
 use crate::frame::stages::{CullStage, Packet};
-use crate::frame::watchdog::Pulse;
+use crate::frame::watchdog::Heartbeat;
 
-/// From the host. A node's packets bound how many there are.
-pub(super) struct Shipment {
+/// From the frame loop. A node's packets bound how many there are.
+pub(super) struct PendingOrder {
     pub session: u32,
     pub shipped_s: f64,
     /// All but its serial number, streams and windows.
@@ -44,19 +44,24 @@ impl Packer {
     }
 
     /// Leaves the packets with the line, and returns what to send unless their session has ended.
-    pub fn pack(&mut self, shipment: Shipment, line: &Line, pulse: &Pulse) -> Option<(u32, ByteBuf)> {
-        let Shipment { session, mut shipped_s, mut order, streams, mut packets } = shipment;
+    pub fn pack(
+        &mut self,
+        pending_order: PendingOrder,
+        connection: &NodeConnection,
+        heartbeat: &Heartbeat,
+    ) -> Option<(u32, ByteBuf)> {
+        let PendingOrder { session, mut shipped_s, mut order, streams, mut packets } = pending_order;
         if self.sent.session != session {
             self.sent = Sent { session, ..Sent::default() };
         }
         for packet in &mut packets {
             packet.views.fill(Default::default());
             if let Some(cull) = self.culls.get_mut(&packet.window) {
-                cull.cull(packet, pulse);
+                cull.cull(packet, heartbeat);
                 shipped_s = now_s();
             }
         }
-        puffin::profile_scope!("pack", line.name.as_str());
+        puffin::profile_scope!("pack", connection.name.as_str());
         self.sent.orders += 1;
         order.serial = self.sent.orders;
         let copy = |(pick, showing): (StreamPick, Showing)| {
@@ -68,9 +73,9 @@ impl Packer {
         let mut record = NodeRecord::default();
         (record.locked, record.bytes, record.network.start_s) =
             (order.is_locked, bytes.len() as u64, shipped_s);
-        let mut guard = line.session.lock();
+        let mut guard = connection.session.lock();
         let Some(open) = guard.as_mut().filter(|it| it.id == session) else {
-            line.give_back(packets);
+            connection.give_back(packets);
             return None;
         };
         let tickets = packets.iter_mut().flat_map(|packet| packet.tickets.drain(..));

@@ -96,7 +96,7 @@ pub(super) enum Up {
         states: Vec<(usize, WindowState)>,
     },
     /// First, and whenever a window's size changes.
-    Outlook(Outlook),
+    NodeLayout(NodeLayout),
     Holds(Vec<AssetId>),
     /// All its windows have drawn the order with this serial number.
     Ready(u64),
@@ -111,7 +111,7 @@ pub(super) enum Up {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Outlook {
+pub(super) struct NodeLayout {
     /// Of its windows, in the rig's order.
     pub sizes_px: Vec<UVec2>,
     pub shadows: Option<(u32, f64)>,

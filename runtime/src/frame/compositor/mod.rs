@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bevy_ecs::prelude::*;
 use eyepoint_scenegraph::replica::id_of;
-use eyepoint_scenegraph::{AssetId, Place, Portion, ShotKind};
+use eyepoint_scenegraph::{AssetId, Place, Portion, SubViewKind};
 use eyepoint_streaming::Ticket;
 use glam::UVec2;
 
@@ -65,12 +65,12 @@ impl Compositor {
             let Some(composite) = &view.composite else { continue };
             let ((orders, mailbox), unfinished) =
                 (flume::bounded::<Order>(MOST_ORDERS), Arc::<AtomicUsize>::default());
-            let (kind, count, host) = (composite.kind, unfinished.clone(), std::thread::current());
+            let (kind, count, app_thread) = (composite.kind, unfinished.clone(), std::thread::current());
             actors.spawn(format!("compositor {}", view.name), Placement::default(), move |_| {
                 for order in mailbox {
                     order.fill(kind);
                     count.fetch_sub(1, Ordering::Release);
-                    host.unpark();
+                    app_thread.unpark();
                 }
                 Ok(())
             })?;
@@ -227,8 +227,8 @@ fn bands(weights: impl Iterator<Item = f64> + Clone, rows: u32) -> impl Iterator
 /// The divided view is a part's last. Its shadows need every object, and its overlay is drawn where it is shown.
 fn confine(packet: &mut Packet, portion: Portion) {
     let viewport = packet.layout.viewports.len() - 1;
-    for (shot, list) in packet.layout.shots.iter().zip(&mut packet.lists) {
-        if shot.viewport == viewport && matches!(shot.kind, ShotKind::Face { .. }) {
+    for (sub_view, list) in packet.layout.sub_views.iter().zip(&mut packet.lists) {
+        if sub_view.viewport == viewport && matches!(sub_view.kind, SubViewKind::Face { .. }) {
             list.portion = portion;
             list.overlay.clear();
         }

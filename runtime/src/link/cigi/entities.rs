@@ -13,7 +13,7 @@ use super::wire::{Fault, Packet, on_the_earth};
 use super::{NAME, Outcome};
 use crate::link::motion::Motion;
 use crate::link::{Datagram, HostEntity};
-use crate::scene::{Rigged, Rigging};
+use crate::scene::{Articulated, Articulation};
 use crate::{Attitude, Clamp, Earth, Hidden, Model, Pose};
 
 const MOST_GENERATIONS: usize = 32;
@@ -25,7 +25,7 @@ pub(super) const UNKNOWN: Fault = "there is no such entity; expected an Entity C
 #[derive(Clone)]
 pub(crate) struct EntityType {
     pub model: Model,
-    pub rigging: Arc<Rigging>,
+    pub articulation: Arc<Articulation>,
 }
 
 /// All of an Entity Control but the pose. It seldom changes.
@@ -176,7 +176,7 @@ impl Entities {
             self.settle(id, PLAIN, world).placement = Placement::of(pose, Some(&self.earth));
             self.aboard
                 .iter()
-                .for_each(|&it| world.get_mut::<Rigged>(it).into_iter().for_each(|mut it| it.reset()));
+                .for_each(|&it| world.get_mut::<Articulated>(it).into_iter().for_each(|mut it| it.reset()));
         } else {
             self.relink(id, settings.parent, None);
             self.records.remove(id);
@@ -389,7 +389,8 @@ impl Entities {
                 if id != self.ownship || !self.ownship_has_model {
                     set(
                         &mut entity,
-                        self.look_up(new.kind).map(|it| (it.model.clone(), Rigged::new(it.rigging.clone()))),
+                        self.look_up(new.kind)
+                            .map(|it| (it.model.clone(), Articulated::new(it.articulation.clone()))),
                     );
                 }
             }
@@ -421,7 +422,7 @@ impl Entities {
                 .map(|it| f32::from(self.records[it].settings.alpha) / 255.0)
                 .product();
             world
-                .get_mut::<Rigged>(record.entity)
+                .get_mut::<Articulated>(record.entity)
                 .filter(|it| it.alpha != alpha)
                 .into_iter()
                 .for_each(|mut it| it.alpha = alpha);

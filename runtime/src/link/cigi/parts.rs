@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use super::Outcome;
 use super::entities::Entities;
 use super::wire::Packet;
-use crate::scene::{Part, Rigged};
+use crate::scene::{Articulated, Part};
 
 fn change(
     id: u16,
@@ -18,7 +18,7 @@ fn change(
     let mut is_known = false;
     for &entity in entities.with_models(id)? {
         if let Some(part) =
-            world.get_mut::<Rigged>(entity).and_then(|it| it.into_inner().part_mut(part, time_s))
+            world.get_mut::<Articulated>(entity).and_then(|it| it.into_inner().part_mut(part, time_s))
         {
             change(part);
             is_known = true;
@@ -65,7 +65,9 @@ pub(super) fn set_rates(packet: Packet, entities: &Entities, time_s: f64, world:
 
 pub(super) fn set_component(packet: Packet, entities: &Entities, world: &mut World) -> Outcome {
     let set = |&entity: &Entity| {
-        world.get_mut::<Rigged>(entity).is_some_and(|mut it| it.set_component(packet.u16(2), packet.u8(7)))
+        world
+            .get_mut::<Articulated>(entity)
+            .is_some_and(|mut it| it.set_component(packet.u16(2), packet.u8(7)))
     };
     match entities.with_models(packet.u16(4))?.iter().map(set).filter(|&it| it).count() {
         0 => Err("the entity's model has no such component; expected the `component` of one of its switches"

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
-use eyepoint_scenegraph::Sceneries;
+use eyepoint_scenegraph::QuerySources;
 use glam::DVec3;
 
 use super::budget::Budget;
@@ -13,7 +13,7 @@ use super::requests::{Point, Request, Served};
 use super::sights::Trace;
 use super::views::{HostViews, place_of};
 use super::wire::local;
-use crate::scene::Rigged;
+use crate::scene::Articulated;
 use crate::{Answer, Earth, Frame, Geodetic, Hit, Model, Pose, Struck, Surroundings, Views, WorldPoses};
 
 /// A point this near the box round an entity's origin and models is aboard it.
@@ -61,7 +61,7 @@ impl Responder {
             surroundings,
             poses,
             earth: world.get_resource().cloned().unwrap_or_default(),
-            has_terrain: world.resource::<Sceneries>().terrain.is_some(),
+            has_terrain: world.resource::<QuerySources>().terrain.is_some(),
             entities,
             views,
             frame_bits: if outbox.dialect.minor >= 2 { (self.host_frame as u8) << 4 } else { 0 },
@@ -202,7 +202,7 @@ impl Answers<'_> {
             1 => {
                 let time_s = self.world.resource::<Frame>().time_s;
                 let find = |&it: &Entity| {
-                    self.world.get::<Rigged>(it)?.locate_part(
+                    self.world.get::<Articulated>(it)?.locate_part(
                         part,
                         time_s,
                         (it, self.world.get(it)?),

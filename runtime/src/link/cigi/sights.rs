@@ -9,7 +9,7 @@ use super::requests::{Reach, Served, Sight};
 use super::responses::{Answers, material_code, normal_deg, within};
 use super::wire::forward_right_down;
 use crate::link::HostEntity;
-use crate::scene::Rigged;
+use crate::scene::Articulated;
 use crate::{AlphaMode, Answer, Attitude, Hit, Material, Pose, Struck};
 
 /// Terrain is searched this far at a time, so that no ray overruns the budget by much.
@@ -122,13 +122,15 @@ impl Answers<'_> {
 
     /// Its material's, times its entity's.
     fn alpha(&self, node: Entity) -> u8 {
-        let rigged = self.ancestry(node).find_map(|it| self.world.get::<Rigged>(it));
-        let look =
-            rigged.and_then(|it| it.unfaded(node)).or(self.world.get::<Material>(node)).map(Material::data);
+        let articulated = self.ancestry(node).find_map(|it| self.world.get::<Articulated>(it));
+        let look = articulated
+            .and_then(|it| it.unfaded(node))
+            .or(self.world.get::<Material>(node))
+            .map(Material::data);
         let own = look
             .filter(|it| matches!(it.alpha, AlphaMode::Blend | AlphaMode::Premultiplied))
             .map_or(1.0, |it| it.base_color.to_linear()[3]);
-        (own * rigged.map_or(1.0, |it| it.alpha) * 255.0).round() as u8
+        (own * articulated.map_or(1.0, |it| it.alpha) * 255.0).round() as u8
     }
 
     fn respond(&mut self, sight: &Sight, line: Option<Line>, hit: Option<Hit>, count: u8) {

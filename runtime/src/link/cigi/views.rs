@@ -1,7 +1,7 @@
 //! The host's views and groups, laid over the rig's.
 
 use bevy_ecs::prelude::*;
-use eyepoint_scenegraph::{Optics, Screen, Steering};
+use eyepoint_scenegraph::{Optics, Screen, ViewOverride};
 use rustc_hash::FxHashMap;
 
 use super::entities::Entities;
@@ -191,7 +191,7 @@ impl HostViews {
                 let direction = if is_turned { own.rotation } else { setup.optics.screen().direction() };
                 Optics::Angles(Screen::from_tangents(-left, right, -bottom, top).turned(direction))
             });
-            let steering = Steering {
+            let steering = ViewOverride {
                 eye: mount.and_then(|(id, pose, _)| Some((entities.entity(id).ok()?, pose))),
                 offset_m: own.position,
                 optics,

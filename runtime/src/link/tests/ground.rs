@@ -1,6 +1,6 @@
 //! An aircraft on its host's ground, against a runway's geometry on paper.
 
-use eyepoint_scenegraph::{Geoid, Sceneries};
+use eyepoint_scenegraph::{Geoid, QuerySources};
 use eyepoint_streaming::Quadtree;
 use glam::{DVec2, DVec3, FloatExt};
 
@@ -39,8 +39,8 @@ pub(super) fn airfield(link: &Link) -> DryRun {
         let corners = [Geodetic::deg(44.0, -72.0, 0.0), Geodetic::deg(45.0, -71.0, 0.0)];
         let heights_m = [45.0, 45.0, 44.0, 44.0].map(|it| terrain_m(it) as f32).into();
         let terrain = Terrain::from_heights(corners, 2, heights_m).unwrap();
-        world.resource_mut::<Sceneries>().terrain =
-            Some(Quadtree::new(&terrain.0, Earth::default(), Vec::new()).scenery());
+        world.resource_mut::<QuerySources>().terrain =
+            Some(Quadtree::new(&terrain.0, Earth::default(), Vec::new()).query_source());
         world.insert_resource(terrain);
         NativeFdm::new(vec![ownship], link, true, world)
     })

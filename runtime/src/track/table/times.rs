@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::super::dates::{self, DAY_S, Midnights, Stamp};
+use super::super::dates::{self, DAY_S, DayRollover, Stamp};
 use super::super::rows::{Recording, shown, within};
 use super::body::{Body, Cells};
 use super::columns::{Quantity, Tag};
@@ -101,7 +101,7 @@ fn date_order(cells: &Cells, stamps: &[(usize, Stamp)], body: &Body) -> Result<u
 fn read_series<'a>(cells: &'a Cells, body: &Body, wanted: &[bool], mark: char) -> Result<Series<'a>, String> {
     let (meaning, label) = (&cells.column.meaning, &cells.column.label);
     let (mut seconds, mut dated) = (vec![f64::NAN; wanted.len()], Vec::new());
-    let (mut midnights, mut kind, mut is_utc) = (Midnights::default(), None, meaning.zone_s.is_some());
+    let (mut rollover, mut kind, mut is_utc) = (DayRollover::default(), None, meaning.zone_s.is_some());
     // Of counts since 1970 with no unit, the size tells the unit.
     let mut counts = cells.iter().filter_map(|it| measure(it.1, Quantity::Time, mark)).map(|it| it.0);
     let first = counts.find(|it| *it != 0.0).unwrap_or(0.0);
@@ -122,7 +122,7 @@ fn read_series<'a>(cells: &'a Cells, body: &Body, wanted: &[bool], mark: char) -
                 let zone_s = stamp.zone_s.or(meaning.zone_s).filter(|_| stamp.clock_s.is_some());
                 let clock_s = stamp.clock_s.unwrap_or(0.0);
                 is_utc |= zone_s.is_some();
-                seconds[row] = if stamp.has_date() { clock_s } else { midnights.count_on(clock_s) }
+                seconds[row] = if stamp.has_date() { clock_s } else { rollover.count_on(clock_s) }
                     - zone_s.unwrap_or(0.0);
                 if stamp.has_date() {
                     dated.push((row, stamp))
@@ -177,12 +177,12 @@ fn read_serial_days(series: &mut Series, length_m: f64) {
 /// Gives a clock its dates. One that the writer does not move on at midnight is moved on here.
 fn add_days<'a>(clock: &mut Series<'a>, days: &Series<'a>) {
     let zone_s = clock.cells.column.meaning.zone_s.unwrap_or(0.0);
-    let (mut midnights, mut last_day_s) = (Midnights::default(), f64::NAN);
+    let (mut rollover, mut last_day_s) = (DayRollover::default(), f64::NAN);
     for (time_s, day_s) in clock.seconds.iter_mut().zip(carried(days.seconds.clone())) {
         if day_s != last_day_s {
-            (midnights, last_day_s) = (Midnights::default(), day_s);
+            (rollover, last_day_s) = (DayRollover::default(), day_s);
         }
-        *time_s = day_s + midnights.count_on((*time_s + zone_s).rem_euclid(DAY_S)) - zone_s;
+        *time_s = day_s + rollover.count_on((*time_s + zone_s).rem_euclid(DAY_S)) - zone_s;
     }
     clock.kind = Kind::Dated;
     clock.others.push(days.cells);

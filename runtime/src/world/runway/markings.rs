@@ -1,9 +1,9 @@
 //! What is painted on a runway that is centred on the origin, with its first threshold at +Z.
 
-use crate::craft::noise::{grain, ramp};
-use crate::craft::{joined, patch, shaded};
 use crate::math::Affine3A;
 use crate::prelude::*;
+use crate::procedural::noise::{grain, ramp};
+use crate::procedural::{joined, patch, shaded};
 
 /// Bottom, middle and top; then the left and right of the lower half, and of the upper. Each is where
 /// it lies across, where it starts, its width and its length.

@@ -7,9 +7,9 @@ mod pavement;
 use eyepoint_scenegraph::Level;
 use glam::{DMat3, DVec2};
 
-use crate::craft::noise::grain;
-use crate::craft::{asphalt, material, mesh, painted, patch, shaded};
 use crate::prelude::*;
+use crate::procedural::noise::grain;
+use crate::procedural::{asphalt, material, mesh, painted, patch, shaded};
 use crate::{Error, LightPoint};
 pub(crate) use pavement::{Pavement, RunwaySurface};
 

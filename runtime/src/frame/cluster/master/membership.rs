@@ -3,16 +3,16 @@
 use eyepoint_profiling::{now_s, span_between, stall};
 use eyepoint_scenegraph::{PreCullStage, TextureData};
 
-use super::{Follower, Joined, Master};
+use super::{Joined, Master, RemoteNode};
 use crate::frame::actors::Halt;
-use crate::frame::cluster::line::Session;
-use crate::frame::cluster::roll::Roll;
-use crate::frame::cluster::wire::{Outlook, printable};
-use crate::frame::crew::Crew;
+use crate::frame::cluster::connection::Session;
+use crate::frame::cluster::manifest::AssetManifest;
+use crate::frame::cluster::wire::{NodeLayout, printable};
 use crate::frame::each_window;
-use crate::frame::host::{Host, running};
+use crate::frame::frame_loop::{FrameLoop, running};
 use crate::frame::layouts::Layouts;
 use crate::frame::progress::WindowState;
+use crate::frame::render_threads::RenderThreads;
 use crate::frame::stages::Packet;
 use crate::frame::watchdog::patience_s;
 use crate::rig::{Mode, Start};
@@ -29,63 +29,63 @@ impl Master {
     /// Takes in what the nodes have said, and what their silence says. With a fixed step, losing one is an error.
     pub fn look(
         &mut self,
-        crew: &mut Crew,
+        render_threads: &mut RenderThreads,
         rig: &Rig,
         layouts: &mut Layouts,
         stage: &mut PreCullStage,
     ) -> Result<(), Error> {
-        if self.reception.identity.lock().rig != rig.cluster.fingerprint {
+        if self.admission.identity.lock().rig != rig.cluster.fingerprint {
             self.rig_text.lock().clone_from(&rig.cluster.text);
-            self.reception.identity.lock().rig.clone_from(&rig.cluster.fingerprint);
+            self.admission.identity.lock().rig.clone_from(&rig.cluster.fingerprint);
         }
-        for follower in &mut self.followers {
-            let outlook = follower.look(crew, &mut self.roll, rig, self.fixed_step)?;
-            let (line, name) = (follower.line.clone(), follower.rig.name.clone());
-            if !follower.is_accounted_for && now_s() - self.started_s > MISSED_AFTER_S {
+        for remote in &mut self.nodes {
+            let layout = remote.look(render_threads, &mut self.manifest, rig, self.fixed_step)?;
+            let (connection, name) = (remote.connection.clone(), remote.rig.name.clone());
+            if !remote.is_accounted_for && now_s() - self.started_s > MISSED_AFTER_S {
                 log::warn!(
                     "node `{name}` has not joined yet; it must run, reach {}, and have this rig's keys if it names any",
                     self.address
                 );
-                follower.is_accounted_for = true;
+                remote.is_accounted_for = true;
             }
-            let Some((session, machine, outlook)) = outlook else { continue };
-            if self.compression.is_some_and(|family| Some(family) != outlook.compression) {
+            let Some((session, machine, layout)) = layout else { continue };
+            if self.compression.is_some_and(|family| Some(family) != layout.compression) {
                 return Err(Error::new(format!(
                     "node `{name}` cannot take the master's compressed textures; set `compressed_textures = false` in the rig's [graphics]"
                 )));
             }
-            follow_outlook(&outlook, line.windows, rig, layouts, stage);
-            if follower.joined.is_none() {
+            follow_layout(&layout, connection.windows, rig, layouts, stage);
+            if remote.joined.is_none() {
                 log::info!(
                     "node `{name}` has joined from {machine}, and draws with {}",
-                    printable(&outlook.renderer)
+                    printable(&layout.renderer)
                 );
                 let backlog = stage
                     .journal
                     .as_mut()
-                    .filter(|_| follower.rig.mode == Mode::Replica)
+                    .filter(|_| remote.rig.mode == Mode::Replica)
                     .map(|it| it.everything(&stage.world));
-                follower.joined =
+                remote.joined =
                     Some(Joined { session, backlog, is_member: self.fixed_step, ..Joined::default() });
-                follower.is_accounted_for = true;
-                crew.set_members(line.windows, self.fixed_step);
-                self.roll.join(line.node);
+                remote.is_accounted_for = true;
+                render_threads.set_members(connection.windows, self.fixed_step);
+                self.manifest.join(connection.node);
             }
         }
         Ok(())
     }
 
     /// Takes a node into the lock once it has drawn a frame outside it in good time.
-    pub fn note(&mut self, packet: &Packet, crew: &mut Crew) {
+    pub fn note(&mut self, packet: &Packet, render_threads: &mut RenderThreads) {
         let Some((node, record)) = packet.node.filter(|_| packet.record.drawn) else { return };
-        let Follower { joined: Some(joined), line, rig, .. } = &mut self.followers[node] else { return };
+        let RemoteNode { joined: Some(joined), connection, rig, .. } = &mut self.nodes[node] else { return };
         joined.last_drawn = Some(packet.frame);
         let took_s = packet.record.gpu_done_s - record.network.start_s.max(packet.plan.dispatch_s);
-        let is_its_last = line.windows >> packet.window == 1;
+        let is_its_last = connection.windows >> packet.window == 1;
         if !rig.locked || joined.is_member || joined.is_silent || record.locked || !is_its_last {
             return;
         }
-        joined.slow_frames = if crew.would_keep_up(took_s) { 0 } else { joined.slow_frames + 1 };
+        joined.slow_frames = if render_threads.would_keep_up(took_s) { 0 } else { joined.slow_frames + 1 };
         if joined.slow_frames == SLOW_FOR_GOOD {
             log::warn!(
                 "node `{}` takes {:.0} ms a frame, so it stays out of the frame lock; lighten its views, or raise `lock_deadline_ms` in the rig's [timing]",
@@ -95,33 +95,31 @@ impl Master {
         } else if joined.slow_frames == 0 {
             log::info!("node `{}` is in the frame lock, from frame {}", rig.name, packet.frame + 1);
             joined.is_member = true;
-            crew.set_members(line.windows, true);
+            render_threads.set_members(connection.windows, true);
         }
     }
 
     /// The windows of the nodes that have not joined, or are silent.
     pub fn absent_windows(&self) -> u64 {
-        let absent = self.followers.iter().filter(|it| it.joined.as_ref().is_none_or(|it| it.is_silent));
-        absent.map(|it| it.line.windows).sum()
+        let absent = self.nodes.iter().filter(|it| it.joined.as_ref().is_none_or(|it| it.is_silent));
+        absent.map(|it| it.connection.windows).sum()
     }
 
     /// All the windows of the nodes that are present and have any of `windows`.
     pub fn present_with(&self, windows: u64) -> u64 {
-        let all: u64 = self.followers.iter().map(|it| it.line.windows).filter(|own| own & windows != 0).sum();
+        let all: u64 =
+            self.nodes.iter().map(|it| it.connection.windows).filter(|own| own & windows != 0).sum();
         all & !self.absent_windows()
     }
 
     /// How a node's window stands, given what the master is doing for it `here`. `None` for the master's own.
     pub fn state_of(&self, window: usize, here: WindowState) -> Option<WindowState> {
-        let follower = self.followers.iter().find(|it| it.line.windows >> window & 1 != 0)?;
+        let remote = self.nodes.iter().find(|it| it.connection.windows >> window & 1 != 0)?;
         let since = |frame, stage, start_s| Some(stall(frame, stage, 0, span_between(start_s, now_s())));
         let (session, is_present) =
-            (follower.line.session.lock(), follower.joined.as_ref().is_some_and(|it| !it.is_silent));
+            (remote.connection.session.lock(), remote.joined.as_ref().is_some_and(|it| !it.is_silent));
         let Some(session) = session.as_ref().filter(|_| is_present) else {
-            return Some(WindowState {
-                stall: since(0, Stage::Absence, follower.present_s),
-                is_hidden: false,
-            });
+            return Some(WindowState { stall: since(0, Stage::Absence, remote.present_s), is_hidden: false });
         };
         let theirs =
             session.states.iter().find(|it| it.0 == window).map_or(WindowState::default(), |it| it.1);
@@ -136,18 +134,18 @@ impl Master {
 
     /// Lets the master show what every locked node holds.
     pub(super) fn release_assets(&mut self) {
-        let is_heeded = |it: &&Follower| {
+        let is_heeded = |it: &&RemoteNode| {
             it.rig.locked && it.joined.as_ref().is_some_and(|it| it.last_drawn.is_some() && !it.is_silent)
         };
-        self.roll.heeded = self
-            .followers
+        self.manifest.heeded = self
+            .nodes
             .iter()
             .filter(|_| !self.fixed_step)
             .filter(is_heeded)
-            .map(|it| 1 << it.line.node)
+            .map(|it| 1 << it.connection.node)
             .sum();
-        for node in each_window(self.roll.settle()) {
-            let Follower { joined, rig, .. } = &mut self.followers[node];
+        for node in each_window(self.manifest.settle()) {
+            let RemoteNode { joined, rig, .. } = &mut self.nodes[node];
             if joined.as_mut().is_some_and(|it| !std::mem::replace(&mut it.has_kept_assets_waiting, true)) {
                 log::warn!(
                     "node `{}` is so slow to get its assets that the others show them without it; check its link and its disk",
@@ -159,10 +157,11 @@ impl Master {
 
     /// Whether the nodes that draw any of `windows` have joined, but for the optional ones.
     fn have_joined(&self, windows: u64, waited_s: f64, watchdog_s: f64) -> Result<bool, Error> {
-        let is_awaited =
-            |it: &&Follower| it.joined.is_none() && !it.rig.is_optional && it.line.windows & windows != 0;
+        let is_awaited = |it: &&RemoteNode| {
+            it.joined.is_none() && !it.rig.is_optional && it.connection.windows & windows != 0
+        };
         let mut have_joined = true;
-        for Follower { rig, failure, .. } in self.followers.iter().filter(is_awaited) {
+        for RemoteNode { rig, failure, .. } in self.nodes.iter().filter(is_awaited) {
             // A local process may be compiling shaders, and its own watchdog ends it if it hangs.
             let limit_s = if rig.start == Start::Local { patience_s(watchdog_s) } else { watchdog_s };
             let how = (waited_s > limit_s).then(|| format!("has not joined at {}", self.address));
@@ -182,16 +181,16 @@ fn needed(node: &str, how: &str) -> Error {
     ))
 }
 
-impl Follower {
-    /// Returns a new outlook, with its session and machine.
+impl RemoteNode {
+    /// Returns a new layout, with its session and machine.
     fn look(
         &mut self,
-        crew: &mut Crew,
-        roll: &mut Roll,
+        render_threads: &mut RenderThreads,
+        manifest: &mut AssetManifest,
         rig: &Rig,
         fixed_step: bool,
-    ) -> Result<Option<(u32, String, Outlook)>, Error> {
-        let (line, name, now_s) = (&self.line, &self.rig.name, now_s());
+    ) -> Result<Option<(u32, String, NodeLayout)>, Error> {
+        let (connection, name, now_s) = (&self.connection, &self.rig.name, now_s());
         let silent_after_s = SILENT_AFTER_S.max(rig.timing.lock_deadline_s);
         let is_hopeless = |session: &&Session| {
             let is_stuck = session
@@ -204,26 +203,28 @@ impl Follower {
                 is_stuck && !stalls.any(|it| matches!(it.stage, Stage::Cull | Stage::Dispatch | Stage::Gpu));
             now_s - session.heard_s > silent_after_s + GIVEN_UP_AFTER_S || is_stuck && !fixed_step
         };
-        let hopeless = line.session.lock().as_ref().filter(is_hopeless).map(|it| it.id);
-        hopeless.inspect(|&session| line.end(session));
-        let mut session = line.session.lock();
+        let hopeless = connection.session.lock().as_ref().filter(is_hopeless).map(|it| it.id);
+        hopeless.inspect(|&session| connection.end(session));
+        let mut session = connection.session.lock();
         if self.joined.take_if(|joined| session.as_ref().is_none_or(|it| it.id != joined.session)).is_some() {
-            crew.set_members(line.windows, false);
-            roll.leave(line.node);
+            render_threads.set_members(connection.windows, false);
+            manifest.leave(connection.node);
             if fixed_step && !self.rig.is_optional {
                 return Err(needed(name, "has been lost"));
             }
             log::warn!("node `{name}` has been lost; the rest go on until it joins again");
         }
         let Some(session) = session.as_mut() else { return Ok(None) };
-        session.holds.drain(..).for_each(|id| roll.note_held(line.node, id));
+        session.holds.drain(..).for_each(|id| manifest.note_held(connection.node, id));
         if let Some(joined) = self.joined.as_mut().filter(|_| !fixed_step) {
             let was_silent =
                 std::mem::replace(&mut joined.is_silent, now_s - session.heard_s > silent_after_s);
-            if joined.is_member && (joined.is_silent || crew.members() & line.windows != line.windows) {
+            if joined.is_member
+                && (joined.is_silent || render_threads.members() & connection.windows != connection.windows)
+            {
                 log::warn!("node `{name}` is late or silent, and leaves the frame lock until it keeps up");
                 joined.is_member = false;
-                crew.set_members(line.windows, false);
+                render_threads.set_members(connection.windows, false);
             }
             self.present_s = session.heard_s;
             if joined.is_silent && !was_silent {
@@ -234,20 +235,20 @@ impl Follower {
                 session.tickets.clear();
             }
         }
-        Ok(session.outlook.take().map(|outlook| (session.id, session.machine.clone(), outlook)))
+        Ok(session.layout.take().map(|layout| (session.id, session.machine.clone(), layout)))
     }
 }
 
 /// Lays a node's windows out as it does.
-fn follow_outlook(
-    outlook: &Outlook,
+fn follow_layout(
+    layout: &NodeLayout,
     windows: u64,
     rig: &Rig,
     layouts: &mut Layouts,
     stage: &mut PreCullStage,
 ) {
-    for (window, size_px) in each_window(windows).zip(&outlook.sizes_px) {
-        layouts.set_shadows(window, outlook.shadows);
+    for (window, size_px) in each_window(windows).zip(&layout.sizes_px) {
+        layouts.set_shadows(window, layout.shadows);
         match rig.windows[window].part_of {
             Some(_) => layouts.resize(rig, window, layouts.windows[window].size_px),
             None => {
@@ -258,14 +259,14 @@ fn follow_outlook(
     }
 }
 
-impl Host {
+impl FrameLoop {
     /// A live run waits only for the nodes whose pictures may not be dropped, and takes the rest in as they come.
     pub(in crate::frame) fn wait_for_nodes(&mut self) -> Result<(), Halt> {
-        let held = running(&mut self.machine)?.taps.held_windows(0, &self.passes);
+        let held = running(&mut self.handles)?.readbacks.held_windows(0, &self.passes);
         let windows = if self.options.fixed_step { u64::MAX } else { held };
         let (start_s, watchdog_s) = (now_s(), self.rig.timing.watchdog_s);
-        self.wait_until(|machine| {
-            machine
+        self.wait_until(|handles| {
+            handles
                 .master
                 .as_ref()
                 .map_or(Ok(true), |it| it.have_joined(windows, now_s() - start_s, watchdog_s))

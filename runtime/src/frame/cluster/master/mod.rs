@@ -1,4 +1,4 @@
-//! The master's side of a cluster, on its host thread. It never waits for a node.
+//! The master's side of a cluster, on its app thread. It never waits for a node.
 
 mod membership;
 mod shipping;
@@ -12,24 +12,24 @@ use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Content, OverlayLis
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::keeper::{Keeper, TIME_TO_END};
-use super::library::Library;
-use super::line::Line;
+use super::admission::AdmissionActor;
+use super::asset_server::AssetServer;
+use super::connection::NodeConnection;
+use super::manifest::AssetManifest;
 use super::net::{Lane, Listener};
-use super::pack::{Packer, Shipment};
-use super::reception::Reception;
-use super::roll::Roll;
+use super::pack::{Packer, PendingOrder};
+use super::supervisor::{NodeSupervisor, TIME_TO_END};
 use super::wire::Down;
 use crate::frame::actors::Actors;
-use crate::frame::crew::Crew;
 use crate::frame::each_window;
+use crate::frame::render_threads::RenderThreads;
 use crate::frame::stages::CullStage;
 use crate::platform::Placement;
 use crate::rig::{Admission, Mode, NodeRig, Start};
 use crate::timing::Tick;
 use crate::{Error, Options, Rig};
 
-/// What the host knows of a node that has joined and said how it draws.
+/// What the frame loop knows of a node that has joined and said how it draws.
 #[derive(Default)]
 struct Joined {
     session: u32,
@@ -48,10 +48,10 @@ struct Joined {
     slow_frames: u32,
 }
 
-struct Follower {
+struct RemoteNode {
     rig: NodeRig,
-    line: Arc<Line>,
-    shipments: flume::Sender<Shipment>,
+    connection: Arc<NodeConnection>,
+    pending_orders: flume::Sender<PendingOrder>,
     joined: Option<Joined>,
     /// Whether it has joined at any time, or the log has said that it has not.
     is_accounted_for: bool,
@@ -62,11 +62,11 @@ struct Follower {
 
 pub(in crate::frame) struct Master {
     net: Listener,
-    reception: Arc<Reception>,
+    admission: Arc<AdmissionActor>,
     /// As it is in force, for the local nodes that are started again.
     rig_text: Arc<Mutex<String>>,
-    followers: Vec<Follower>,
-    roll: Roll,
+    nodes: Vec<RemoteNode>,
+    manifest: AssetManifest,
     /// By target: the frame that last drew on it and that drawing, for nodes that missed it.
     panels: FxHashMap<AssetId, (u64, OverlayList)>,
     /// This frame's changes, as the replicas that are in step all get them.
@@ -76,15 +76,15 @@ pub(in crate::frame) struct Master {
     address: String,
     started_s: f64,
     /// Dropping the first stops the nodes that were started, and the second closes when they have ended.
-    keepers: (Option<flume::Sender<()>>, flume::Receiver<()>),
+    supervisors: (Option<flume::Sender<()>>, flume::Receiver<()>),
 }
 
 pub(in crate::frame) struct MasterParts<'a> {
-    pub library: Arc<Library>,
+    pub asset_server: Arc<AssetServer>,
     pub ticks: Vec<(usize, flume::Sender<Tick>)>,
     /// What its textures are decoded to.
     pub compression: Option<Compression>,
-    pub crew: &'a Crew,
+    pub render_threads: &'a RenderThreads,
     pub cull: &'a dyn Fn() -> CullStage,
 }
 
@@ -97,12 +97,16 @@ impl Master {
         actors: &mut Actors,
     ) -> Result<Self, Error> {
         let mut cluster = rig.cluster.clone();
-        let (net, (keepers, stop)) = (Listener::open(&mut cluster).map_err(Error::new)?, flume::bounded(0));
-        let followers = (0..cluster.nodes.len()).map(|node| Follower::start(rig, node, &net, &parts, actors));
-        let mut followers = followers.collect::<Result<Vec<_>, _>>()?;
-        let reception =
-            Arc::new(Reception::new(rig, options, followers.iter().map(|it| it.line.clone()).collect()));
-        let own = Arc::downgrade(&reception);
+        let (net, (supervisors, stop)) =
+            (Listener::open(&mut cluster).map_err(Error::new)?, flume::bounded(0));
+        let nodes = (0..cluster.nodes.len()).map(|node| RemoteNode::start(rig, node, &net, &parts, actors));
+        let mut nodes = nodes.collect::<Result<Vec<_>, _>>()?;
+        let admission = Arc::new(AdmissionActor::new(
+            rig,
+            options,
+            nodes.iter().map(|it| it.connection.clone()).collect(),
+        ));
+        let own = Arc::downgrade(&admission);
         net.greet(move |question, names| {
             if let Some(greeting) = own.upgrade().and_then(|it| it.greet(&question.bytes(), names)) {
                 question.answer(serde_json::to_vec(&greeting).expect("all keys are strings"));
@@ -116,14 +120,14 @@ impl Master {
         );
         let rig_text = Arc::new(Mutex::new(cluster.text));
         let (keeping, kept) = flume::bounded(0);
-        for follower in &mut followers {
-            let Some(keeper) = Keeper::new(rig, &rig_text, &follower.rig, &net) else {
+        for remote in &mut nodes {
+            let Some(supervisor) = NodeSupervisor::new(rig, &rig_text, &remote.rig, &net) else {
                 continue;
             };
             let (stop, keeping) = (stop.clone(), keeping.clone());
-            follower.failure = keeper.failure.clone();
-            actors.spawn(format!("keeper {}", follower.rig.name), Placement::default(), move |_| {
-                keeper.keep(&stop);
+            remote.failure = supervisor.failure.clone();
+            actors.spawn(format!("supervisor {}", remote.rig.name), Placement::default(), move |_| {
+                supervisor.keep(&stop);
                 drop(keeping);
                 Ok(())
             })?;
@@ -133,30 +137,30 @@ impl Master {
         }
         Ok(Self {
             net,
-            reception,
+            admission,
             rig_text,
-            roll: Roll::new(parts.library, followers.len()),
-            followers,
+            manifest: AssetManifest::new(parts.asset_server, nodes.len()),
+            nodes,
             panels: FxHashMap::default(),
             fresh: None,
             compression: parts.compression,
             fixed_step: options.fixed_step,
             address: cluster.connect,
             started_s: now_s(),
-            keepers: (Some(keepers), kept),
+            supervisors: (Some(supervisors), kept),
         })
     }
 
     /// Call before the streaming actors hear of the change.
     pub fn hear(&mut self, change: &AssetChange) {
-        self.roll.hear(change);
+        self.manifest.hear(change);
         match change {
             AssetChange::Add(new) if let Content::Stream(ring) | Content::Video(ring, ..) = &new.content => {
                 ring.is_copied.store(true, Ordering::Relaxed)
             }
             AssetChange::Release(id) => {
                 self.panels.remove(id);
-                self.followers
+                self.nodes
                     .iter_mut()
                     .flat_map(|it| &mut it.joined)
                     .for_each(|it| _ = it.sequences.remove(id));
@@ -167,13 +171,13 @@ impl Master {
 
     /// Whether every picture that was asked of a node has come.
     pub fn is_owed_nothing(&self) -> bool {
-        self.followers
+        self.nodes
             .iter()
-            .all(|it| it.line.session.lock().as_ref().is_none_or(|session| session.tickets.is_empty()))
+            .all(|it| it.connection.session.lock().as_ref().is_none_or(|session| session.tickets.is_empty()))
     }
 }
 
-impl Follower {
+impl RemoteNode {
     fn start(
         rig: &Rig,
         node: usize,
@@ -181,25 +185,29 @@ impl Follower {
         parts: &MasterParts,
         actors: &mut Actors,
     ) -> Result<Self, Error> {
-        let (keys, windows, (returns, lock)) =
-            (rig.cluster.nodes[node].clone(), rig.windows_on(Some(node)), parts.crew.ends_for_a_node());
+        let (keys, windows, (returns, lock)) = (
+            rig.cluster.nodes[node].clone(),
+            rig.windows_on(Some(node)),
+            parts.render_threads.ends_for_a_node(),
+        );
         let ticks = parts.ticks.iter().filter(|it| windows >> it.0 & 1 != 0).cloned().collect();
-        let line = Line::open(net.link(&keys.name), (node, &keys.name), windows, returns, ticks)
-            .map_err(Error::new)?;
+        let connection =
+            NodeConnection::open(net.link(&keys.name), (node, &keys.name), windows, returns, ticks)
+                .map_err(Error::new)?;
         let on_the_frame_path = Placement { cpu: None, realtime: rig.timing.realtime };
         let name = |job: &str| format!("{job} {}", keys.name);
         let culled = each_window(windows).filter(|_| keys.mode == Mode::RemoteDraw);
         let mut packer = Packer::new(culled.map(|window| (window, (parts.cull)())).collect());
-        let ((shipments, to_pack), (packed, to_send), own) =
-            (flume::unbounded(), flume::unbounded(), line.clone());
-        actors.spawn(name("pack"), on_the_frame_path, move |pulse| {
+        let ((pending_orders, to_pack), (packed, to_send), own) =
+            (flume::unbounded(), flume::unbounded(), connection.clone());
+        actors.spawn(name("pack"), on_the_frame_path, move |heartbeat| {
             to_pack
                 .iter()
-                .filter_map(|shipment| packer.pack(shipment, &own, pulse))
+                .filter_map(|pending_order| packer.pack(pending_order, &own, heartbeat))
                 .for_each(|it| _ = packed.send(it));
             Ok(())
         })?;
-        let own = line.clone();
+        let own = connection.clone();
         actors.spawn(name("send"), on_the_frame_path, move |_| {
             for (session, order) in to_send {
                 puffin::profile_scope!("send", own.name.as_str());
@@ -207,21 +215,21 @@ impl Follower {
             }
             Ok(())
         })?;
-        if let (Some(lock), own) = (lock, line.clone()) {
+        if let (Some(lock), own) = (lock, connection.clone()) {
             actors.spawn(name("barrier"), on_the_frame_path, move |_| {
                 own.keep_barrier(&lock);
                 Ok(())
             })?;
         }
-        let (own, library) = (line.clone(), parts.library.clone());
+        let (own, asset_server) = (connection.clone(), parts.asset_server.clone());
         actors.spawn(name("serve"), Placement::default(), move |_| {
-            own.do_chores(&library);
+            own.do_deferred_work(&asset_server);
             Ok(())
         })?;
         Ok(Self {
             rig: keys,
-            line,
-            shipments,
+            connection,
+            pending_orders,
             joined: None,
             is_accounted_for: false,
             present_s: now_s(),
@@ -230,28 +238,30 @@ impl Follower {
     }
 }
 
-impl Drop for Follower {
+impl Drop for RemoteNode {
     fn drop(&mut self) {
-        self.line.stop();
+        self.connection.stop();
     }
 }
 
 impl Drop for Master {
     fn drop(&mut self) {
         let mut sessions = Vec::new();
-        for Follower { line, rig, .. } in &self.followers {
-            line.has_closed.store(true, Ordering::Relaxed);
-            let session = line.session_id().inspect(|&session| line.end(session));
+        for RemoteNode { connection, rig, .. } in &self.nodes {
+            connection.has_closed.store(true, Ordering::Relaxed);
+            let session = connection.session_id().inspect(|&session| connection.end(session));
             // The others are about to be stopped.
             sessions.extend(
-                session.filter(|_| rig.start == Start::ByHand).map(|session| (line.clone(), session)),
+                session.filter(|_| rig.start == Start::ByHand).map(|session| (connection.clone(), session)),
             );
         }
         // They go before the link does, or they would report it as cut.
-        self.keepers.0 = None;
-        let _ = self.keepers.1.recv_timeout(TIME_TO_END);
+        self.supervisors.0 = None;
+        let _ = self.supervisors.1.recv_timeout(TIME_TO_END);
         self.net.close(move || {
-            sessions.iter().for_each(|(line, session)| line.send(*session, Lane::Heartbeat, &Down::Farewell))
+            sessions
+                .iter()
+                .for_each(|(connection, session)| connection.send(*session, Lane::Heartbeat, &Down::Farewell))
         });
     }
 }

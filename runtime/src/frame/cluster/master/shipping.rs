@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::{Joined, Master};
 use crate::Frame;
-use crate::frame::cluster::pack::Shipment;
+use crate::frame::cluster::pack::PendingOrder;
 use crate::frame::cluster::wire::Order;
-use crate::frame::crew::Crew;
 use crate::frame::each_window;
+use crate::frame::render_threads::RenderThreads;
 use crate::frame::stages::Packet;
 
 /// A live frame takes this many entities of a snapshot, which costs it about a millisecond.
@@ -20,16 +20,16 @@ const DUE_SLACK_S: f64 = 0.002;
 
 impl Master {
     /// The nodes' windows that are to draw this frame. A node that is behind is sent nothing, so nothing piles up.
-    pub fn due(&mut self, crew: &Crew, time_s: f64) -> u64 {
+    pub fn due(&mut self, render_threads: &RenderThreads, time_s: f64) -> u64 {
         let mut due = 0;
-        for follower in &mut self.followers {
-            let Some(joined) = follower.joined.as_mut().filter(|it| !it.is_silent) else { continue };
-            if each_window(follower.line.windows).all(|window| crew.can_take(window))
+        for remote in &mut self.nodes {
+            let Some(joined) = remote.joined.as_mut().filter(|it| !it.is_silent) else { continue };
+            if each_window(remote.connection.windows).all(|window| render_threads.can_take(window))
                 && time_s + DUE_SLACK_S >= joined.next_due_s
             {
-                let interval_s = follower.rig.rate_hz.filter(|_| !self.fixed_step).map_or(0.0, f64::recip);
+                let interval_s = remote.rig.rate_hz.filter(|_| !self.fixed_step).map_or(0.0, f64::recip);
                 joined.next_due_s = (joined.next_due_s + interval_s).max(time_s + interval_s / 2.0);
-                due |= follower.line.windows;
+                due |= remote.connection.windows;
             }
         }
         due
@@ -38,10 +38,10 @@ impl Master {
     /// The windows of nodes that are between two frames of a rate of their own.
     pub fn resting_windows(&self, time_s: f64) -> u64 {
         let is_resting = |it: &Joined| !it.is_silent && time_s + DUE_SLACK_S < it.next_due_s;
-        self.followers
+        self.nodes
             .iter()
             .filter(|it| it.joined.as_ref().is_some_and(is_resting))
-            .map(|it| it.line.windows)
+            .map(|it| it.connection.windows)
             .sum()
     }
 
@@ -53,11 +53,11 @@ impl Master {
         shown_in: impl Fn(AssetId) -> Option<usize>,
     ) {
         puffin::profile_scope!("ship");
-        for (node, follower) in self.followers.iter_mut().enumerate() {
+        for (node, remote) in self.nodes.iter_mut().enumerate() {
             let mut packets: Vec<_> =
-                outgoing.extract_if(.., |it| follower.line.windows >> it.window & 1 != 0).collect();
-            let (Some(joined), Some(first)) = (&mut follower.joined, packets.first()) else {
-                follower.line.give_back(packets);
+                outgoing.extract_if(.., |it| remote.connection.windows >> it.window & 1 != 0).collect();
+            let (Some(joined), Some(first)) = (&mut remote.joined, packets.first()) else {
+                remote.connection.give_back(packets);
                 continue;
             };
             let (shipped_s, plan, is_held) = (now_s(), first.plan, packets.iter().any(|it| it.is_held));
@@ -70,11 +70,11 @@ impl Master {
                 frame: first.frame,
                 time_s: first.time_s,
                 due_s: [plan.cull_s, plan.dispatch_s, plan.swap_s],
-                is_locked: first.partners & follower.line.windows != 0,
+                is_locked: first.partners & remote.connection.windows != 0,
                 is_held,
                 is_whole: joined.backlog.as_ref().is_none_or(|backlog| backlog.is_empty()),
-                news: self.roll.news_for(node),
-                needed: self.roll.needed_by(node),
+                news: self.manifest.news_for(node),
+                needed: self.manifest.needed_by(node),
                 entities: entities.into(),
                 ..Order::default()
             };
@@ -92,7 +92,7 @@ impl Master {
                 }
             }
             // If the actor has failed, it says so itself.
-            let _ = follower.shipments.send(Shipment {
+            let _ = remote.pending_orders.send(PendingOrder {
                 session: joined.session,
                 shipped_s,
                 order,
@@ -104,7 +104,7 @@ impl Master {
 
     pub fn end_frame(&mut self, stage: &mut PreCullStage) {
         if let Some(journal) = &mut stage.journal {
-            for joined in self.followers.iter_mut().flat_map(|it| &mut it.joined) {
+            for joined in self.nodes.iter_mut().flat_map(|it| &mut it.joined) {
                 if let (Some(backlog), false) = (&mut joined.backlog, std::mem::take(&mut joined.is_current))
                 {
                     journal.add_fresh_to(backlog);

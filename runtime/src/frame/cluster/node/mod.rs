@@ -1,9 +1,9 @@
 //! A node: it finds its master, draws what that orders, and waits for the next when that goes.
 
-mod agent;
+mod ack;
 mod cache;
-mod duty;
-pub(crate) mod intake;
+pub(crate) mod decoder;
+mod session;
 mod uplink;
 
 use std::sync::Arc;
@@ -11,14 +11,14 @@ use std::time::Duration;
 
 use eyepoint_profiling::now_s;
 
+pub(in crate::frame) use self::ack::FrameAck;
 use self::cache::Cache;
-pub(in crate::frame) use self::duty::Duty;
-use self::uplink::{Switchboard, Uplink};
-use super::keeper::PORT_VARIABLE;
+use self::uplink::{SessionRouter, Uplink};
 use super::net::{Lane, Net};
+use super::supervisor::PORT_VARIABLE;
 use super::wire::{Greeting, HELLO_KEY, Identity, Up, Welcome, printable};
-use crate::frame::actors::{Halt, LOOK_ROUND};
-use crate::frame::host::Host;
+use crate::frame::actors::{Halt, POLL_INTERVAL};
+use crate::frame::frame_loop::FrameLoop;
 use crate::rig::Admission;
 use crate::signals::Interrupt;
 use crate::toml_file::choose;
@@ -31,10 +31,10 @@ struct Node {
     rig: Rig,
     headless: bool,
     net: Net,
-    switchboard: Arc<Switchboard>,
+    router: Arc<SessionRouter>,
     cache: Arc<Cache>,
     /// Its windows stay open from one master to the next.
-    host: Option<Host>,
+    frame_loop: Option<FrameLoop>,
 }
 
 /// Runs the rig's node of that name, as `eyepoint node` does, until a signal comes or a window is closed.
@@ -53,21 +53,21 @@ pub fn run_node(mut rig: Rig, name: &str, headless: bool) -> Result<(), Error> {
         cluster.use_port(port.ok_or_else(|| Error::new(format!("the master starts node `{name}` itself; to start it by hand, give it `start = false` in the rig's [node.{name}]")))?);
     }
     let net = Net::connect(&cluster, name).map_err(Error::new)?;
-    let switchboard = Switchboard::open(&net, place).map_err(Error::new)?;
+    let router = SessionRouter::open(&net, place).map_err(Error::new)?;
     let mut node = Node {
         cache: Arc::new(Cache::open(&cluster.nodes[place])),
         rig,
         headless,
         net,
-        switchboard,
-        host: None,
+        router,
+        frame_loop: None,
     };
     let halt = loop {
         if let Err(halt) = node.find_master(&cluster.connect).and_then(|uplink| node.serve(&uplink)) {
             break halt;
         }
     };
-    let closed = node.host.map_or(Ok(()), |mut host| host.close(true));
+    let closed = node.frame_loop.map_or(Ok(()), |mut frame_loop| frame_loop.close(true));
     node.net.close();
     if let Halt::Failed(error) = halt { Err(error) } else { closed }
 }
@@ -76,20 +76,21 @@ impl Node {
     fn find_master(&mut self, address: &str) -> Result<Arc<Uplink>, Halt> {
         log::info!("waiting for the master at {address}");
         let (interrupt, mut puzzled_s) =
-            (self.host.is_none().then(Interrupt::catch), now_s() + PUZZLED_AFTER_S);
+            (self.frame_loop.is_none().then(Interrupt::catch), now_s() + PUZZLED_AFTER_S);
         let mut last_refusal = String::new();
         loop {
-            let identity = Identity::of(self.host.as_ref().map_or(&self.rig, |host| &host.rig));
+            let identity =
+                Identity::of(self.frame_loop.as_ref().map_or(&self.rig, |frame_loop| &frame_loop.rig));
             let (hello, asked_s) = (serde_json::to_vec(&identity).expect("all keys are strings"), now_s());
             let answer = self.net.ask(HELLO_KEY, hello, TIME_TO_ANSWER, || true);
             let doubt = match answer.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
                 Some(Greeting::Welcome(welcome)) => {
-                    return Ok(self.switchboard.connect(&self.net, welcome, asked_s));
+                    return Ok(self.router.connect(&self.net, welcome, asked_s));
                 }
                 Some(Greeting::Refused(why)) => {
                     let refusal = format!("the master refuses this node: {}", printable(&why));
                     // One wrong launch must not end every node of a simulator that is in service.
-                    if self.host.is_none() {
+                    if self.frame_loop.is_none() {
                         return Err(Error::new(refusal).into());
                     } else if std::mem::replace(&mut last_refusal, refusal.clone()) != refusal {
                         log::error!("{refusal}");
@@ -114,10 +115,10 @@ impl Node {
                 log::warn!("{doubt}");
                 puzzled_s = f64::INFINITY;
             }
-            match &mut self.host {
-                Some(host) => host.idle(LOOK_ROUND)?,
+            match &mut self.frame_loop {
+                Some(frame_loop) => frame_loop.idle(POLL_INTERVAL)?,
                 None if interrupt.as_ref().is_some_and(Interrupt::came) => return Err(Halt::Asked),
-                None => std::thread::sleep(LOOK_ROUND),
+                None => std::thread::sleep(POLL_INTERVAL),
             }
         }
     }
@@ -125,7 +126,8 @@ impl Node {
     /// Returns when the session has ended.
     fn serve(&mut self, uplink: &Arc<Uplink>) -> Result<(), Halt> {
         let cache = self.cache.clone();
-        let outcome = self.host_for(&uplink.welcome).and_then(|host| host.follow(uplink, cache));
+        let outcome =
+            self.frame_loop_for(&uplink.welcome).and_then(|frame_loop| frame_loop.follow(uplink, cache));
         match &outcome {
             Ok(()) => {}
             Err(Halt::Asked) => uplink.send(Lane::Heartbeat, &Up::Leaving("it was asked to end".into())),
@@ -136,7 +138,7 @@ impl Node {
     }
 
     /// The windows that are open, unless this master runs in another way than the last.
-    fn host_for(&mut self, welcome: &Welcome) -> Result<&mut Host, Halt> {
+    fn frame_loop_for(&mut self, welcome: &Welcome) -> Result<&mut FrameLoop, Halt> {
         // One thread could not hold all its windows at the barrier.
         let threads = choose(&welcome.threads, "threads", &Threads::WORDS)
             .ok()
@@ -148,16 +150,18 @@ impl Node {
             escape_quits: false,
             ..Options::default()
         };
-        if let Some(mut host) = self.host.take_if(|host| host.options != options) {
+        if let Some(mut frame_loop) = self.frame_loop.take_if(|frame_loop| frame_loop.options != options) {
             // It may have reloaded them.
-            (self.rig.views, self.rig.cluster) = (host.rig.views.clone(), host.rig.cluster.clone());
-            host.close(true)?;
+            (self.rig.views, self.rig.cluster) =
+                (frame_loop.rig.views.clone(), frame_loop.rig.cluster.clone());
+            frame_loop.close(true)?;
         }
-        let host = self.host.take().map_or_else(|| Host::start(self.rig.clone(), options), Ok)?;
-        let host = self.host.insert(host);
-        if host.actors.interrupt.is_none() {
-            host.catch_signals();
+        let frame_loop =
+            self.frame_loop.take().map_or_else(|| FrameLoop::start(self.rig.clone(), options), Ok)?;
+        let frame_loop = self.frame_loop.insert(frame_loop);
+        if frame_loop.actors.interrupt.is_none() {
+            frame_loop.catch_signals();
         }
-        Ok(host)
+        Ok(frame_loop)
     }
 }

@@ -64,13 +64,13 @@ impl State {
 }
 
 /// Passes what the master sends to the present session.
-pub(super) struct Switchboard {
+pub(super) struct SessionRouter {
     node: usize,
     uplink: Arc<Mutex<Option<Arc<Uplink>>>>,
     _link: Watch,
 }
 
-impl Switchboard {
+impl SessionRouter {
     pub fn open(net: &Net, node: usize) -> Result<Arc<Self>, String> {
         let uplink = Arc::<Mutex<Option<Arc<Uplink>>>>::default();
         let own = Arc::downgrade(&uplink);
@@ -79,8 +79,8 @@ impl Switchboard {
                 .and_then(|it| it.lock().clone())
                 .inspect(|it| it.end("the master has gone, or the connection to it was cut"));
         })?;
-        let switchboard = Arc::new(Self { node, uplink, _link: link });
-        let own = Arc::downgrade(&switchboard);
+        let router = Arc::new(Self { node, uplink, _link: link });
+        let own = Arc::downgrade(&router);
         net.listen(wire::key("down", node), move |bytes| {
             if let Some(uplink) = own.upgrade().and_then(|it| it.uplink.lock().clone())
                 && let Some((session, message)) = wire::decode::<(u32, Down)>(bytes)
@@ -89,7 +89,7 @@ impl Switchboard {
                 uplink.hear(message);
             }
         })?;
-        Ok(switchboard)
+        Ok(router)
     }
 
     pub fn connect(&self, net: &Net, welcome: Welcome, asked_s: f64) -> Arc<Uplink> {

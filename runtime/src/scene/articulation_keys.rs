@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::articulation::{Articulation, CONTROLS, NodeSwitch, Surface};
 use super::entities::read_range;
 use super::models::ModelKeys;
-use super::rigging::{CONTROLS, NodeSwitch, Rigging, Surface};
 use crate::Error;
 use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile, choose};
@@ -64,25 +64,29 @@ pub(super) struct SurfaceKeys {
     roll_deg: Given<f64>,
 }
 
-pub(super) fn read_rigging(file: &TomlFile, keys: &ModelKeys) -> Result<Rigging, Error> {
-    let mut rigging = Rigging::default();
+pub(super) fn read_rigging(file: &TomlFile, keys: &ModelKeys) -> Result<Articulation, Error> {
+    let mut articulation = Articulation::default();
     let mut name = |node: &Spanned<String>| {
         if !node.get_ref().is_empty() {
-            rigging.named.push((node.get_ref().clone(), file.place(node.span())));
+            articulation.named.push((node.get_ref().clone(), file.place(node.span())));
         }
         node.get_ref().clone()
     };
     for lod in &keys.lods {
-        rigging.lods.push((name(&lod.node), read_range(file, &lod.range_m)?));
+        articulation.lods.push((name(&lod.node), read_range(file, &lod.range_m)?));
     }
     for &SwitchKeys { ref nodes, state, component } in &keys.switches {
-        rigging.switches.push(NodeSwitch { nodes: nodes.iter().map(&mut name).collect(), state, component });
+        articulation.switches.push(NodeSwitch {
+            nodes: nodes.iter().map(&mut name).collect(),
+            state,
+            component,
+        });
     }
     for PartKeys { id, node } in &keys.parts {
-        if rigging.parts.iter().any(|it| it.0 == *id.get_ref()) {
+        if articulation.parts.iter().any(|it| it.0 == *id.get_ref()) {
             return Err(file.error(id, format!("two parts have the id {id}; give each its own")));
         }
-        rigging.parts.push((*id.get_ref(), name(node)));
+        articulation.parts.push((*id.get_ref(), name(node)));
     }
     let controls: Vec<_> = CONTROLS.into_iter().zip(0..).collect();
     for surface in &keys.surfaces {
@@ -101,7 +105,7 @@ pub(super) fn read_rigging(file: &TomlFile, keys: &ModelKeys) -> Result<Rigging,
         }
         let is_gear = CONTROLS[control].starts_with("gear");
         let rest = file.number(&surface.rest, "rest", -1.0..=1.0)?.unwrap_or(is_gear.into());
-        rigging.surfaces.push(Surface { control, node: name(&surface.node), rest, turn_deg });
+        articulation.surfaces.push(Surface { control, node: name(&surface.node), rest, turn_deg });
     }
-    Ok(rigging)
+    Ok(articulation)
 }

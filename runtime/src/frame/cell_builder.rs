@@ -1,27 +1,27 @@
-//! The host's side of the actor that builds still objects into tiles.
+//! The frame loop's side of the actor that builds still objects into cells.
 
-use eyepoint_scenegraph::{BuildJob, BuiltTiles, CullIndex};
+use eyepoint_scenegraph::{BuildJob, BuiltCells, CullIndex};
 
 use super::actors::{Actors, Halt};
 use crate::Error;
 use crate::platform::Placement;
 
-pub(super) struct TileBuilder {
+pub(super) struct CellBuilder {
     jobs: flume::Sender<BuildJob>,
-    built: flume::Receiver<BuiltTiles>,
+    built: flume::Receiver<BuiltCells>,
 }
 
-impl TileBuilder {
+impl CellBuilder {
     pub fn start(actors: &mut Actors) -> Result<Self, Error> {
         let ((jobs, to_build), (done, built)) = (flume::bounded::<BuildJob>(1), flume::bounded(1));
-        actors.spawn("tile builder".into(), Placement::default(), move |_| {
+        actors.spawn("cell builder".into(), Placement::default(), move |_| {
             to_build.iter().for_each(|job| drop(done.send(job.run())));
             Ok(())
         })?;
         Ok(Self { jobs, built })
     }
 
-    /// Lets still objects settle into tiles. With `actors`, it waits for them to be built.
+    /// Lets still objects settle into cells. With `actors`, it waits for them to be built.
     pub fn settle(&mut self, index: &mut CullIndex, actors: Option<&mut Actors>) -> Result<(), Halt> {
         if let Ok(built) = self.built.try_recv() {
             index.offer(built);

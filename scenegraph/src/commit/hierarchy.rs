@@ -42,7 +42,7 @@ struct Joint {
 const _: () = assert!(size_of::<Joint>() == 128);
 
 #[derive(Default)]
-pub(super) struct Joints {
+pub(super) struct TransformHierarchy {
     all: Vec<Joint>,
     /// A bit for each place.
     has_moved: Vec<u64>,
@@ -56,7 +56,7 @@ pub(super) struct Joints {
     parents: VecDeque<(u32, DAffine3)>,
 }
 
-impl Joints {
+impl TransformHierarchy {
     #[inline]
     fn place_of(&self, entity: Entity) -> u32 {
         self.places.get(entity.index_u32() as usize).copied().unwrap_or(NONE)

@@ -1,4 +1,4 @@
-//! The host's side of the streaming actors. It never waits for them; a run that must, does so in
+//! The frame loop's side of the streaming actors. It never waits for them; a run that must, does so in
 //! `waits.rs`.
 
 use std::collections::VecDeque;
@@ -6,29 +6,29 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use eyepoint_scenegraph::{AssetChange, AssetId, Content, DisplayList, FrameWork, Needs, PassQueue};
-use eyepoint_streaming::{Gauges, Message, Pace, UploadRequest};
+use eyepoint_streaming::{Message, Pace, ResidencyStatus, UploadRequest};
 use parking_lot::Mutex;
 
-use super::feeds::Feeds;
+use super::stream_picker::StreamPicker;
 use crate::Error;
 
-/// The ends of the streaming actors' channels that the host holds.
-pub(super) struct SupplyLines {
+/// The ends of the streaming actors' channels that the frame loop holds.
+pub(super) struct StreamingChannels {
     pub changes: flume::Receiver<AssetChange>,
     /// Dropping it ends those actors.
     pub residency: flume::Sender<Message>,
     pub faults: flume::Receiver<String>,
     pub spare_needs: flume::Receiver<Box<Needs>>,
-    pub gauges: Arc<Mutex<Gauges>>,
+    pub status: Arc<Mutex<ResidencyStatus>>,
     pub pace: Arc<Pace>,
     pub uploads: Vec<flume::WeakSender<UploadRequest>>,
 }
 
-pub(super) struct Supply {
-    lines: SupplyLines,
-    pub feeds: Feeds,
+pub(super) struct StreamingClient {
+    lines: StreamingChannels,
+    pub stream_picker: StreamPicker,
     /// As of the last `forward`.
-    pub gauges: Gauges,
+    pub status: ResidencyStatus,
     /// How many messages have been sent, and how many had been after the last change.
     pub sent: u64,
     last_change: u64,
@@ -38,10 +38,10 @@ pub(super) struct Supply {
     releases: VecDeque<(u64, AssetId)>,
 }
 
-impl Supply {
-    pub fn new(lines: SupplyLines, faults_are_fatal: bool) -> Self {
-        let (feeds, gauges, releases) = Default::default();
-        Self { lines, feeds, gauges, sent: 0, last_change: 0, faults_are_fatal, releases }
+impl StreamingClient {
+    pub fn new(lines: StreamingChannels, faults_are_fatal: bool) -> Self {
+        let (stream_picker, status, releases) = Default::default();
+        Self { lines, stream_picker, status, sent: 0, last_change: 0, faults_are_fatal, releases }
     }
 
     fn send(&mut self, message: Message) {
@@ -63,7 +63,7 @@ impl Supply {
         mut nodes_hear: impl FnMut(&AssetChange),
     ) -> Result<(), Error> {
         // Before the faults, so that any of a load that is settled here is among them.
-        self.gauges = *self.lines.gauges.lock();
+        self.status = *self.lines.status.lock();
         self.lines.pace.frame.store(frame, Ordering::Relaxed);
         for _ in 0..self.lines.changes.len() {
             match self.lines.changes.try_recv() {
@@ -74,7 +74,7 @@ impl Supply {
                             options.start_s.get_or_insert(time_s);
                         }
                         if let Content::Stream(ring) | Content::Video(ring, ..) = &new.content {
-                            self.feeds.add(new.id, ring.clone());
+                            self.stream_picker.add(new.id, ring.clone());
                         }
                     }
                     nodes_hear(&change);
@@ -86,7 +86,7 @@ impl Supply {
         while let Some((_, id)) =
             self.releases.pop_front_if(|(unnamed_from, _)| *unnamed_from <= oldest_open_frame)
         {
-            self.feeds.remove(id);
+            self.stream_picker.remove(id);
             passes.forget(id);
             nodes_hear(&AssetChange::Release(id));
             self.send(Message::Change(AssetChange::Release(id)));
@@ -104,24 +104,24 @@ impl Supply {
         Ok(())
     }
 
-    /// Lifts the limits on uploads while the host waits for them.
+    /// Lifts the limits on uploads while the frame loop waits for them.
     pub fn hurry(&self, is_hurried: bool) {
         self.lines.pace.is_hurried.store(is_hurried, Ordering::Relaxed);
     }
 
     /// Whether the actors have done all that they were sent.
     pub fn is_settled(&self) -> bool {
-        self.gauges.settled_through == self.sent
+        self.status.settled_through == self.sent
     }
 
     /// As `is_settled`, but a frame's needs that have changed nothing yet do not count.
     pub fn is_idle(&self) -> bool {
-        self.gauges.pending == 0 && self.gauges.settled_through >= self.last_change
+        self.status.pending == 0 && self.status.settled_through >= self.last_change
     }
 
     /// A buffer for [`report`](Self::report), if needs are wanted and the last ones have been taken in.
     pub fn blank_needs(&self, time_s: f64) -> Option<Box<Needs>> {
-        let mut needs = self.gauges.wants_needs.then(|| self.lines.spare_needs.try_recv().ok())??;
+        let mut needs = self.status.wants_needs.then(|| self.lines.spare_needs.try_recv().ok())??;
         needs.time_s = time_s;
         needs.seen.clear();
         needs.paged.clear();
@@ -150,7 +150,7 @@ impl Supply {
     }
 }
 
-impl Drop for Supply {
+impl Drop for StreamingClient {
     fn drop(&mut self) {
         self.lines.changes.drain().for_each(AssetChange::abandon);
     }

@@ -47,7 +47,7 @@ pub(super) struct Surface {
 
 /// What a scene file says of one model's nodes.
 #[derive(Debug, Default)]
-pub(crate) struct Rigging {
+pub(crate) struct Articulation {
     pub(super) lods: Vec<(String, LodRange)>,
     pub(super) switches: Vec<NodeSwitch>,
     pub(super) parts: Vec<(u8, String)>,
@@ -59,7 +59,7 @@ pub(crate) struct Rigging {
     faded: Mutex<FxHashMap<(usize, u8), Material>>,
 }
 
-impl Rigging {
+impl Articulation {
     /// Says which node the model lacks.
     pub fn missing(&self, has_node: impl Fn(&str) -> bool) -> Option<String> {
         let (name, place) = self.named.iter().find(|it| !has_node(&it.0))?;
@@ -86,8 +86,8 @@ impl Part {
 
 /// Beside a model: how its nodes stand.
 #[derive(Component, Debug)]
-pub(crate) struct Rigged {
-    rigging: Arc<Rigging>,
+pub(crate) struct Articulated {
+    articulation: Arc<Articulation>,
     /// By switch and by part.
     states: Vec<u8>,
     parts: Vec<Option<Part>>,
@@ -100,21 +100,25 @@ pub(crate) struct Rigged {
 
 const AT_REST: Part = Part { values: [0.0; 6], rates: [0.0; 6], is_shown: true, since_s: 0.0 };
 
-impl Rigged {
-    pub fn new(rigging: Arc<Rigging>) -> Self {
+impl Articulated {
+    pub fn new(articulation: Arc<Articulation>) -> Self {
         let (states, parts) =
-            (rigging.switches.iter().map(|it| it.state).collect(), vec![None; rigging.parts.len()]);
-        Self { rigging, states, parts, controls: None, alpha: 1.0, solid: None, has_rates: false }
+            (articulation.switches.iter().map(|it| it.state).collect(), vec![None; articulation.parts.len()]);
+        Self { articulation, states, parts, controls: None, alpha: 1.0, solid: None, has_rates: false }
     }
 
     pub fn reset(&mut self) {
         self.parts.iter_mut().flatten().for_each(|part| *part = AT_REST);
-        self.states.iter_mut().zip(&self.rigging.switches).for_each(|(state, switch)| *state = switch.state);
+        self.states
+            .iter_mut()
+            .zip(&self.articulation.switches)
+            .for_each(|(state, switch)| *state = switch.state);
     }
 
     /// Brought up to `time_s`.
     pub fn part_mut(&mut self, id: u8, time_s: f64) -> Option<&mut Part> {
-        let part = self.parts[self.rigging.parts.iter().position(|it| it.0 == id)?].get_or_insert(AT_REST);
+        let part =
+            self.parts[self.articulation.parts.iter().position(|it| it.0 == id)?].get_or_insert(AT_REST);
         (part.values, part.since_s) = (part.at(time_s), time_s);
         Some(part)
     }
@@ -122,7 +126,7 @@ impl Rigged {
     /// False if no switch has that component.
     pub fn set_component(&mut self, id: u16, state: u8) -> bool {
         let switches =
-            self.states.iter_mut().zip(&self.rigging.switches).filter(|it| it.1.component == Some(id));
+            self.states.iter_mut().zip(&self.articulation.switches).filter(|it| it.1.component == Some(id));
         switches.map(|it| *it.0 = state).count() > 0
     }
 
@@ -139,8 +143,8 @@ impl Rigged {
         (owner, nodes): (Entity, &ModelNodes),
         poses: &WorldPoses,
     ) -> Option<(Pose, [f64; 6])> {
-        let place = self.rigging.parts.iter().position(|it| it.0 == id)?;
-        let pose = poses.get(nodes.find(&self.rigging.parts[place].1)?)?;
+        let place = self.articulation.parts.iter().position(|it| it.0 == id)?;
+        let pose = poses.get(nodes.find(&self.articulation.parts[place].1)?)?;
         let file_from_entity = poses.get(nodes.tree().0)?.rotation.inverse() * poses.get(owner)?.rotation;
         Some((
             Pose::at(pose.position).with_rotation(pose.rotation * file_from_entity),
@@ -150,15 +154,15 @@ impl Rigged {
 }
 
 type Nodes<'w, 's> =
-    Query<'w, 's, (&'static mut Pose, Option<&'static mut Material>, Has<Hidden>), Without<Rigged>>;
+    Query<'w, 's, (&'static mut Pose, Option<&'static mut Material>, Has<Hidden>), Without<Articulated>>;
 
-struct Hands<'a, 'w, 's> {
+struct NodeAccess<'a, 'w, 's> {
     commands: Commands<'a, 'a>,
     nodes: &'a mut Nodes<'w, 's>,
     model: &'a ModelNodes,
 }
 
-impl Hands<'_, '_, '_> {
+impl NodeAccess<'_, '_, '_> {
     fn show(&mut self, node: Option<Entity>, is_shown: bool) {
         match node.filter(|&it| self.nodes.get(it).is_ok_and(|(.., is_hidden)| is_hidden == is_shown)) {
             Some(node) if is_shown => drop(self.commands.entity(node).try_remove::<Hidden>()),
@@ -181,9 +185,9 @@ impl Hands<'_, '_, '_> {
         self.nodes.get_mut(node).into_iter().for_each(|(mut pose, ..)| _ = pose.set_if_neq(wanted));
     }
 
-    fn fade(&mut self, rigged: &mut Rigged, assets: &mut Assets) {
-        let level = (rigged.alpha * ALPHA_LEVELS).ceil() as u8;
-        if level == rigged.solid.as_ref().map_or(ALPHA_LEVELS as u8, |it| it.0) {
+    fn fade(&mut self, articulated: &mut Articulated, assets: &mut Assets) {
+        let level = (articulated.alpha * ALPHA_LEVELS).ceil() as u8;
+        if level == articulated.solid.as_ref().map_or(ALPHA_LEVELS as u8, |it| it.0) {
             return;
         }
         let (root, all) = self.model.tree();
@@ -193,7 +197,8 @@ impl Hands<'_, '_, '_> {
             _ => self.commands.entity(root).try_remove::<Layers>(),
         };
         let own = |&node: &Entity| Some((node, self.nodes.get(node).ok()?.1?.clone()));
-        let (shown, solid) = rigged.solid.get_or_insert_with(|| (0, all.iter().filter_map(own).collect()));
+        let (shown, solid) =
+            articulated.solid.get_or_insert_with(|| (0, all.iter().filter_map(own).collect()));
         *shown = level;
         for (place, (node, own)) in solid.iter().enumerate().filter(|_| level > 0) {
             let faded = || {
@@ -209,58 +214,70 @@ impl Hands<'_, '_, '_> {
                 *material = if is_solid {
                     own.clone()
                 } else {
-                    rigged.rigging.faded.lock().entry((place, level)).or_insert_with(faded).clone()
+                    articulated.articulation.faded.lock().entry((place, level)).or_insert_with(faded).clone()
                 };
             }
         }
     }
 }
 
-pub(crate) fn rig_models(
+pub(crate) fn articulate(
     mut commands: Commands,
-    mut models: Query<(&mut Rigged, Ref<ModelNodes>, Has<Animation>)>,
+    mut models: Query<(&mut Articulated, Ref<ModelNodes>, Has<Animation>)>,
     mut nodes: Nodes,
     (frame, mut assets): (Res<Frame>, ResMut<Assets>),
 ) {
-    for (mut rigged, model, is_animated) in &mut models {
+    for (mut articulated, model, is_animated) in &mut models {
         // An animation would otherwise take its nodes back.
-        if !(rigged.is_changed() || model.is_changed() || rigged.has_rates || is_animated) {
+        if !(articulated.is_changed() || model.is_changed() || articulated.has_rates || is_animated) {
             continue;
         }
-        let (rigged, mut hands) = (
-            rigged.bypass_change_detection(),
-            Hands { commands: commands.reborrow(), nodes: &mut nodes, model: &model },
+        let (articulated, mut access) = (
+            articulated.bypass_change_detection(),
+            NodeAccess { commands: commands.reborrow(), nodes: &mut nodes, model: &model },
         );
         if model.is_changed() {
-            rigged.solid = None;
-            for (node, range) in
-                rigged.rigging.lods.iter().filter_map(|(name, range)| model.find(name).zip(Some(*range)))
+            articulated.solid = None;
+            for (node, range) in articulated
+                .articulation
+                .lods
+                .iter()
+                .filter_map(|(name, range)| model.find(name).zip(Some(*range)))
             {
-                hands.commands.entity(node).try_insert(range);
+                access.commands.entity(node).try_insert(range);
             }
-            if !rigged.rigging.is_checked.swap(true, Ordering::Relaxed) {
-                rigged.rigging.missing(|name| model.find(name).is_some()).inspect(|why| log::warn!("{why}"));
+            if !articulated.articulation.is_checked.swap(true, Ordering::Relaxed) {
+                articulated
+                    .articulation
+                    .missing(|name| model.find(name).is_some())
+                    .inspect(|why| log::warn!("{why}"));
             }
         }
-        for (switch, &state) in rigged.rigging.switches.iter().zip(&rigged.states) {
+        for (switch, &state) in articulated.articulation.switches.iter().zip(&articulated.states) {
             let chosen = switch.nodes.get(usize::from(state));
-            switch.nodes.iter().for_each(|name| hands.show(model.find(name), Some(name) == chosen));
+            switch.nodes.iter().for_each(|name| access.show(model.find(name), Some(name) == chosen));
         }
-        for ((_, name), part) in
-            rigged.rigging.parts.iter().zip(&rigged.parts).filter_map(|(named, part)| Some((named, (*part)?)))
+        for ((_, name), part) in articulated
+            .articulation
+            .parts
+            .iter()
+            .zip(&articulated.parts)
+            .filter_map(|(named, part)| Some((named, (*part)?)))
         {
             let [forward, right, down, roll, pitch, yaw] = part.at(frame.time_s);
-            hands.displace(name, DVec3::new(right, -down, -forward), [yaw, pitch, roll]);
-            hands.show(model.find(name), part.is_shown);
+            access.displace(name, DVec3::new(right, -down, -forward), [yaw, pitch, roll]);
+            access.show(model.find(name), part.is_shown);
         }
-        for (surface, controls) in rigged.rigging.surfaces.iter().zip(rigged.controls.iter().cycle()) {
-            hands.displace(
+        for (surface, controls) in
+            articulated.articulation.surfaces.iter().zip(articulated.controls.iter().cycle())
+        {
+            access.displace(
                 &surface.node,
                 DVec3::ZERO,
                 surface.turn_deg.map(|it| it * (f64::from(controls[surface.control]) - surface.rest)),
             );
         }
-        rigged.has_rates = rigged.parts.iter().flatten().any(|it| it.rates != [0.0; 6]);
-        hands.fade(rigged, &mut assets);
+        articulated.has_rates = articulated.parts.iter().flatten().any(|it| it.rates != [0.0; 6]);
+        access.fade(articulated, &mut assets);
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use eyepoint_profiling::now_s;
 use eyepoint_scenegraph::{PassQueue, Source};
-use eyepoint_streaming::{Readback, Room, Tap, WhenSlow};
+use eyepoint_streaming::{Readback, ReadbackSender, Room, WhenSlow};
 use parking_lot::Mutex;
 
 use super::actors::Actors;
@@ -23,36 +23,36 @@ struct Open {
     source: Source,
     when_slow: WhenSlow,
     every: u64,
-    tap: Arc<Tap>,
+    sender: Arc<ReadbackSender>,
     /// The file or folder, if it goes to one.
     path: Option<PathBuf>,
 }
 
 /// Every readback that has not ended. A window that has hung still has its tickets, which would keep them open for ever.
 #[derive(Clone, Default)]
-pub(super) struct AllTaps(Arc<Mutex<Vec<Weak<Tap>>>>);
+pub(super) struct OpenReadbacks(Arc<Mutex<Vec<Weak<ReadbackSender>>>>);
 
-impl AllTaps {
-    fn add(&self, tap: &Arc<Tap>) {
+impl OpenReadbacks {
+    fn add(&self, sender: &Arc<ReadbackSender>) {
         let mut all = self.0.lock();
         all.retain(|it| it.strong_count() > 0);
-        all.push(Arc::downgrade(tap));
+        all.push(Arc::downgrade(sender));
     }
 
     /// Waits until `deadline_s` for the pictures that are on their way, and then lets the consumers finish.
     pub fn close(&self, deadline_s: f64) {
-        for tap in self.0.lock().drain(..).filter_map(|it| it.upgrade()) {
-            while tap.in_flight() > 0 && now_s() < deadline_s {
+        for sender in self.0.lock().drain(..).filter_map(|it| it.upgrade()) {
+            while sender.in_flight() > 0 && now_s() < deadline_s {
                 std::thread::sleep(Duration::from_millis(1));
             }
-            tap.close();
+            sender.close();
         }
     }
 }
 
-pub(super) struct Taps {
+pub(super) struct Readbacks {
     open: Vec<Open>,
-    pub all: AllTaps,
+    pub all: OpenReadbacks,
     dormant: Vec<DormantReader>,
     /// The window that runs the passes that no view depends on.
     pub lead: usize,
@@ -66,9 +66,9 @@ pub(crate) fn name_of(source: &Source) -> String {
     }
 }
 
-impl Taps {
+impl Readbacks {
     pub fn new(dormant: Vec<DormantReader>, lead: usize) -> Self {
-        Self { open: Vec::new(), all: AllTaps::default(), dormant, lead }
+        Self { open: Vec::new(), all: OpenReadbacks::default(), dormant, lead }
     }
 
     pub fn start_readers(&mut self, actors: &mut Actors) -> Result<(), Error> {
@@ -82,9 +82,9 @@ impl Taps {
         actors: &mut Actors,
     ) -> Result<Readback, Error> {
         self.start_readers(actors)?;
-        let (tap, readback) = Tap::new();
-        self.all.add(&tap);
-        self.open.push(Open { source, when_slow, every: 1, tap, path: None });
+        let (sender, readback) = ReadbackSender::new();
+        self.all.add(&sender);
+        self.open.push(Open { source, when_slow, every: 1, sender, path: None });
         Ok(readback)
     }
 
@@ -103,10 +103,10 @@ impl Taps {
             .last_mut()
             .into_iter()
             .for_each(|open| (open.every, open.path) = (every, Some(path.clone())));
-        actors.spawn(format!("{WRITER} {name}"), Placement::default(), move |pulse| {
+        actors.spawn(format!("{WRITER} {name}"), Placement::default(), move |heartbeat| {
             while let Some(picture) = pictures.take() {
                 if writer.may_write()? {
-                    pulse.busy(|| writer.add(&picture))?;
+                    heartbeat.busy(|| writer.add(&picture))?;
                 }
             }
             writer.finish()
@@ -116,7 +116,7 @@ impl Taps {
     /// A source that the next frame must wait for, and why. One that drops is waited for only while
     /// the GPU is reading, and only if the run `waits_for_gpu`.
     pub fn blocker(&self, waits_for_gpu: bool) -> Option<(&Source, Room)> {
-        self.open.iter().map(|open| (open, open.tap.room())).find_map(|(open, room)| {
+        self.open.iter().map(|open| (open, open.sender.room())).find_map(|(open, room)| {
             let holds = open.when_slow == WhenSlow::Hold;
             (room == Room::Untaken && holds || room == Room::Reading && (holds || waits_for_gpu))
                 .then_some((&open.source, room))
@@ -131,7 +131,7 @@ impl Taps {
     }
 
     pub fn are_delivered(&self) -> bool {
-        self.open.iter().all(|open| open.tap.in_flight() == 0)
+        self.open.iter().all(|open| open.sender.in_flight() == 0)
     }
 
     /// Asks this frame's packets for the pictures that are due.
@@ -144,35 +144,35 @@ impl Taps {
         resting: u64,
         packets: &mut [Packet],
     ) {
-        self.open.retain(|open| !open.tap.is_closed());
-        for Open { source, when_slow, every, tap, .. } in &self.open {
+        self.open.retain(|open| !open.sender.is_closed());
+        for Open { source, when_slow, every, sender, .. } in &self.open {
             let (home, place) = passes.locate(source).expect("it was checked when it was opened");
             let window = home.unwrap_or(self.lead);
             let is_due =
                 frame.is_multiple_of(*every) && passes.is_fresh(source) && resting >> window & 1 == 0;
             let mut packet = packets.iter_mut().find(|packet| packet.window == window);
             let is_read =
-                is_due && packet.is_some() && (*when_slow == WhenSlow::Hold || tap.room() == Room::Free);
+                is_due && packet.is_some() && (*when_slow == WhenSlow::Hold || sender.room() == Room::Free);
             if is_due && !is_read {
-                tap.note_dropped();
+                sender.note_dropped();
             }
             if let Some(packet) = &mut packet {
                 packet.is_held |= *when_slow == WhenSlow::Hold;
-                packet.read(place, is_read.then(|| tap.ticket(frame, time_s)));
+                packet.read(place, is_read.then(|| sender.ticket(frame, time_s)));
             }
         }
     }
 
     /// How many pictures the open readbacks have dropped.
     pub fn dropped(&self) -> u64 {
-        self.open.iter().map(|open| open.tap.dropped()).sum()
+        self.open.iter().map(|open| open.sender.dropped()).sum()
     }
 
     pub fn warn_of_drops(&self) {
         for (path, dropped) in self
             .open
             .iter()
-            .filter_map(|open| Some((open.path.as_ref()?, open.tap.dropped())))
+            .filter_map(|open| Some((open.path.as_ref()?, open.sender.dropped())))
             .filter(|it| it.1 > 0)
         {
             log::warn!("{}: {dropped} pictures were dropped", path.display());

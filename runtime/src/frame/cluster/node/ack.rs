@@ -13,7 +13,7 @@ use crate::frame::stages::Packet;
 use crate::{Readback, Span};
 
 /// An order's packets share it. When the last lets go, drawn or not, the master is answered.
-pub(in crate::frame) struct Duty {
+pub(in crate::frame) struct FrameAck {
     uplink: Arc<Uplink>,
     serial: u64,
     has_barrier: bool,
@@ -21,7 +21,7 @@ pub(in crate::frame) struct Duty {
     done: Mutex<Done>,
 }
 
-impl Duty {
+impl FrameAck {
     pub(super) fn new(
         uplink: &Arc<Uplink>,
         serial: u64,
@@ -51,7 +51,7 @@ impl Duty {
     }
 }
 
-impl Drop for Duty {
+impl Drop for FrameAck {
     fn drop(&mut self) {
         let (mut done, clock) = (std::mem::take(self.done.get_mut()), self.uplink.clock());
         let shift = |span: &mut Span| {
@@ -69,14 +69,14 @@ impl Drop for Duty {
 }
 
 /// One picture on its way from the readback actor to the master.
-pub(super) struct Parcel {
+pub(super) struct ReturnedPicture {
     pub name: PictureName,
     pub readback: Readback,
     /// Of a region, only these are sent.
     pub rows: Option<Range<u32>>,
 }
 
-impl Parcel {
+impl ReturnedPicture {
     pub fn send(self, uplink: &Uplink) {
         let picture = self.readback.take().and_then(|picture| {
             puffin::profile_scope!("pack picture");

@@ -13,9 +13,9 @@ use crate::rig::Transfer;
 
 /// How long all draw threads have spent on uploads, and on readback.
 #[derive(Debug, Default)]
-pub(super) struct ErrandTimes([AtomicU64; 2]);
+pub(super) struct TransferTimes([AtomicU64; 2]);
 
-impl ErrandTimes {
+impl TransferTimes {
     pub fn seconds(&self) -> [f64; 2] {
         self.0.each_ref().map(|total_ns| total_ns.load(Ordering::Relaxed) as f64 * 1e-9)
     }
@@ -27,14 +27,14 @@ fn timed<T>(total_ns: &AtomicU64, work: impl FnOnce() -> T) -> T {
     outcome
 }
 
-pub(super) struct ErrandSetup {
+pub(super) struct TransferSetup {
     pub transfer: Transfer,
     pub table: GpuTable,
     /// If this window does its GPU's uploads.
     pub upload: Option<UploadParts>,
     /// If readback has a thread of its own.
     pub readback: Option<flume::Sender<ReadRequest>>,
-    pub times: Arc<ErrandTimes>,
+    pub times: Arc<TransferTimes>,
 }
 
 enum Reads {
@@ -43,18 +43,18 @@ enum Reads {
     HandedOver(flume::Sender<ReadRequest>),
 }
 
-pub(super) struct Errands {
+pub(super) struct InlineTransfers {
     table: GpuTable,
     upload: Option<UploadActor>,
     /// `None` for `sync`.
     upload_budget: Option<Duration>,
     reads: Reads,
-    times: Arc<ErrandTimes>,
+    times: Arc<TransferTimes>,
 }
 
-impl Errands {
-    pub fn new(device: &Device, setup: ErrandSetup) -> Result<Self, RenderError> {
-        let ErrandSetup { transfer, table, upload, readback, times } = setup;
+impl InlineTransfers {
+    pub fn new(device: &Device, setup: TransferSetup) -> Result<Self, RenderError> {
+        let TransferSetup { transfer, table, upload, readback, times } = setup;
         let reads = match (readback, transfer.readback) {
             (Some(mailbox), _) => Reads::HandedOver(mailbox),
             (None, TransferMethod::Sync) => Reads::Direct(ReadbackActor::new(device)?),

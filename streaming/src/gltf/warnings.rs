@@ -10,12 +10,12 @@ use parking_lot::Mutex;
 const MOST_REMARKS: usize = 100;
 
 #[derive(Default)]
-pub(super) struct Remarks {
+pub(super) struct Warnings {
     ignored: RefCell<BTreeSet<String>>,
     warnings: RefCell<BTreeSet<String>>,
 }
 
-impl Remarks {
+impl Warnings {
     /// Names a sound part of the file that has no effect.
     pub fn ignore(&self, part: impl Into<String>) {
         self.ignored.borrow_mut().insert(part.into());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use eyepoint_profiling::now_s;
 use parking_lot::Mutex;
 
-use super::line::Line;
+use super::connection::NodeConnection;
 use super::wire::{Greeting, Identity, PROTOCOL, Welcome, printable};
 use crate::platform::machine_name;
 use crate::{Options, Rig};
@@ -50,17 +50,21 @@ impl Identity {
     }
 }
 
-pub(super) struct Reception {
+pub(super) struct AdmissionActor {
     /// Its rig changes when that is reloaded.
     pub identity: Mutex<Identity>,
-    lines: Vec<Arc<Line>>,
+    connections: Vec<Arc<NodeConnection>>,
     welcome: Welcome,
     /// So that a node that keeps trying is named once.
     last_refusal: Mutex<String>,
 }
 
-impl Reception {
-    pub fn new(rig: &Rig, &Options { headless, fixed_step, .. }: &Options, lines: Vec<Arc<Line>>) -> Self {
+impl AdmissionActor {
+    pub fn new(
+        rig: &Rig,
+        &Options { headless, fixed_step, .. }: &Options,
+        connections: Vec<Arc<NodeConnection>>,
+    ) -> Self {
         let welcome = Welcome {
             session: 0,
             machine: machine_name(),
@@ -69,7 +73,7 @@ impl Reception {
             fixed_step,
             threads: rig.timing.threads.word().into(),
         };
-        Self { identity: Mutex::new(Identity::of(rig)), lines, welcome, last_refusal: Mutex::default() }
+        Self { identity: Mutex::new(Identity::of(rig)), connections, welcome, last_refusal: Mutex::default() }
     }
 
     /// `None` for what is no greeting at all. Its sender may go only by one of `names`.
@@ -82,8 +86,8 @@ impl Reception {
             }
             return Some(Greeting::Refused(why));
         }
-        let line = self.lines.iter().find(|line| line.name == node.node)?;
-        let rival = line
+        let connection = self.connections.iter().find(|connection| connection.name == node.node)?;
+        let rival = connection
             .session
             .lock()
             .as_ref()
@@ -92,7 +96,7 @@ impl Reception {
         Some(match rival {
             Some(machine) => Greeting::Taken(machine),
             None => Greeting::Welcome(Welcome {
-                session: line.begin(printable(&node.machine)),
+                session: connection.begin(printable(&node.machine)),
                 master_s: now_s(),
                 ..self.welcome.clone()
             }),

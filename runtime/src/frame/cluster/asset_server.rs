@@ -30,13 +30,13 @@ enum Item {
     Paged(Arc<dyn Bricks>),
 }
 
-struct Shelves {
+struct ServedAssets {
     items: FxHashMap<AssetId, Item>,
     room: RangeAllocator<u64>,
 }
 
-pub(in crate::frame) struct Library {
-    shelves: Mutex<Shelves>,
+pub(in crate::frame) struct AssetServer {
+    served: Mutex<ServedAssets>,
     file: File,
 }
 
@@ -62,24 +62,24 @@ fn cannot_write(cause: impl std::fmt::Display) -> String {
     )
 }
 
-impl Library {
+impl AssetServer {
     /// Also returns where the residency actor is to send what it has read.
     pub fn start(actors: &mut Actors) -> Result<(Arc<Self>, Exports), Error> {
-        let shelves =
-            Mutex::new(Shelves { items: FxHashMap::default(), room: RangeAllocator::new(0..u64::MAX / 2) });
-        let library = Arc::new(Self {
-            shelves,
-            file: tempfile::tempfile().map_err(|it| Error::new(cannot_write(it)))?,
+        let served = Mutex::new(ServedAssets {
+            items: FxHashMap::default(),
+            room: RangeAllocator::new(0..u64::MAX / 2),
         });
-        let ((exports, mailbox), own) = (flume::bounded(BACKLOG), library.clone());
-        actors.spawn("librarian".into(), Placement::default(), move |_| {
+        let asset_server =
+            Arc::new(Self { served, file: tempfile::tempfile().map_err(|it| Error::new(cannot_write(it)))? });
+        let ((exports, mailbox), own) = (flume::bounded(BACKLOG), asset_server.clone());
+        actors.spawn("asset server".into(), Placement::default(), move |_| {
             give_way();
             mailbox
                 .iter()
                 .take_while(|_| !mailbox.is_disconnected())
                 .try_for_each(|(id, data)| own.store(id, &data))
         })?;
-        Ok((library, exports))
+        Ok((asset_server, exports))
     }
 
     pub(super) fn expect(&self, id: AssetId, content: &Content, listing: &Listing) {
@@ -88,18 +88,18 @@ impl Library {
             (_, Listing::Bulk) => Item::Awaited,
             _ => return,
         };
-        self.shelves.lock().items.insert(id, item);
+        self.served.lock().items.insert(id, item);
     }
 
     pub(super) fn discard(&self, id: AssetId) {
-        let mut shelves = self.shelves.lock();
-        if let Some(Item::Stored(_, place)) = shelves.items.remove(&id) {
-            shelves.room.free_range(place);
+        let mut served = self.served.lock();
+        if let Some(Item::Stored(_, place)) = served.items.remove(&id) {
+            served.room.free_range(place);
         }
     }
 
     fn item(&self, id: AssetId) -> Option<Item> {
-        self.shelves.lock().items.get(&id).cloned()
+        self.served.lock().items.get(&id).cloned()
     }
 
     fn store(&self, id: AssetId, data: &Data) -> Result<(), String> {
@@ -110,16 +110,16 @@ impl Library {
             Data::Image(image) => Payload::Image(&**image),
         }));
         let place = self
-            .shelves
+            .served
             .lock()
             .room
             .allocate_range(bytes.len() as u64)
             .map_err(|_| cannot_write("it is full"))?;
         self.file.write_all_at(&bytes, place.start).map_err(cannot_write)?;
-        let (hash, mut shelves) = (blake3::hash(&bytes).into(), self.shelves.lock());
-        match shelves.items.get_mut(&id) {
+        let (hash, mut served) = (blake3::hash(&bytes).into(), self.served.lock());
+        match served.items.get_mut(&id) {
             Some(item) => *item = Item::Stored(hash, place),
-            None => shelves.room.free_range(place),
+            None => served.room.free_range(place),
         }
         Ok(())
     }

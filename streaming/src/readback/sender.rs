@@ -1,6 +1,6 @@
 //! The bounded line from one source to its consumer.
 //!
-//! The host gives out a ticket for each picture, and only while there is room. So neither draw nor the
+//! The frame loop gives out a ticket for each picture, and only while there is room. So neither draw nor the
 //! readback actor ever waits for a consumer.
 
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use super::Picture;
 /// One for each frame in a pipeline, and one being read.
 const MOST_IN_FLIGHT: usize = 4;
 /// More than can be in flight, so that a consumer which takes all that have come in each frame is
-/// never waited for. It may be the host thread itself.
+/// never waited for. It may be the app thread itself.
 const MOST_UNTAKEN: usize = MOST_IN_FLIGHT + 1;
 
 /// What happens when pictures come faster than their consumer takes them.
@@ -35,7 +35,7 @@ pub enum WhenSlow {
 struct Counts {
     in_flight: AtomicUsize,
     dropped: AtomicU64,
-    host: Thread,
+    app_thread: Thread,
 }
 
 /// Gives one source's pictures, in order, to any thread. Dropping it ends the readback.
@@ -48,7 +48,7 @@ pub struct Readback {
 impl Readback {
     /// The next picture, if it has come.
     pub fn try_take(&self) -> Option<Picture> {
-        self.pictures.try_recv().ok().inspect(|_| self.counts.host.unpark())
+        self.pictures.try_recv().ok().inspect(|_| self.counts.app_thread.unpark())
     }
 
     /// Waits for the next picture. `None` once the run has ended and all have been taken.
@@ -56,9 +56,9 @@ impl Readback {
     /// The app's own thread would wait for ever for a frame that only it can make. There, this is
     /// [`try_take`](Self::try_take), and `App::flush` brings in the pictures still on their way.
     pub fn take(&self) -> Option<Picture> {
-        match std::thread::current().id() == self.counts.host.id() {
+        match std::thread::current().id() == self.counts.app_thread.id() {
             true => self.try_take(),
-            false => self.pictures.recv().ok().inspect(|_| self.counts.host.unpark()),
+            false => self.pictures.recv().ok().inspect(|_| self.counts.app_thread.unpark()),
         }
     }
 
@@ -68,7 +68,7 @@ impl Readback {
     }
 }
 
-/// Whether a tap can take another picture.
+/// Whether a readback can take another picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Room {
     /// It can.
@@ -79,20 +79,20 @@ pub enum Room {
     Untaken,
 }
 
-/// The host's end of a [`Readback`].
-pub struct Tap {
+/// The frame loop's end of a [`Readback`].
+pub struct ReadbackSender {
     /// `None` once it has been closed.
     pictures: Mutex<Option<flume::Sender<Picture>>>,
     spares: (flume::Sender<Vec<u8>>, flume::Receiver<Vec<u8>>),
     counts: Arc<Counts>,
 }
 
-impl Tap {
-    /// Call it on the host thread.
+impl ReadbackSender {
+    /// Call it on the app thread.
     pub fn new() -> (Arc<Self>, Readback) {
         let (sender, pictures) = flume::bounded(MOST_IN_FLIGHT + MOST_UNTAKEN);
         let counts =
-            Arc::new(Counts { in_flight: 0.into(), dropped: 0.into(), host: std::thread::current() });
+            Arc::new(Counts { in_flight: 0.into(), dropped: 0.into(), app_thread: std::thread::current() });
         let spares = flume::bounded(MOST_IN_FLIGHT + MOST_UNTAKEN);
         (
             Arc::new(Self { pictures: Mutex::new(Some(sender)), spares, counts: counts.clone() }),
@@ -139,13 +139,13 @@ impl Tap {
     /// Reserves room for one frame's picture.
     pub fn ticket(self: &Arc<Self>, frame: u64, time_s: f64) -> Ticket {
         self.counts.in_flight.fetch_add(1, Ordering::Relaxed);
-        Ticket { tap: self.clone(), frame, time_s, is_used: false }
+        Ticket { sender: self.clone(), frame, time_s, is_used: false }
     }
 }
 
 /// The right to deliver one picture. If it is dropped unused, so is the picture counted.
 pub struct Ticket {
-    tap: Arc<Tap>,
+    sender: Arc<ReadbackSender>,
     frame: u64,
     time_s: f64,
     is_used: bool,
@@ -154,8 +154,8 @@ pub struct Ticket {
 impl Ticket {
     /// The ticket for a single picture, and its readback, which ends with the ticket.
     pub fn single(frame: u64, time_s: f64) -> (Self, Readback) {
-        let (tap, readback) = Tap::new();
-        (tap.ticket(frame, time_s), readback)
+        let (sender, readback) = ReadbackSender::new();
+        (sender.ticket(frame, time_s), readback)
     }
 
     /// Delivers a picture that another machine has read back.
@@ -166,13 +166,14 @@ impl Ticket {
             size_px,
             format,
             bytes,
-            spares: self.tap.spares.0.clone(),
+            spares: self.sender.spares.0.clone(),
         };
         self.deliver(picture);
     }
 
     pub(super) fn blank(&self, snapshot: &Snapshot) -> Picture {
-        let (bytes, spares) = (self.tap.spares.1.try_recv().unwrap_or_default(), self.tap.spares.0.clone());
+        let (bytes, spares) =
+            (self.sender.spares.1.try_recv().unwrap_or_default(), self.sender.spares.0.clone());
         Picture {
             frame: self.frame,
             time_s: self.time_s,
@@ -185,17 +186,17 @@ impl Ticket {
 
     pub(super) fn deliver(mut self, picture: Picture) {
         let is_sent =
-            self.tap.pictures.lock().as_ref().is_some_and(|pictures| pictures.try_send(picture).is_ok());
-        self.is_used = is_sent || self.tap.is_closed();
+            self.sender.pictures.lock().as_ref().is_some_and(|pictures| pictures.try_send(picture).is_ok());
+        self.is_used = is_sent || self.sender.is_closed();
     }
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
         if !self.is_used {
-            self.tap.note_dropped();
+            self.sender.note_dropped();
         }
-        self.tap.counts.in_flight.fetch_sub(1, Ordering::Release);
-        self.tap.counts.host.unpark();
+        self.sender.counts.in_flight.fetch_sub(1, Ordering::Release);
+        self.sender.counts.app_thread.unpark();
     }
 }

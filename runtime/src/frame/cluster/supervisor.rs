@@ -18,13 +18,13 @@ use crate::toml_file::TomlFile;
 pub(crate) const LIFELINE: &str = "eyepoint: end with this stream";
 /// Tells a local node a port that the rig left open.
 pub(super) const PORT_VARIABLE: &str = "EYEPOINT_MASTER_PORT";
-const LOOK_ROUND: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 pub(super) const TIME_TO_END: Duration = Duration::from_millis(500);
 const LONGEST_LINE_BYTES: u64 = 4096;
 
-pub(super) struct Keeper {
+pub(super) struct NodeSupervisor {
     name: String,
     start: Start,
     rig_file: Option<PathBuf>,
@@ -46,7 +46,7 @@ fn program() -> PathBuf {
         .unwrap_or_else(|| "eyepoint".into())
 }
 
-impl Keeper {
+impl NodeSupervisor {
     /// `None` for a node that something else starts.
     pub fn new(
         rig: &Rig,
@@ -66,9 +66,9 @@ impl Keeper {
 
     fn command(&self) -> Command {
         let mut command;
-        if let Start::Command(line) = &self.start {
+        if let Start::Command(connection) = &self.start {
             command = Command::new("sh");
-            command.args(["-c", line]);
+            command.args(["-c", connection]);
         } else {
             command = Command::new(program());
             command.arg("node").envs(self.variables.iter().cloned());
@@ -122,13 +122,13 @@ impl Keeper {
         child.stderr.take().into_iter().for_each(|stream| self.pass_on(stream, passing_on.clone()));
         drop(passing_on);
         let mut status = None;
-        while status.is_none() && stop.recv_timeout(LOOK_ROUND) == Err(flume::RecvTimeoutError::Timeout) {
+        while status.is_none() && stop.recv_timeout(POLL_INTERVAL) == Err(flume::RecvTimeoutError::Timeout) {
             status = child.try_wait().ok().flatten();
         }
         drop(lifeline);
         let asked = Instant::now();
         while matches!(child.try_wait(), Ok(None)) && asked.elapsed() < TIME_TO_END {
-            std::thread::sleep(LOOK_ROUND);
+            std::thread::sleep(POLL_INTERVAL);
         }
         end_group(&child);
         let _ = (child.wait(), passed_on.recv_timeout(TIME_TO_END / 5));
@@ -136,21 +136,21 @@ impl Keeper {
     }
 
     fn pass_on(&self, stream: impl Read + Send + 'static, until_the_end: flume::Sender<()>) {
-        let (name, mut stream, mut line) = (self.name.clone(), BufReader::new(stream), Vec::new());
+        let (name, mut stream, mut connection) = (self.name.clone(), BufReader::new(stream), Vec::new());
         std::thread::spawn(move || {
             while stream
                 .by_ref()
                 .take(LONGEST_LINE_BYTES)
-                .read_until(b'\n', &mut line)
+                .read_until(b'\n', &mut connection)
                 .is_ok_and(|length| length > 0)
             {
-                let text = String::from_utf8_lossy(line.trim_ascii_end());
+                let text = String::from_utf8_lossy(connection.trim_ascii_end());
                 match text.split_once(": ") {
                     Some(("error", rest)) => log::error!("[{name}] {rest}"),
                     Some(("warning", rest)) => log::warn!("[{name}] {rest}"),
                     _ => log::info!("[{name}] {text}"),
                 }
-                line.clear();
+                connection.clear();
             }
             drop(until_the_end);
         });

@@ -15,47 +15,47 @@ type Mailbox = (flume::Sender<Packet>, flume::Receiver<Packet>);
 
 enum Wiring {
     Inline(Box<(CullStage, DrawStage)>),
-    /// The mailbox of the window's first actor, and the far end of its draw actor's. The host keeps
+    /// The mailbox of the window's first actor, and the far end of its draw actor's. The frame loop keeps
     /// those ends so that it can take back a frame that a stalled window has not begun.
     Actors(Mailbox, flume::Receiver<Packet>),
     /// Another machine draws it. On the master, its packets go to that node and come back with the others.
     Elsewhere,
 }
 
-struct Lane {
+struct WindowQueue {
     name: String,
     wiring: Wiring,
     free: Vec<Packet>,
     /// Whether it is drawn here, and the rig wants it in the frame lock.
     wants_lock: bool,
     /// Whether transfers wait for its draw actor.
-    runs_errands: bool,
+    runs_transfers: bool,
     /// Whether its last frame was in time, in a pipeline, where a window is never idle.
     keeps_up_in_a_pipeline: bool,
     /// How many of its packets are out with a picture that may not be dropped.
     pictures_owed: usize,
 }
 
-pub(super) struct Crew {
-    lanes: Vec<Lane>,
+pub(super) struct RenderThreads {
+    queues: Vec<WindowQueue>,
     /// Has room for every packet, so no actor waits to return one.
     returns: Mailbox,
     packets_a_window: usize,
     /// `None` when every window must draw every frame, however long that takes.
     lock: Option<Arc<FrameLock>>,
-    /// The windows that the host waits for.
+    /// The windows that the frame loop waits for.
     members: u64,
     /// How long the last locked window took over its frame.
     usual_s: f64,
     pub swap_groups: usize,
-    errands: Vec<Packet>,
+    inline_transfers: Vec<Packet>,
     /// The windows that must draw the next frame, in the lock or not, since their pictures may not be dropped.
     pub held: u64,
     threads: Arc<ActorThreads>,
     is_pipelined: bool,
 }
 
-impl Crew {
+impl RenderThreads {
     pub fn start(
         rig: &Rig,
         stages: Vec<Option<(CullStage, DrawSetup)>>,
@@ -74,15 +74,15 @@ impl Crew {
         let all: u64 = (0..stages.len()).filter(|&window| wants_lock(window)).map(|window| 1 << window).sum();
         let members = all & rig.windows_on(rig.here);
         let deadline = Duration::from_secs_f64(rig.timing.lock_deadline_s);
-        let mut crew = Self {
-            lanes: Vec::new(),
+        let mut render_threads = Self {
+            queues: Vec::new(),
             returns: flume::bounded(stages.len() * packets_a_window),
             packets_a_window,
             lock: has_lock.then(|| Arc::new(FrameLock::new(all, members, stages.len(), deadline))),
             members,
             usual_s: 0.0,
             swap_groups: 0,
-            errands: Vec::new(),
+            inline_transfers: Vec::new(),
             held: 0,
             threads: actors.threads.clone(),
             is_pipelined: threads == Threads::Pipelined,
@@ -93,24 +93,25 @@ impl Crew {
                 let (counts, views) = (vec![Default::default(); views], vec![Default::default(); views]);
                 Packet { window, progress: progress[window].clone(), counts, views, ..Packet::default() }
             };
-            let runs_errands = stages.as_ref().is_some_and(|(_, draw)| {
-                draw.errands.upload.is_some() || rig.transfer.readback == TransferMethod::Pbo
+            let runs_transfers = stages.as_ref().is_some_and(|(_, draw)| {
+                draw.inline_transfers.upload.is_some() || rig.transfer.readback == TransferMethod::Pbo
             });
-            let wiring = stages
-                .map_or(Ok(Wiring::Elsewhere), |(cull, draw)| crew.wire(rig, window, cull, draw, actors))?;
+            let wiring = stages.map_or(Ok(Wiring::Elsewhere), |(cull, draw)| {
+                render_threads.wire(rig, window, cull, draw, actors)
+            })?;
             let (name, free) =
                 (rig.windows[window].name.clone(), (0..packets_a_window).map(packet).collect());
-            crew.lanes.push(Lane {
+            render_threads.queues.push(WindowQueue {
                 name,
                 wiring,
                 free,
                 wants_lock: members >> window & 1 != 0,
-                runs_errands,
+                runs_transfers,
                 keeps_up_in_a_pipeline: false,
                 pictures_owed: 0,
             });
         }
-        Ok(crew)
+        Ok(render_threads)
     }
 
     fn wire(
@@ -123,7 +124,7 @@ impl Crew {
     ) -> Result<Wiring, Halt> {
         let (name, cpus) = (&rig.windows[window].name, &rig.windows[window].cpus);
         if rig.timing.threads == Threads::Serial {
-            let draw = self.threads.own_pulse.busy_compiling(true, || DrawStage::new(draw));
+            let draw = self.threads.own_heartbeat.busy_compiling(true, || DrawStage::new(draw));
             let draw = draw.map_err(|why| Error::new(format!("window `{name}`: {why}")))?;
             self.swap_groups += usize::from(draw.has_swap_group);
             return Ok(Wiring::Inline(Box::new((cull, draw))));
@@ -136,9 +137,9 @@ impl Crew {
         } else {
             let (culled, next) = flume::bounded(self.packets_a_window);
             let to_cull = std::mem::replace(&mut to_draw, next);
-            actors.spawn(format!("cull {name}"), placement(cpus.first()), move |pulse| {
+            actors.spawn(format!("cull {name}"), placement(cpus.first()), move |heartbeat| {
                 for mut packet in to_cull {
-                    cull.cull(&mut packet, pulse);
+                    cull.cull(&mut packet, heartbeat);
                     // If the draw actor has failed, it says so itself.
                     let _ = culled.send(packet);
                 }
@@ -148,16 +149,16 @@ impl Crew {
         let undrawn = to_draw.clone();
         let (returns, lock, (started, start)) =
             (self.returns.0.clone(), self.lock.clone(), flume::bounded(1));
-        actors.spawn(format!("draw {name}"), placement(cpus.last()), move |pulse| {
-            let mut draw = pulse.busy_compiling(true, || DrawStage::new(draw))?;
+        actors.spawn(format!("draw {name}"), placement(cpus.last()), move |heartbeat| {
+            let mut draw = heartbeat.busy_compiling(true, || DrawStage::new(draw))?;
             let _ = started.send(draw.has_swap_group);
-            // What is still queued when the host has gone is stale.
+            // What is still queued when the frame loop has gone is stale.
             for mut packet in to_draw.iter().take_while(|_| !returns.is_disconnected()) {
                 if let Some(cull) = &mut paired_cull {
-                    cull.cull(&mut packet, pulse);
+                    cull.cull(&mut packet, heartbeat);
                 }
-                draw.draw(&mut packet, pulse)?;
-                let timed = packet.is_held.then_some(pulse);
+                draw.draw(&mut packet, heartbeat)?;
+                let timed = packet.is_held.then_some(heartbeat);
                 draw.swap(&mut packet, lock.as_deref(), timed)?;
                 let _ = returns.send(packet);
             }
@@ -167,19 +168,19 @@ impl Crew {
         Ok(Wiring::Actors(mailbox, undrawn))
     }
 
-    /// The windows that the host waits for and paces by.
+    /// The windows that the frame loop waits for and paces by.
     pub fn members(&self) -> u64 {
         self.members
     }
 
     /// Whether each of those, and each that is held, has a free set of lists.
     pub fn is_ready(&self) -> bool {
-        each_window(self.members | self.held).all(|window| !self.lanes[window].free.is_empty())
+        each_window(self.members | self.held).all(|window| !self.queues[window].free.is_empty())
     }
 
     pub fn is_idle(&self) -> bool {
-        each_window(self.members).all(|window| self.lanes[window].free.len() == self.packets_a_window)
-            && self.lanes.iter().all(|lane| lane.pictures_owed == 0)
+        each_window(self.members).all(|window| self.queues[window].free.len() == self.packets_a_window)
+            && self.queues.iter().all(|queue| queue.pictures_owed == 0)
     }
 
     /// Where a node's packets come back, and the lock that it swaps by.
@@ -205,44 +206,45 @@ impl Crew {
     }
 
     pub fn can_take(&self, window: usize) -> bool {
-        let lane = &self.lanes[window];
-        let may_queue = (self.members | self.held) >> window & 1 != 0 || lane.keeps_up_in_a_pipeline;
-        lane.free.len() == self.packets_a_window || !lane.free.is_empty() && may_queue
+        let queue = &self.queues[window];
+        let may_queue = (self.members | self.held) >> window & 1 != 0 || queue.keeps_up_in_a_pipeline;
+        queue.free.len() == self.packets_a_window || !queue.free.is_empty() && may_queue
     }
 
     /// Lists for a window's next frame. One outside the lock gets them only when it is idle, so
     /// that it draws the latest frame at its own pace.
     pub fn take(&mut self, window: usize) -> Option<Packet> {
-        self.can_take(window).then(|| self.lanes[window].free.pop())?
+        self.can_take(window).then(|| self.queues[window].free.pop())?
     }
 
-    /// Lets idle draw actors get on with their transfers, while the host waits for those.
-    pub fn send_on_errands(&mut self) -> Result<(), Error> {
-        let mut errands = std::mem::take(&mut self.errands);
+    /// Lets idle draw actors get on with their transfers, while the frame loop waits for those.
+    pub fn run_idle_transfers(&mut self) -> Result<(), Error> {
+        let mut inline_transfers = std::mem::take(&mut self.inline_transfers);
         let idle = self
-            .lanes
+            .queues
             .iter_mut()
-            .filter(|lane| lane.runs_errands && lane.free.len() == self.packets_a_window);
-        errands.extend(
-            idle.filter_map(|lane| lane.free.pop()).map(|packet| Packet { is_errand: true, ..packet }),
+            .filter(|queue| queue.runs_transfers && queue.free.len() == self.packets_a_window);
+        inline_transfers.extend(
+            idle.filter_map(|queue| queue.free.pop())
+                .map(|packet| Packet { is_transfer_only: true, ..packet }),
         );
-        let sent = self.dispatch(&mut errands);
-        self.errands = errands;
+        let sent = self.dispatch(&mut inline_transfers);
+        self.inline_transfers = inline_transfers;
         sent
     }
 
     /// Starts a frame on its way or, with no actors, does it all now.
     pub fn dispatch(&mut self, packets: &mut Vec<Packet>) -> Result<(), Error> {
-        let pulse = &self.threads.own_pulse;
+        let heartbeat = &self.threads.own_heartbeat;
         for packet in packets.iter_mut() {
             packet.owes_picture = packet.is_held && !packet.tickets.is_empty();
-            self.lanes[packet.window].pictures_owed += usize::from(packet.owes_picture);
+            self.queues[packet.window].pictures_owed += usize::from(packet.owes_picture);
         }
         // Every window is culled before the retrace, and drawn before any is swapped.
         for step in 0..3 {
             if let (2, Some(lock), Some(first)) =
-                (step, &self.lock, packets.first().filter(|it| !it.is_errand))
-                && let Wiring::Inline(_) = self.lanes[first.window].wiring
+                (step, &self.lock, packets.first().filter(|it| !it.is_transfer_only))
+                && let Wiring::Inline(_) = self.queues[first.window].wiring
             {
                 lock.swap_together(
                     packets.iter().map(|it| 1 << it.window).sum(),
@@ -252,22 +254,22 @@ impl Crew {
                 );
             }
             for packet in packets.iter_mut() {
-                let lane = &mut self.lanes[packet.window];
-                let Wiring::Inline(stages) = &mut lane.wiring else { continue };
+                let queue = &mut self.queues[packet.window];
+                let Wiring::Inline(stages) = &mut queue.wiring else { continue };
                 let (cull, draw) = &mut **stages;
                 let done = match step {
                     0 => {
-                        cull.cull(packet, pulse);
+                        cull.cull(packet, heartbeat);
                         Ok(())
                     }
-                    1 => draw.draw(packet, pulse),
-                    _ => draw.swap(packet, None, Some(pulse)),
+                    1 => draw.draw(packet, heartbeat),
+                    _ => draw.swap(packet, None, Some(heartbeat)),
                 };
-                done.map_err(|why| Error::new(format!("drawing window `{}` failed: {why}", lane.name)))?;
+                done.map_err(|why| Error::new(format!("drawing window `{}` failed: {why}", queue.name)))?;
             }
         }
         for packet in packets.drain(..) {
-            let (next, _) = match &self.lanes[packet.window].wiring {
+            let (next, _) = match &self.queues[packet.window].wiring {
                 Wiring::Actors(mailbox, _) => mailbox,
                 Wiring::Inline(_) | Wiring::Elsewhere => &self.returns,
             };
@@ -290,11 +292,11 @@ impl Crew {
         // A frame that was taken back undrawn still has these.
         packet.holds.clear();
         packet.tickets.clear();
-        (packet.index, packet.duty) = (None, None);
-        let was_drawn = !std::mem::take(&mut packet.is_errand) && packet.record.drawn;
-        let (window, lane) = (packet.window, &mut self.lanes[packet.window]);
-        lane.pictures_owed -= usize::from(std::mem::take(&mut packet.owes_picture));
-        lane.keeps_up_in_a_pipeline =
+        (packet.index, packet.ack) = (None, None);
+        let was_drawn = !std::mem::take(&mut packet.is_transfer_only) && packet.record.drawn;
+        let (window, queue) = (packet.window, &mut self.queues[packet.window]);
+        queue.pictures_owed -= usize::from(std::mem::take(&mut packet.owes_picture));
+        queue.keeps_up_in_a_pipeline =
             self.is_pipelined && was_drawn && packet.record.swap.end_s < packet.plan.display_s;
         if let Some(lock) = self.lock.as_ref().filter(|_| was_drawn) {
             let record = &packet.record;
@@ -303,32 +305,32 @@ impl Crew {
             let excess_s = if self.members == 0 { record.swap.duration_s() } else { took_s - self.usual_s };
             if self.members >> window & 1 != 0 {
                 self.usual_s = took_s;
-            } else if lane.wants_lock
+            } else if queue.wants_lock
                 && packet.partners >> window & 1 == 0
                 && excess_s < lock.deadline().as_secs_f64() / 2.0
             {
                 lock.rejoin(1 << window);
                 self.members |= 1 << window;
-                log::info!("window `{}` is back in the frame lock", lane.name);
+                log::info!("window `{}` is back in the frame lock", queue.name);
             }
         }
-        lane.free.push(packet);
+        queue.free.push(packet);
     }
 
     fn note_leavers(&mut self) {
         let Some(members) = self.lock.as_ref().map(|lock| lock.members()) else { return };
         for window in each_window(self.members & !members) {
-            let lane = &mut self.lanes[window];
-            lane.keeps_up_in_a_pipeline = false;
-            if !lane.wants_lock {
+            let queue = &mut self.queues[window];
+            queue.keeps_up_in_a_pipeline = false;
+            if !queue.wants_lock {
                 continue;
             }
             log::warn!(
                 "window `{}` is hidden or stalled, and leaves the frame lock until it keeps up",
-                lane.name
+                queue.name
             );
-            if let Wiring::Actors((_, unculled), undrawn) = &lane.wiring
-                && lane.pictures_owed == 0
+            if let Wiring::Actors((_, unculled), undrawn) = &queue.wiring
+                && queue.pictures_owed == 0
             {
                 // Its hold on the index would stop every later commit, and those on streams their senders.
                 for mut packet in undrawn.try_iter().chain(unculled.try_iter()) {
@@ -341,7 +343,7 @@ impl Crew {
     }
 }
 
-impl Drop for Crew {
+impl Drop for RenderThreads {
     fn drop(&mut self) {
         self.lock.as_ref().inspect(|lock| lock.dissolve());
     }

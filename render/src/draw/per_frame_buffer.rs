@@ -4,12 +4,12 @@ use crate::{Device, RenderError};
 
 /// A buffer that is filled anew in each frame. Draw has waited for the last frame's fence, so the
 /// driver need neither stall nor find new memory.
-pub(super) struct Refilled {
+pub(super) struct PerFrameBuffer {
     pub buffer: glow::Buffer,
     capacity: usize,
 }
 
-impl Refilled {
+impl PerFrameBuffer {
     pub fn new(gl: &glow::Context) -> Result<Self, RenderError> {
         // SAFETY: takes no pointers.
         Ok(Self { buffer: unsafe { gl.create_buffer()? }, capacity: 0 })

@@ -12,18 +12,18 @@ const ANCHOR_STEP_M: f64 = 1024.0;
 
 /// One display list of a window.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Shot {
+pub struct SubView {
     /// Its view's place among all views.
     pub view: usize,
     /// That view's place in the window.
     pub viewport: usize,
     /// What it sees.
-    pub kind: ShotKind,
+    pub kind: SubViewKind,
 }
 
-/// What a [`Shot`] sees.
+/// What a [`SubView`] sees.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ShotKind {
+pub enum SubViewKind {
     /// Nothing: the view has only its overlay.
     Blank,
     /// A part of the view, or with the identity all of it. The first also carries the overlay.

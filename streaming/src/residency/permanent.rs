@@ -19,7 +19,7 @@ use crate::video;
 const ATLASES_A_BUDGET: u64 = 4;
 
 #[derive(Default)]
-pub(super) struct Fixtures {
+pub(super) struct PermanentAssets {
     pub statuses: FxHashMap<AssetId, Arc<Status>>,
     /// By material.
     pub textures: FxHashMap<AssetId, Vec<AssetId>>,
@@ -28,7 +28,7 @@ pub(super) struct Fixtures {
     target_bytes: FxHashMap<AssetId, u64>,
 }
 
-impl Fixtures {
+impl PermanentAssets {
     pub fn add(
         &mut self,
         new: NewAsset,

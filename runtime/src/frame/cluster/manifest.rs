@@ -7,7 +7,7 @@ use eyepoint_profiling::now_s;
 use eyepoint_scenegraph::{AssetChange, AssetId, Listing, News, Presence, Status};
 use rustc_hash::FxHashMap;
 
-use super::library::Library;
+use super::asset_server::AssetServer;
 
 /// An asset that the master has had for this long is shown, whoever lacks it.
 const MOST_WITHHELD_S: f64 = 5.0;
@@ -26,15 +26,15 @@ struct Awaited {
     here_since_s: Option<f64>,
 }
 
-/// How far one node has been told. However long it is away, this is no larger than the roll.
+/// How far one node has been told. However long it is away, this is no larger than the manifest.
 #[derive(Default)]
 struct Reader {
     told: u64,
     endings: Vec<News>,
 }
 
-pub(super) struct Roll {
-    library: Arc<Library>,
+pub(super) struct AssetManifest {
+    asset_server: Arc<AssetServer>,
     /// What is alive, in the order that it came.
     entries: BTreeMap<u64, (News, Option<Arc<Status>>)>,
     numbers: FxHashMap<Name, u64>,
@@ -45,11 +45,11 @@ pub(super) struct Roll {
     pub heeded: u64,
 }
 
-impl Roll {
-    pub fn new(library: Arc<Library>, nodes: usize) -> Self {
+impl AssetManifest {
+    pub fn new(asset_server: Arc<AssetServer>, nodes: usize) -> Self {
         let (entries, numbers, awaited) = Default::default();
         Self {
-            library,
+            asset_server,
             entries,
             numbers,
             count: 0,
@@ -63,7 +63,7 @@ impl Roll {
         match change {
             AssetChange::Add(new) => {
                 let listing = Listing::of(&new.content);
-                self.library.expect(new.id, &new.content, &listing);
+                self.asset_server.expect(new.id, &new.content, &listing);
                 self.enter(Name::Asset(new.id), News::Add(new.id, listing), Some(new.status.clone()));
                 let lacking =
                     (0..).zip(&self.readers).filter(|it| it.1.is_some()).map(|(node, _)| 1 << node).sum();
@@ -75,7 +75,7 @@ impl Roll {
                 );
             }
             &AssetChange::Release(id) => {
-                self.library.discard(id);
+                self.asset_server.discard(id);
                 self.awaited.remove(&id);
                 self.strike(Name::Asset(id), News::Release(id));
             }

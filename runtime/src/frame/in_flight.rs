@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use eyepoint_profiling::{Circumstances, span_between};
+use eyepoint_profiling::{BlameContext, span_between};
 
 use super::log::blank_record;
 use super::misses::MissCounter;
@@ -16,11 +16,11 @@ use crate::{FrameRecord, HostRecord, Rig, Span};
 /// How long a record waits for an unlocked window or for feedback, once the locked ones are done.
 const STRAGGLER_WAIT_S: f64 = 0.25;
 
-/// What the host did in a frame.
+/// What the frame loop did in a frame.
 pub(super) struct PreCulled {
     pub systems: Span,
     pub commit: Span,
-    pub circumstances: Circumstances,
+    pub blame_context: BlameContext,
     pub lod_scale: f64,
     pub host: Option<HostRecord>,
 }
@@ -29,7 +29,7 @@ pub(super) struct PreCulled {
 pub(super) struct OpenFrame {
     pub record: FrameRecord,
     pub plan: Plan,
-    pub circumstances: Circumstances,
+    pub blame_context: BlameContext,
     /// The windows that were locked when it began, and stayed so.
     pub partners: u64,
     /// The windows that still have its packets.
@@ -42,7 +42,7 @@ pub(super) struct OpenFrame {
     done_s: Option<f64>,
 }
 
-pub(super) struct Ledger {
+pub(super) struct FramesInFlight {
     open: VecDeque<OpenFrame>,
     spare: Vec<FrameRecord>,
     misses: MissCounter,
@@ -53,9 +53,9 @@ pub(super) struct Ledger {
     pub frames_begun: u64,
 }
 
-impl Ledger {
+impl FramesInFlight {
     pub fn new(rig: &Rig, has_feedback: bool) -> Self {
-        let mut ledger = Self {
+        let mut in_flight = Self {
             open: VecDeque::with_capacity(8),
             spare: Vec::new(),
             misses: MissCounter::new(rig),
@@ -66,8 +66,8 @@ impl Ledger {
             shape: [rig.views.len(), rig.windows.len(), rig.cluster.nodes.len()],
             frames_begun: 0,
         };
-        ledger.spare = (0..8).map(|_| ledger.blank()).collect();
-        ledger
+        in_flight.spare = (0..8).map(|_| in_flight.blank()).collect();
+        in_flight
     }
 
     fn blank(&self) -> FrameRecord {
@@ -88,7 +88,7 @@ impl Ledger {
     pub fn begin(
         &mut self,
         plan: Plan,
-        PreCulled { systems, commit, circumstances, lod_scale, host }: PreCulled,
+        PreCulled { systems, commit, blame_context, lod_scale, host }: PreCulled,
         windows: u64,
         partners: u64,
     ) {
@@ -105,7 +105,7 @@ impl Ledger {
         self.open.push_back(OpenFrame {
             record,
             plan,
-            circumstances,
+            blame_context,
             partners,
             out: windows,
             unreported,
@@ -190,10 +190,10 @@ impl Ledger {
         // A stall can also keep the next frame from beginning at all.
         if pacer.is_overdue(ended_s) && (0..self.shape[1]).any(|window| state_of(window).stall.is_some()) {
             let (plan, instant) = (Plan::at_once(ended_s), span_between(ended_s, ended_s));
-            let circumstances = Circumstances::default();
+            let blame_context = BlameContext::default();
             self.begin(
                 plan,
-                PreCulled { systems: instant, commit: instant, circumstances, lod_scale: 1.0, host: None },
+                PreCulled { systems: instant, commit: instant, blame_context, lod_scale: 1.0, host: None },
                 0,
                 0,
             );
@@ -225,7 +225,7 @@ impl Ledger {
     ) {
         while let Some(mut frame) = self.open.pop_front_if(|frame| is_complete(frame)) {
             let due = pacer.conclude(&mut frame, self.frames_begun);
-            frame.circumstances.shared_misses = due.saturating_sub(1);
+            frame.blame_context.shared_misses = due.saturating_sub(1);
             self.misses.count(&mut frame.record, due, pacer, &state_of);
             let record = if frame.record.is_shown() || pacer.is_live() { close(frame) } else { frame.record };
             self.spare.push(record);

@@ -1,4 +1,4 @@
-//! The master's end of the link to one node, which its host, its actors and the network's threads share.
+//! The master's end of the link to one node, which its frame loop, its actors and the network's threads share.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -9,10 +9,10 @@ use eyepoint_scenegraph::AssetId;
 use eyepoint_streaming::Ticket;
 use parking_lot::{Condvar, Mutex};
 
-use super::library::{Library, RecentBricks};
+use super::asset_server::{AssetServer, RecentBricks};
 use super::net::{Lane, Net, Question};
 use super::wire::{
-    self, Done, Down, MOST_PICTURE_BYTES, MOST_PIECES_UNHEARD, Outlook, PIECE_BYTES, PackedPicture,
+    self, Done, Down, MOST_PICTURE_BYTES, MOST_PIECES_UNHEARD, NodeLayout, PIECE_BYTES, PackedPicture,
     PictureName, Up,
 };
 use crate::frame::lock::FrameLock;
@@ -37,8 +37,8 @@ pub(super) struct Session {
     pub id: u32,
     pub machine: String,
     pub heard_s: f64,
-    /// These two wait for the host to take them.
-    pub outlook: Option<Outlook>,
+    /// These two wait for the frame loop to take them.
+    pub layout: Option<NodeLayout>,
     pub holds: Vec<AssetId>,
     pub flights: VecDeque<Flight>,
     /// From its last heartbeat.
@@ -50,7 +50,7 @@ pub(super) struct Session {
 }
 
 /// What may take long, and so is not done on the network's threads.
-enum Chore {
+enum DeferredWork {
     Serve(Question),
     Deliver(Ticket, PackedPicture),
     Stop,
@@ -59,7 +59,7 @@ enum Chore {
 /// A session, a serial number, and that order's frame and partners. `None` ends the actor.
 type Readiness = Option<(u32, u64, u64, u64)>;
 
-pub(super) struct Line {
+pub(super) struct NodeConnection {
     pub node: usize,
     pub name: String,
     pub windows: u64,
@@ -73,7 +73,7 @@ pub(super) struct Line {
     returns: flume::Sender<Packet>,
     ticks: Vec<(usize, flume::Sender<Tick>)>,
     readiness: (flume::Sender<Readiness>, flume::Receiver<Readiness>),
-    chores: (flume::Sender<Chore>, flume::Receiver<Chore>),
+    deferred: (flume::Sender<DeferredWork>, flume::Receiver<DeferredWork>),
 }
 
 /// A span that a node reports, held to what is possible.
@@ -84,7 +84,7 @@ fn span_within(mut span: Span, first_s: f64, last_s: f64) -> Span {
     span
 }
 
-impl Line {
+impl NodeConnection {
     pub fn open(
         net: &Net,
         (node, name): (usize, &str),
@@ -92,7 +92,7 @@ impl Line {
         returns: flume::Sender<Packet>,
         ticks: Vec<(usize, flume::Sender<Tick>)>,
     ) -> Result<Arc<Self>, String> {
-        let line = Arc::new(Self {
+        let connection = Arc::new(Self {
             node,
             name: name.to_owned(),
             windows,
@@ -104,12 +104,16 @@ impl Line {
             returns,
             ticks,
             readiness: flume::bounded(MOST_CHORES),
-            chores: flume::bounded(MOST_CHORES),
+            deferred: flume::bounded(MOST_CHORES),
         });
-        let (own, chores) = (Arc::downgrade(&line), line.chores.0.clone());
-        net.listen(wire::key("up", node), move |bytes| drop(own.upgrade().inspect(|line| line.hear(bytes))))?;
-        net.serve(wire::key("assets", node), move |question| drop(chores.try_send(Chore::Serve(question))))?;
-        Ok(line)
+        let (own, deferred) = (Arc::downgrade(&connection), connection.deferred.0.clone());
+        net.listen(wire::key("up", node), move |bytes| {
+            drop(own.upgrade().inspect(|connection| connection.hear(bytes)))
+        })?;
+        net.serve(wire::key("assets", node), move |question| {
+            drop(deferred.try_send(DeferredWork::Serve(question)))
+        })?;
+        Ok(connection)
     }
 
     pub fn send(&self, session: u32, lane: Lane, message: &Down) {
@@ -140,12 +144,12 @@ impl Line {
 
     /// Starts a session in place of any other.
     pub fn begin(&self, machine: String) -> u32 {
-        let (id, (outlook, holds, flights, tickets)) = (fastrand::u32(..), Default::default());
+        let (id, (layout, holds, flights, tickets)) = (fastrand::u32(..), Default::default());
         let old = self.session.lock().replace(Session {
             id,
             machine,
             heard_s: now_s(),
-            outlook,
+            layout,
             holds,
             flights,
             states: Vec::new(),
@@ -197,7 +201,7 @@ impl Line {
                     self.ticks.iter().filter(|it| it.0 == window).for_each(|it| _ = it.1.try_send(tick));
                 }
             }
-            Up::Outlook(outlook) => session.outlook = Some(outlook),
+            Up::NodeLayout(layout) => session.layout = Some(layout),
             Up::Holds(ids) => session.holds.extend(ids.into_iter().take(MOST_HOLDS - session.holds.len())),
             Up::Ready(serial) => {
                 let first = session.flights.iter().find(|it| it.serial == serial).map(|it| &it.packets[0]);
@@ -221,7 +225,7 @@ impl Line {
                 let ticket = session.tickets.extract_if(.., |it| it.0 == name).next();
                 if let Some(((_, ticket, compressed), (size_px, format))) = ticket.zip(picture) {
                     let picture = PackedPicture { size_px, format, compressed };
-                    let _ = self.chores.0.try_send(Chore::Deliver(ticket, picture));
+                    let _ = self.deferred.0.try_send(DeferredWork::Deliver(ticket, picture));
                 }
             }
             Up::Receipt(pieces) => {
@@ -274,24 +278,24 @@ impl Line {
     }
 
     /// The body of the actor that serves assets and unpacks pictures.
-    pub fn do_chores(&self, library: &Library) {
+    pub fn do_deferred_work(&self, asset_server: &AssetServer) {
         let mut bricks = RecentBricks::default();
-        for chore in &self.chores.1 {
-            match chore {
-                Chore::Serve(question) => {
+        for work in &self.deferred.1 {
+            match work {
+                DeferredWork::Serve(question) => {
                     if let Some((id, request)) = wire::decode(&question.bytes())
                         && Some(id) == self.session_id()
                     {
-                        question.answer(wire::encode(&library.serve(request, &mut bricks)));
+                        question.answer(wire::encode(&asset_server.serve(request, &mut bricks)));
                     }
                 }
-                Chore::Deliver(ticket, picture) => {
+                DeferredWork::Deliver(ticket, picture) => {
                     puffin::profile_scope!("unpack picture");
                     if let Some(bytes) = picture.unpack() {
                         ticket.deliver_copy(picture.size_px, picture.format, bytes);
                     }
                 }
-                Chore::Stop => return,
+                DeferredWork::Stop => return,
             }
         }
     }
@@ -299,7 +303,7 @@ impl Line {
     /// Ends its actors.
     pub fn stop(&self) {
         self.readiness.1.drain();
-        self.chores.1.drain();
-        let _ = (self.readiness.0.try_send(None), self.chores.0.try_send(Chore::Stop));
+        self.deferred.1.drain();
+        let _ = (self.readiness.0.try_send(None), self.deferred.0.try_send(DeferredWork::Stop));
     }
 }

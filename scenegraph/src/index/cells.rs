@@ -1,4 +1,4 @@
-//! Still objects: tiles of pages of objects, and the job that builds them off the frame path.
+//! Still objects: cells of pages of objects, and the job that builds them off the frame path.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use crate::cull::{Mask, Spheres, radix_sort};
 use crate::simd::LANES;
 use crate::{INSTANCES_PER_PAGE, InstancePage};
 
-pub(crate) const PAGES_PER_TILE: usize = 32;
-pub(crate) const INSTANCES_PER_TILE: usize = PAGES_PER_TILE * INSTANCES_PER_PAGE;
+pub(crate) const PAGES_PER_CELL: usize = 32;
+pub(crate) const INSTANCES_PER_TILE: usize = PAGES_PER_CELL * INSTANCES_PER_PAGE;
 /// With fewer objects a batch than this, going by batch is no quicker than going by object.
 const FEWEST_A_BATCH: usize = 6;
 
@@ -47,9 +47,9 @@ pub(crate) struct Page {
     pub data: Arc<InstancePage>,
 }
 
-/// A tile's objects in order of batch.
+/// A cell's objects in order of batch.
 pub(crate) struct Sorted {
-    /// Each is its page's place in the tile × `INSTANCES_PER_PAGE` + its place in that page.
+    /// Each is its page's place in the cell × `INSTANCES_PER_PAGE` + its place in that page.
     /// Padding follows, so that 32 can be read from any.
     pub places: Vec<u16>,
     /// Each batch, and where it starts and ends in `places`.
@@ -63,7 +63,7 @@ impl Sorted {
     }
 }
 
-pub(crate) struct Tile<P = u32> {
+pub(crate) struct Cell<P = u32> {
     pub extent: Extent,
     /// Once it is installed, places in the index's pages.
     pub pages: Vec<P>,
@@ -91,26 +91,26 @@ pub(super) struct Entry {
 pub struct BuildJob(pub(super) Vec<Entry>);
 
 /// What a [`BuildJob`] made, for [`CullIndex::offer`](super::CullIndex::offer).
-pub struct BuiltTiles(pub(super) Vec<Tile<Draft>>);
+pub struct BuiltCells(pub(super) Vec<Cell<Draft>>);
 
 impl BuildJob {
     /// Groups the objects by nearness.
-    pub fn run(mut self) -> BuiltTiles {
+    pub fn run(mut self) -> BuiltCells {
         puffin::profile_scope!("build tiles");
         // Objects with a last range get pages of their own, which distance alone can then skip.
         let is_ranged = |entry: &Entry| entry.gate_far_m.is_finite();
         self.0.sort_unstable_by_key(is_ranged);
-        let (mut tiles, blank) = (Vec::new(), InstancePage::new(Vec::new()));
+        let (mut cells, blank) = (Vec::new(), InstancePage::new(Vec::new()));
         for entries in self.0.chunk_by_mut(|a, b| is_ranged(a) == is_ranged(b)) {
             split(entries, INSTANCES_PER_TILE, &mut |in_tile| {
                 let mut pages = Vec::new();
                 split(in_tile, INSTANCES_PER_PAGE, &mut |in_page| pages.push(draft(in_page, blank.clone())));
                 let extent =
                     Extent::around(pages.iter().map(|(page, _)| (page.extent.centre, page.extent.half_size)));
-                tiles.push(Tile { extent, pages, sorted: sort(in_tile), built: in_tile.len() });
+                cells.push(Cell { extent, pages, sorted: sort(in_tile), built: in_tile.len() });
             });
         }
-        BuiltTiles(tiles)
+        BuiltCells(cells)
     }
 }
 

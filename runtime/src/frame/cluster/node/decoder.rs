@@ -16,14 +16,14 @@ use crate::frame::cluster::wire::{self, Delta, Order, WindowOrder};
 pub(crate) struct Drawing {
     pub window: usize,
     pub size_px: UVec2,
-    /// One for each of its shots.
+    /// One for each of its sub-views.
     pub lists: Vec<DisplayList>,
     pub work: FrameWork,
     pub reads: Vec<Place>,
 }
 
 /// What one session has sent so far. An error says what is wrong, and the session cannot go on after it.
-pub(crate) struct Intake {
+pub(crate) struct OrderDecoder {
     pub mirror: Mirror,
     orders: u64,
     lists: ListReader,
@@ -31,7 +31,7 @@ pub(crate) struct Intake {
     deltas: FxHashMap<usize, [Delta; 2]>,
 }
 
-impl Intake {
+impl OrderDecoder {
     pub fn new(stage: &PreCullStage, fetch: Fetch) -> Self {
         Self {
             mirror: Mirror::new(stage.world.resource(), fetch),
@@ -87,7 +87,7 @@ impl Intake {
             && (&work, layout.viewports.len()).is_sound()
             && given.reads.iter().all(|&place| work.reads.contains(&(place, true)));
         // The two layouts differ for a moment when a window is resized or the rig reloaded.
-        lists.resize_with(layout.shots.len(), DisplayList::default);
+        lists.resize_with(layout.sub_views.len(), DisplayList::default);
         let size_px = given.size_px.map(|side| side.clamp(1, TextureData::MAX_SIDE_PX));
         is_sound.then(|| Drawing { window: given.window, size_px, lists, work, reads: given.reads.clone() })
     }
