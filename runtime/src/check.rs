@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use eyepoint_scenegraph::{Intake, ModelKind, ModelSource};
+use eyepoint_scenegraph::{Articulation, Intake, ModelKind, ModelSource};
 use eyepoint_streaming::calibration::CalibrationKind;
 use eyepoint_streaming::{self as files, Facts, FileKind, extension_of, read_model};
 use serde::de::IgnoredAny;
@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::link::recording;
 use crate::outputs::{self, inputs_of_rig, whole_file};
 use crate::rig::{Coverage, calibration_facts};
-use crate::scene::{Articulation, SceneFile};
+use crate::scene::SceneFile;
 use crate::toml_file::TomlFile;
 use crate::{Error, Rig, Track, track};
 

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use glam::DVec3;
 use serde::de::DeserializeOwned;
 
+pub(crate) use eyepoint_scenegraph::suggest;
+
 use crate::spanned::Spanned;
 use crate::{Color, Error, Layers};
 
@@ -195,17 +197,6 @@ pub(crate) fn choose<T: Copy>(typed: &str, key: &str, words: &[(&str, T)]) -> Re
     found.ok_or_else(|| {
         format!("`{key}` cannot be `{typed}`; {}", suggest(typed, words.iter().map(|word| word.0)))
     })
-}
-
-/// Offers the nearest of `known`, or else lists them.
-pub(crate) fn suggest<'a>(typed: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
-    let typed: String = typed.to_lowercase().chars().take(100).collect();
-    let scored = known.clone().map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((likeness, name)) if likeness > 0.8 => format!("did you mean `{name}`?"),
-        Some(_) => format!("choose from `{}`", known.take(30).collect::<Vec<_>>().join("`, `")),
-        None => "define one first".into(),
-    }
 }
 
 /// Puts serde's complaints in a file's terms.

@@ -6,6 +6,7 @@
 //! the [`CullIndex`], and then through one [`Culler`] a view, which fills a [`DisplayList`].
 
 mod animation;
+mod articulation;
 mod asset;
 mod color;
 mod commit;
@@ -14,6 +15,7 @@ mod correction;
 mod cull;
 mod deform;
 mod environment;
+mod error;
 mod geodesy;
 mod geoid;
 mod index;
@@ -36,6 +38,7 @@ mod sub_view;
 mod view;
 
 pub use animation::{Animation, Channel, Clip, Interpolation, Playback, Property};
+pub use articulation::{Articulated, Articulation, CONTROLS, ControlSurface, NodeSwitch, Part};
 pub use asset::*;
 pub use color::Color;
 pub use commit::WorldPoses;
@@ -44,6 +47,7 @@ pub use correction::{Correction, CorrectionData, CorrectionIds, Levels, Projecto
 pub use cull::Culler;
 pub use deform::{Deformer, Joint, MorphWeights};
 pub use environment::{CloudLayer, Environment, Exposure, Moon, Sky, Sun};
+pub use error::{Error, suggest};
 pub use geodesy::{EARTH_RADIUS_M, Earth, Geodetic, Level, mercator_turns};
 pub use geoid::Geoid;
 pub use index::{BuildJob, BuiltCells, CullIndex};
@@ -58,8 +62,8 @@ pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source, Uniform, part
 pub use pose::{Attitude, Pose};
 pub use pre_cull::{Frame, PreCull, PreCullStage};
 pub use query::{
-    Answer, BoundingSphere, Clamp, Crossing, Footprint, Footprints, Ground, Hit, PlacedFootprint,
-    QuerySource, QuerySources, Segment, Shape, Struck, Surroundings,
+    Answer, BoundingSphere, Clamp, Crossing, Footprint, Footprints, Ground, Hit, Pavement, PlacedFootprint,
+    QuerySource, QuerySources, RunwaySurface, Segment, Shape, Struck, Surroundings,
 };
 pub use screen::{Optics, Screen};
 pub use simd::Simd;

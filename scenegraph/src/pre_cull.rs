@@ -5,6 +5,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
 
 use crate::animation::animate;
+use crate::articulation::articulate;
 use crate::commit::Committer;
 use crate::commit::Journal;
 use crate::deform::deform;
@@ -24,6 +25,7 @@ pub struct PreCull;
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 enum BuiltIn {
     Before,
+    Articulation,
     After,
 }
 
@@ -51,6 +53,7 @@ pub struct PreCullStage {
     /// On the master of replicas.
     pub journal: Option<Journal>,
     before: Schedule,
+    articulation: Schedule,
     after: Schedule,
     committer: Committer,
     frames_run: u64,
@@ -73,6 +76,8 @@ impl PreCullStage {
         world.add_schedule(Schedule::new(PreCull));
         let mut before = Schedule::new(BuiltIn::Before);
         before.add_systems((message_update_system, advance_calendar, spawn_nodes, animate).chain());
+        let mut articulation = Schedule::new(BuiltIn::Articulation);
+        articulation.add_systems(articulate);
         let mut after = Schedule::new(BuiltIn::After);
         // Again, so that a model already read shows in the frame that spawns it.
         after.add_systems(
@@ -93,6 +98,7 @@ impl PreCullStage {
             has_pattern: false,
             journal: None,
             before,
+            articulation,
             after,
             committer,
             frames_run: 0,
@@ -116,6 +122,7 @@ impl PreCullStage {
 
     /// The second half.
     pub fn run_own_systems(&mut self) {
+        self.articulation.run(&mut self.world);
         self.world.run_schedule(PreCull);
         self.finish_systems();
     }

@@ -21,6 +21,7 @@ mod output_path;
 mod pyramid;
 mod readback;
 mod residency;
+mod status;
 mod terrain;
 mod tileset;
 mod upload;
@@ -39,6 +40,7 @@ pub use readback::{
 pub use residency::{
     Budget, Data, LOADERS, LoadJob, Message, Receipt, ResidencyActor, ResidencyParts, ResidencyStatus,
 };
+pub use status::Streaming;
 pub use terrain::{Quadtree, Terrain, TerrainFacts, read_geoid};
 pub use tileset::{PlacedTileset, Tileset, TilesetFacts};
 pub use upload::{GpuRequest, GpuTable, Pace, ShaderActor, UploadActor, UploadParts, UploadRequest};

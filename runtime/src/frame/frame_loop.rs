@@ -33,7 +33,6 @@ use super::waits::PreviewCull;
 use crate::link::Session;
 use crate::outputs::Sink;
 use crate::platform::{Controllers, Desktop, Placement};
-use crate::scene::Articulated;
 use crate::timing::Plan;
 use crate::timing::Tick;
 use crate::{Error, Exit, Input, Key, Options, PreCull, Rig, Streaming, Track};
@@ -196,17 +195,13 @@ impl FrameLoop {
         let ActorHandles { streaming_client, readbacks, .. } = running(&mut self.handles)?;
         let (status, [draw_upload_s, draw_readback_s]) =
             (streaming_client.status, self.transfer_times.seconds());
-        *self.stage.world.resource_mut::<Streaming>() = Streaming {
-            is_idle: streaming_client.is_idle() && !self.paging.progress.is_busy,
-            terrain_error_px: self.paging.progress.worst_error_px,
-            progress: status.progress,
-            gpu_bytes: status.gpu_bytes,
-            ram_bytes: status.ram_bytes,
-            evictions: status.evictions,
-            dropped_pictures: readbacks.dropped(),
-            draw_upload_s,
-            draw_readback_s,
-        };
+        let mut streaming = self.stage.world.resource_mut::<Streaming>();
+        streaming.is_idle = streaming_client.is_idle() && !self.paging.progress.is_busy;
+        streaming.terrain_error_px = self.paging.progress.worst_error_px;
+        (streaming.progress, streaming.evictions) = (status.progress, status.evictions);
+        (streaming.gpu_bytes, streaming.ram_bytes) = (status.gpu_bytes, status.ram_bytes);
+        (streaming.draw_upload_s, streaming.draw_readback_s) = (draw_upload_s, draw_readback_s);
+        streaming.dropped_pictures = readbacks.dropped();
         Ok(())
     }
 
@@ -352,13 +347,7 @@ impl FrameLoop {
         guarded("a Pre-Cull system", || {
             puffin::profile_scope!("systems");
             // The ECS knows of a component only once something has had it.
-            if self
-                .stage
-                .world
-                .component_id::<Track>()
-                .or(self.stage.world.component_id::<Articulated>())
-                .is_some()
-            {
+            if self.stage.world.component_id::<Track>().is_some() {
                 self.steering.run(&mut self.stage.world);
             }
             self.faults.strike(Stage::PreCull, "", number);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bevy_ecs::schedule::{IntoScheduleConfigs, Schedule, Schedules};
+use bevy_ecs::schedule::{Schedule, Schedules};
 use eyepoint_profiling::{Profiler, Setup};
 use eyepoint_scenegraph::{PassQueue, PreCullStage, asset_store};
 
@@ -31,7 +31,6 @@ use crate::TransferMethod;
 use crate::outputs::Gate;
 use crate::platform::{self, Controllers, Placement};
 use crate::rig::Mode;
-use crate::scene::articulate;
 use crate::track::follow_tracks;
 use crate::{Error, Exit, Input, Options, PreCull, Rig, Streaming, Tasks, Threads};
 
@@ -167,7 +166,7 @@ impl FrameLoop {
         let paging =
             crate::world::Paging::new(&mut stage.world, rig.transfer.gpu_bytes, rig.transfer.ram_bytes);
         let mut steering = Schedule::default();
-        steering.add_systems((follow_tracks, articulate).chain());
+        steering.add_systems(follow_tracks);
         let (controllers, watch) =
             (!options.fixed_step && rig.here.is_none()).then(Controllers::start).unzip();
         watch.map_or(Ok(()), |watch| {

@@ -8,8 +8,8 @@ use super::ground::HostGround;
 use super::motion::Motion;
 use super::survey::Survey;
 use super::{Datagram, Link, Protocol};
-use crate::scene::{Articulated, CONTROLS};
 use crate::{Answer, Earth, Frame, Geodetic};
+use eyepoint_scenegraph::{Articulated, CONTROLS};
 
 pub(crate) const NAME: &str = "native-FDM";
 const EXPECTED: &str = "expected 408 bytes of version 24, or 552 of version 25";

@@ -4,8 +4,8 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
 use glam::DVec3;
 
-use crate::world::{Pavement, RunwaySurface};
 use crate::{Answer, Earth, Geodetic, Pose, Surroundings, Terrain};
+use eyepoint_scenegraph::{Pavement, RunwaySurface};
 
 /// A runway farther away than this does not count.
 pub(super) const REACH_M: f64 = 1000.0;

@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::articulation::{Articulation, CONTROLS, NodeSwitch, Surface};
 use super::entities::read_range;
 use super::models::ModelKeys;
 use crate::Error;
 use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile, choose};
 use crate::toml_schema::one_of;
+use eyepoint_scenegraph::{Articulation, CONTROLS, ControlSurface, NodeSwitch};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -105,7 +105,7 @@ pub(super) fn read_rigging(file: &TomlFile, keys: &ModelKeys) -> Result<Articula
         }
         let is_gear = CONTROLS[control].starts_with("gear");
         let rest = file.number(&surface.rest, "rest", -1.0..=1.0)?.unwrap_or(is_gear.into());
-        articulation.surfaces.push(Surface { control, node: name(&surface.node), rest, turn_deg });
+        articulation.surfaces.push(ControlSurface { control, node: name(&surface.node), rest, turn_deg });
     }
     Ok(articulation)
 }

@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Articulated;
 use super::land::AltitudeFinder;
 use crate::Error;
 use crate::link::cigi::EntityType;
@@ -14,6 +13,7 @@ use crate::prelude::*;
 use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile, suggest};
 use crate::toml_schema::words;
+use eyepoint_scenegraph::Articulated;
 
 /// Whether each cuts the terrain, if it shapes it at all.
 const GROUNDS: [(&str, Option<bool>); 3] = [("surface", None), ("flatten", Some(false)), ("cut", Some(true))];

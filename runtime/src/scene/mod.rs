@@ -1,6 +1,5 @@
 //! What `eyepoint run` shows: a scene file, one model, terrain, a tileset, a track, or the built-in flight.
 
-mod articulation;
 mod articulation_keys;
 mod controls;
 mod entities;
@@ -14,7 +13,6 @@ mod tour;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use articulation::{Articulated, Articulation, CONTROLS, Part, articulate};
 pub(crate) use file::SceneFile;
 
 use crate::check::Kind;

@@ -9,12 +9,12 @@ use glam::UVec3;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Articulation;
 use super::articulation_keys::{LodKeys, PartKeys, SurfaceKeys, SwitchKeys, read_rigging};
 use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
 use crate::toml_schema::words;
 use crate::{App, Axis, Error, Model, RawLayout, SampleType, TransferFunction, VolumeOptions};
+use eyepoint_scenegraph::Articulation;
 
 const AXES: [(&str, Axis); 9] = [
     ("+z", Axis::PosZ),

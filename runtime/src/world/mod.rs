@@ -10,7 +10,6 @@ use eyepoint_streaming as files;
 
 pub(crate) use paging::Paging;
 pub use runway::Runway;
-pub(crate) use runway::{Pavement, RunwaySurface};
 
 use crate::{Earth, Error, Geodetic, Pose, TextureData};
 

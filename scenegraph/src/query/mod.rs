@@ -3,6 +3,7 @@
 mod bent;
 mod clamp;
 mod footprint;
+mod pavement;
 mod shape;
 mod surfaces;
 
@@ -18,6 +19,7 @@ use parking_lot::RwLock;
 pub use clamp::Clamp;
 pub(crate) use clamp::{clamp_to_ground, keep_ground_geometry};
 pub use footprint::{Footprint, Footprints, PlacedFootprint};
+pub use pavement::{Pavement, RunwaySurface};
 pub use shape::{BoundingSphere, Crossing, Segment, Shape};
 
 use crate::commit::MAX_DEPTH;

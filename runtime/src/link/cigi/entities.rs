@@ -13,8 +13,8 @@ use super::wire::{Fault, Packet, on_the_earth};
 use super::{NAME, Outcome};
 use crate::link::motion::Motion;
 use crate::link::{Datagram, HostEntity};
-use crate::scene::{Articulated, Articulation};
 use crate::{Attitude, Clamp, Earth, Hidden, Model, Pose};
+use eyepoint_scenegraph::{Articulated, Articulation};
 
 const MOST_GENERATIONS: usize = 32;
 const MOST_CHILDREN: usize = 1024;

@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use super::Outcome;
 use super::entities::Entities;
 use super::wire::Packet;
-use crate::scene::{Articulated, Part};
+use eyepoint_scenegraph::{Articulated, Part};
 
 fn change(
     id: u16,

@@ -13,8 +13,8 @@ use super::requests::{Point, Request, Served};
 use super::sights::Trace;
 use super::views::{HostViews, place_of};
 use super::wire::local;
-use crate::scene::Articulated;
 use crate::{Answer, Earth, Frame, Geodetic, Hit, Model, Pose, Struck, Surroundings, Views, WorldPoses};
+use eyepoint_scenegraph::Articulated;
 
 /// A point this near the box round an entity's origin and models is aboard it.
 const ABOARD_M: f64 = 0.5;

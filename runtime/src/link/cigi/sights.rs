@@ -9,8 +9,8 @@ use super::requests::{Reach, Served, Sight};
 use super::responses::{Answers, material_code, normal_deg, within};
 use super::wire::forward_right_down;
 use crate::link::HostEntity;
-use crate::scene::Articulated;
 use crate::{AlphaMode, Answer, Attitude, Hit, Material, Pose, Struck};
+use eyepoint_scenegraph::Articulated;
 
 /// Terrain is searched this far at a time, so that no ray overruns the budget by much.
 const PIECE_M: f64 = 5000.0;

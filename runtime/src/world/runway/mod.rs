@@ -2,7 +2,6 @@
 
 mod lights;
 mod markings;
-mod pavement;
 
 use eyepoint_scenegraph::Level;
 use glam::{DMat3, DVec2};
@@ -11,7 +10,7 @@ use crate::prelude::*;
 use crate::procedural::noise::grain;
 use crate::procedural::{asphalt, material, mesh, painted, patch, shaded};
 use crate::{Error, LightPoint};
-pub(crate) use pavement::{Pavement, RunwaySurface};
+use eyepoint_scenegraph::Pavement;
 
 /// Beside the pavement, and beyond its ends, the ground is level for this far.
 const STRIP_M: f64 = 60.0;

@@ -38,3 +38,14 @@ impl From<crate::AssetError> for Error {
         Self::new(error)
     }
 }
+
+/// Offers the nearest of `known`, or else lists them.
+pub fn suggest<'a>(typed: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    let typed: String = typed.to_lowercase().chars().take(100).collect();
+    let scored = known.clone().map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((likeness, name)) if likeness > 0.8 => format!("did you mean `{name}`?"),
+        Some(_) => format!("choose from `{}`", known.take(30).collect::<Vec<_>>().join("`, `")),
+        None => "define one first".into(),
+    }
+}

@@ -3,13 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use bevy_ecs::prelude::*;
+use glam::DVec3;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::prelude::*;
+use crate::{
+    AlphaMode, Animation, Assets, Attitude, Frame, Hidden, Layers, LodRange, Material, ModelNodes, Pose,
+    WorldPoses,
+};
 
-/// What native FDM sends, in its order.
-pub(crate) const CONTROLS: [&str; 13] = [
+/// An aircraft's controls, in the order of [`Articulated::controls`].
+pub const CONTROLS: [&str; 13] = [
     "elevator",
     "elevator-trim",
     "left-flap",
@@ -27,17 +32,23 @@ pub(crate) const CONTROLS: [&str; 13] = [
 /// Each level of alpha needs materials of its own.
 const ALPHA_LEVELS: f32 = 32.0;
 
+/// Shows one of several nodes.
 #[derive(Debug)]
-pub(super) struct NodeSwitch {
+pub struct NodeSwitch {
     /// By state. An empty name shows none.
     pub nodes: Vec<String>,
+    /// The one that it starts in.
     pub state: u8,
+    /// The number by which [`Articulated::set_component`] finds it.
     pub component: Option<u16>,
 }
 
+/// A node that turns with a control.
 #[derive(Debug)]
-pub(super) struct Surface {
+pub struct ControlSurface {
+    /// Its place in [`CONTROLS`].
     pub control: usize,
+    /// The node's name.
     pub node: String,
     /// The control's value in the model as it is drawn.
     pub rest: f64,
@@ -45,15 +56,19 @@ pub(super) struct Surface {
     pub turn_deg: [f64; 3],
 }
 
-/// What a scene file says of one model's nodes.
+/// How one model's nodes can move, which all its copies share.
 #[derive(Debug, Default)]
-pub(crate) struct Articulation {
-    pub(super) lods: Vec<(String, LodRange)>,
-    pub(super) switches: Vec<NodeSwitch>,
-    pub(super) parts: Vec<(u8, String)>,
-    pub(super) surfaces: Vec<Surface>,
+pub struct Articulation {
+    /// The range of each level of detail, by node.
+    pub lods: Vec<(String, LodRange)>,
+    /// Its switches.
+    pub switches: Vec<NodeSwitch>,
+    /// The nodes that can be moved, each with its number.
+    pub parts: Vec<(u8, String)>,
+    /// Its control surfaces.
+    pub surfaces: Vec<ControlSurface>,
     /// Every node that is named, with where in the scene file.
-    pub(super) named: Vec<(String, String)>,
+    pub named: Vec<(String, String)>,
     is_checked: AtomicBool,
     /// By a node's place among those that draw, and level.
     faded: Mutex<FxHashMap<(usize, u8), Material>>,
@@ -69,11 +84,14 @@ impl Articulation {
     }
 }
 
+/// How far a node is from its rest.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Part {
+pub struct Part {
     /// Forward, right and down in metres, and roll, pitch and yaw in degrees, as of `since_s`.
     pub values: [f64; 6],
+    /// How much each value changes in a second.
     pub rates: [f64; 6],
+    /// Whether the node is drawn.
     pub is_shown: bool,
     since_s: f64,
 }
@@ -86,12 +104,14 @@ impl Part {
 
 /// Beside a model: how its nodes stand.
 #[derive(Component, Debug)]
-pub(crate) struct Articulated {
+pub struct Articulated {
     articulation: Arc<Articulation>,
     /// By switch and by part.
     states: Vec<u8>,
     parts: Vec<Option<Part>>,
+    /// The value of each of the [`CONTROLS`], once they are known.
     pub controls: Option<[f32; CONTROLS.len()]>,
+    /// How opaque the whole model is, from 0 to 1.
     pub alpha: f32,
     /// Once it has been faded: the level, and its nodes' own materials.
     solid: Option<(u8, Vec<(Entity, Material)>)>,
@@ -101,12 +121,14 @@ pub(crate) struct Articulated {
 const AT_REST: Part = Part { values: [0.0; 6], rates: [0.0; 6], is_shown: true, since_s: 0.0 };
 
 impl Articulated {
+    /// With every part at rest.
     pub fn new(articulation: Arc<Articulation>) -> Self {
         let (states, parts) =
             (articulation.switches.iter().map(|it| it.state).collect(), vec![None; articulation.parts.len()]);
         Self { articulation, states, parts, controls: None, alpha: 1.0, solid: None, has_rates: false }
     }
 
+    /// Puts every part and switch back as it started.
     pub fn reset(&mut self) {
         self.parts.iter_mut().flatten().for_each(|part| *part = AT_REST);
         self.states
@@ -115,7 +137,7 @@ impl Articulated {
             .for_each(|(state, switch)| *state = switch.state);
     }
 
-    /// Brought up to `time_s`.
+    /// The part of that number, brought up to `time_s`.
     pub fn part_mut(&mut self, id: u8, time_s: f64) -> Option<&mut Part> {
         let part =
             self.parts[self.articulation.parts.iter().position(|it| it.0 == id)?].get_or_insert(AT_REST);

@@ -1,8 +1,9 @@
 //! Where a runway's surface is, by geometry alone, so that the answer never waits for terrain.
 
-use glam::{DVec2, Vec3Swizzles};
+use bevy_ecs::prelude::*;
+use glam::{DVec2, DVec3, Vec3Swizzles};
 
-use crate::prelude::*;
+use crate::{Geodetic, Pose};
 
 /// Farther from the ellipsoid than this, there is no runway.
 const HIGHEST_M: f64 = 12_000.0;
@@ -11,18 +12,19 @@ const RUN_OUT_M: f64 = 200.0;
 
 /// On a runway's entity. The pavement lies in the plane where its y is 0.
 #[derive(Component, Clone, Copy, Debug)]
-pub(crate) struct Pavement {
+pub struct Pavement {
     /// Half of its width, and half of its length.
     pub half_m: DVec2,
 }
 
 /// A runway, as seen from a place on a round Earth.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct RunwaySurface {
+pub struct RunwaySurface {
     /// From the pavement's edge. On the pavement it is 0.
     pub distance_m: f64,
     /// Above the ellipsoid. Away from the pavement it levels off, with no crease.
     pub height_m: f64,
+    /// In the world's axes.
     pub normal: DVec3,
 }
 
