@@ -10,8 +10,7 @@ use std::time::Duration;
 use puffin::{FrameData, FrameSinkId, GlobalProfiler};
 
 use crate::lanes::is_on_a_node;
-use crate::recording::Lanes;
-use crate::recording::{MAGIC, Packer};
+use crate::recording::{Lanes, MAGIC, Packer};
 use crate::{FrameRecord, Setup};
 
 /// A minute of frames at 60 Hz: how far the disk may fall behind before frames are left out.

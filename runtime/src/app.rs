@@ -1,50 +1,39 @@
+//! The app as programs see it: the frame crate's builder, with the default plugins.
+
 use std::ffi::OsString;
+use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
-use bevy_ecs::message::MessageRegistry;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
 use bevy_ecs::system::ScheduleSystem;
+use clap::Parser;
 
-use crate::frame::{FrameLoop, Halt, name_of};
-use crate::outputs::{Files, Frames, Gate, Input, Kind, Output, Sink, inputs_of_rig, outputs_of_run};
+use crate::frame::{AppBuilder, Plugin};
+use crate::link::{HostLink, HostsPlugin};
+use crate::logger::log_to_stderr;
+use crate::outputs::Input;
+use crate::public_rig::Rig;
+use crate::run_flags::RunFlags;
+use crate::world::WorldPlugin;
 use crate::{
-    Assets, Error, Link, Model, Options, PassPlan, Protocol, Readback, Rig, Scene, Source, Stats, Streaming,
-    Texture, Tileset, WhenSlow,
+    Assets, Error, Link, Model, Options, PassPlan, Protocol, Readback, Runway, Scene, Source, Stats, Texture,
+    WhenSlow,
 };
 
-/// A run counts as started after these, even if it is still loading.
-const MOST_STARTING_FRAMES: u32 = 600;
+const NO_CLUSTER: &str = "the rig has nodes or composited views, but this build has no `cluster` feature; build it with its default features";
 
-/// Lets a system end the run.
-#[derive(Resource, Debug, Default)]
-pub struct Exit {
-    pub(crate) requested: bool,
-}
-
-impl Exit {
-    /// Makes this frame the last.
-    pub fn request(&mut self) {
-        self.requested = true;
-    }
+fn default_plugins(app: &mut AppBuilder) -> Result<(), Error> {
+    #[cfg(feature = "cluster")]
+    app.add_plugin(crate::frame::cluster::ClusterPlugin)?;
+    app.add_plugin(WorldPlugin)?.add_plugin(HostsPlugin).map(drop)
 }
 
 /// A world, the systems that move it, and the windows that show it.
 ///
 /// The thread that makes it is the app thread: systems run there. All of a process's windows must
 /// be opened from one thread.
-pub struct App {
-    frame_loop: FrameLoop,
-    has_fixed_step: bool,
-    files: Files,
-    gate: Gate,
-    /// As its options have it.
-    most_frames: Option<u64>,
-    /// For so many more frames, a file that is still being read can fail the start.
-    starting_frames: u32,
-    /// How the run has ended, once it has.
-    end: Option<Result<(), Error>>,
-}
+pub struct App(AppBuilder);
 
 impl App {
     /// Opens the rig's windows.
@@ -69,29 +58,14 @@ impl App {
 
     /// With the `inputs` that are known before anything is opened.
     pub(crate) fn with_inputs(rig: Rig, options: Options, inputs: Vec<Input>) -> Result<Self, Error> {
-        crate::cli::log_to_stderr();
-        let has_fixed_step = options.fixed_step;
-        let (mut files, outputs) = (Files::default(), outputs_of_run(&rig, &options)?);
-        files.add_inputs(
-            inputs.into_iter().chain(inputs_of_rig(&rig)).chain(options.replay.clone().map(Input::Plain)),
-        );
-        let claim = files.examine(outputs.iter().map(|it| it.1.clone()).collect())?;
-        // Only a headless run ends for a bad file, and one with a fixed step has read all by its first frame.
-        let starting_frames = if options.headless && !options.fixed_step { MOST_STARTING_FRAMES } else { 1 };
-        let (most_frames, when_slow) = (options.frames, options.when_slow);
-        let frame_loop = FrameLoop::start(rig, options).map_err(|halt| match halt {
-            Halt::Failed(error) => error,
-            Halt::Asked => Error::new("the start was interrupted"),
-        })?;
-        let gate = frame_loop.stage.world.resource::<Gate>().clone();
-        files.accept(claim, &gate);
-        let mut app =
-            Self { frame_loop, has_fixed_step, files, gate, most_frames, starting_frames, end: None };
-        for (window, output) in outputs.into_iter().filter_map(|(window, output)| Some((window?, output))) {
-            let sink = Sink { output, rate_hz: None, gate: app.gate.clone() };
-            app.frame_loop.save(Source::window(&window), sink, when_slow)?;
+        log_to_stderr();
+        if !cfg!(feature = "cluster") && rig.0.needs_cluster() {
+            return Err(Error::new(NO_CLUSTER));
         }
-        Ok(app)
+        let mut app = AppBuilder::new(rig.0, options, inputs)?;
+        let added = app.add_plugin(default_plugins).map(drop);
+        // As a run that has failed at its start, which leaves earlier outputs whole.
+        added.inspect_err(|error| app.fail(error.clone())).map(|()| Self(app))
     }
 
     /// Takes the rig and options from the command line, with the flags of `eyepoint run`.
@@ -109,54 +83,80 @@ impl App {
     /// # Errors
     /// As `from_args`.
     pub fn from_flags(flags: impl IntoIterator<Item = impl Into<OsString>>, rig: Rig) -> Result<Self, Error> {
-        crate::cli::app_from_flags(flags.into_iter().map(Into::into).collect(), rig)
+        #[derive(Parser)]
+        struct Program {
+            #[command(flatten)]
+            flags: RunFlags,
+        }
+        let program = std::env::args_os().next().unwrap_or_default();
+        Program::parse_from([program].into_iter().chain(flags.into_iter().map(Into::into)))
+            .flags
+            .open(rig, None)
     }
 
     /// The scene.
     pub fn world(&self) -> &World {
-        &self.frame_loop.stage.world
+        self.0.world()
     }
 
     /// The scene, to change before or between frames. Leave Eyepoint's own resources in it.
     pub fn world_mut(&mut self) -> &mut World {
-        &mut self.frame_loop.stage.world
+        self.0.world_mut()
     }
 
     /// Adds an entity.
     pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
-        self.world_mut().spawn(bundle).id()
+        self.0.spawn(bundle)
     }
 
     /// Adds or replaces a resource, such as the [`Sun`](crate::Sun).
     pub fn insert_resource(&mut self, resource: impl Resource) -> &mut Self {
-        self.world_mut().insert_resource(resource);
+        self.0.insert_resource(resource);
         self
     }
 
-    /// Adds systems to a schedule. [`PreCull`](crate::PreCull) is the one that runs each frame.
+    /// Adds systems to [`PreCull`](crate::PreCull), which runs once a frame, or to a [`FrameSet`](crate::FrameSet).
     pub fn add_systems<M>(
         &mut self,
         schedule: impl ScheduleLabel,
         systems: impl IntoScheduleConfigs<ScheduleSystem, M>,
     ) -> &mut Self {
-        self.world_mut().resource_mut::<Schedules>().add_systems(schedule, systems);
+        self.0.add_systems(schedule, systems);
         self
     }
 
     /// Lets systems write and read messages of this type. Each is kept for two frames.
     pub fn add_message<M: Message>(&mut self) -> &mut Self {
-        if !self.world().contains_resource::<Messages<M>>() {
-            MessageRegistry::register_message::<M>(self.world_mut());
-        }
+        self.0.add_message::<M>();
         self
     }
 
-    /// Adds the entities and systems of a scene file, a model shown by itself, or the built-in flight.
+    /// Builds a [`Plugin`] into the app.
+    ///
+    /// # Errors
+    /// If the plugin cannot start.
+    pub fn add_plugin(&mut self, plugin: impl Plugin) -> Result<&mut Self, Error> {
+        plugin.build(self).map(|()| self)
+    }
+
+    /// Adds a runway's pavement, markings and lights, and flattens the terrain under it. Insert any
+    /// [`Earth`](crate::Earth) or [`Terrain`](crate::Terrain) first.
+    ///
+    /// Its children are named `runway lights`, `approach lights` and `papi`. To dim them, give them
+    /// another [`MaterialData::lights`](crate::MaterialData::lights).
+    ///
+    /// # Errors
+    /// If a field is outside its range, or the thresholds are not 100 m to 20 km apart.
+    pub fn add_runway(&mut self, runway: &Runway) -> Result<Entity, Error> {
+        runway.spawn(self)
+    }
+
+    /// Adds the entities and systems of a scene file, or of a file that is shown by itself.
     ///
     /// If its host's link cannot be opened, the run ends, and [`run`](Self::run) or [`step`](Self::step) says why.
     pub fn add_scene(&mut self, scene: Scene) -> &mut Self {
-        if let (Err(error), None) = (scene.add_to(self), &self.end) {
-            self.end_with(Err(error.into()));
+        if let Err(error) = scene.add_to(self) {
+            self.0.fail(error);
         }
         self
     }
@@ -167,12 +167,12 @@ impl App {
     /// # Errors
     /// If the port is in use, a field is out of range, a recording cannot be opened, or there is a link already.
     pub fn add_link(&mut self, link: &Link, protocol: impl Protocol) -> Result<(), Error> {
-        self.frame_loop.add_link(link, Box::new(protocol))
+        self.add_plugin(HostLink::new(link, protocol)).map(drop)
     }
 
     /// Where meshes, textures and materials are made. Systems use `ResMut<Assets>`.
     pub fn assets(&mut self) -> &mut Assets {
-        self.world_mut().resource_mut::<Assets>().into_inner()
+        self.0.assets()
     }
 
     /// Starts reading a file as [`Assets::load_model`] does, and returns at once.
@@ -189,20 +189,12 @@ impl App {
     /// # Errors
     /// If the rig has no such view.
     pub fn view_texture(&mut self, view: &str) -> Result<Texture, Error> {
-        self.frame_loop.view_texture(view)
-    }
-
-    pub(crate) fn has_fixed_step(&self) -> bool {
-        self.has_fixed_step
-    }
-
-    pub(crate) fn has_shadows(&self) -> bool {
-        self.frame_loop.has_shadows()
+        self.0.view_texture(view)
     }
 
     /// The passes of the last frame that each window has drawn, this app's own among them.
     pub fn passes(&self) -> PassPlan {
-        self.frame_loop.pass_plan()
+        self.0.passes()
     }
 
     /// Brings back a source's pictures from the next frame on: a view's or window's in every frame,
@@ -211,7 +203,7 @@ impl App {
     /// # Errors
     /// If the rig has no such view or window, or the texture is not a target.
     pub fn read_back(&mut self, source: impl Into<Source>, when_slow: WhenSlow) -> Result<Readback, Error> {
-        self.frame_loop.read_back(source.into(), when_slow)
+        self.0.read_back(source, when_slow)
     }
 
     /// As [`read_back`](Self::read_back), but to PNG files named for the source and the frame. Depth
@@ -227,9 +219,7 @@ impl App {
         folder: impl AsRef<Path>,
         when_slow: WhenSlow,
     ) -> Result<(), Error> {
-        let source = source.into();
-        let frames = Frames::new(folder.as_ref(), &name_of(&source), 1, self.most_frames);
-        self.save(source, Output::Frames(frames, false), None, when_slow)
+        self.0.save_pictures(source, folder, when_slow)
     }
 
     /// As [`read_back`](Self::read_back), but to a video. With `rate_hz`, each picture is one frame of
@@ -246,52 +236,7 @@ impl App {
         rate_hz: Option<f64>,
         when_slow: WhenSlow,
     ) -> Result<(), Error> {
-        self.save(source.into(), Output::File(path.as_ref().to_owned(), Kind::Video), rate_hz, when_slow)
-    }
-
-    fn save(
-        &mut self,
-        source: Source,
-        output: Output,
-        rate_hz: Option<f64>,
-        when_slow: WhenSlow,
-    ) -> Result<(), Error> {
-        self.note_inputs();
-        let claim = self.files.examine(vec![output.clone()])?;
-        self.frame_loop.save(source, Sink { output, rate_hz, gate: self.gate.clone() }, when_slow)?;
-        self.files.accept(claim, &self.gate);
-        Ok(())
-    }
-
-    fn note_inputs(&mut self) {
-        let world = &mut self.frame_loop.stage.world;
-        let tilesets: Vec<_> = world.query::<&Tileset>().iter(world).cloned().map(Input::Tileset).collect();
-        let shown = world.resource::<Assets>().files().cloned().map(Input::Shown);
-        self.files.add_inputs(shown.chain(tilesets));
-    }
-
-    /// A frame of the run's start. Once that has gone well, the outputs may replace what earlier runs have left.
-    fn starting_frame(&mut self) -> Result<(), Halt> {
-        if self.gate.has_frame() {
-            self.frame_loop.frame()?;
-        } else {
-            // Most inputs are known beforehand, when looking at them delays no frame.
-            self.examine_new_inputs()?;
-            self.frame_loop.frame()?;
-            self.examine_new_inputs()?;
-            self.gate.note_frame();
-        }
-        let has_loaded = self.world().resource::<Streaming>().is_idle;
-        self.starting_frames = if has_loaded { 0 } else { self.starting_frames - 1 };
-        if self.starting_frames == 0 {
-            self.gate.note_started();
-        }
-        Ok(())
-    }
-
-    fn examine_new_inputs(&mut self) -> Result<(), Error> {
-        self.note_inputs();
-        self.files.examine_new_inputs()
+        self.0.save_video(source, path, rate_hz, when_slow)
     }
 
     /// Waits for all that has been begun, without making a frame: files are read, assets uploaded,
@@ -300,23 +245,16 @@ impl App {
     /// # Errors
     /// As [`run`](Self::run). An error ends the run.
     pub fn flush(&mut self) -> Result<(), Error> {
-        if self.end.is_none()
-            && let Err(halt) = self.frame_loop.flush()
-        {
-            self.end_with(Err(halt));
-        }
-        self.end.clone().unwrap_or(Ok(()))
+        self.0.flush()
     }
 
     /// Runs frames until a window is closed, Esc or Ctrl-C is pressed, a system asks to
-    /// [`Exit`], or [`Options::frames`] have been made.
+    /// [`Exit`](crate::Exit), or [`Options::frames`] have been made.
     ///
     /// # Errors
     /// If a system or an actor fails, panics or stalls. The message names it.
-    pub fn run(mut self) -> Result<(), Error> {
-        self.frame_loop.catch_signals();
-        while self.step()? {}
-        Ok(())
+    pub fn run(self) -> Result<(), Error> {
+        self.0.run()
     }
 
     /// Waits until the next frame is due, runs its Pre-Cull and hands it to cull and draw. For a
@@ -327,31 +265,12 @@ impl App {
     /// # Errors
     /// As [`run`](Self::run). An error ends the run.
     pub fn step(&mut self) -> Result<bool, Error> {
-        if self.end.is_none() {
-            let outcome = match self.frame_loop.is_complete() {
-                true => Ok(()),
-                false if self.starting_frames > 0 => self.starting_frame(),
-                false => self.frame_loop.frame(),
-            };
-            match outcome {
-                Ok(()) if !self.frame_loop.is_complete() => return Ok(true),
-                outcome => self.end_with(outcome),
-            }
-        }
-        self.end.clone().unwrap_or(Ok(())).map(|()| false)
-    }
-
-    fn end_with(&mut self, outcome: Result<(), Halt>) {
-        if !matches!(outcome, Err(Halt::Failed(_))) {
-            self.gate.note_started();
-        }
-        let closed = self.frame_loop.close(outcome.is_err());
-        self.end = Some(if let Err(Halt::Failed(error)) = outcome { Err(error) } else { closed });
+        self.0.step()
     }
 
     /// The summary of the frames shown so far.
     pub fn stats(&self) -> Stats {
-        self.frame_loop.stats()
+        self.0.stats()
     }
 
     /// Ends a run that [`step`](Self::step) drove: finishes its frames and closes its outputs.
@@ -361,18 +280,20 @@ impl App {
     /// # Errors
     /// If the run failed, or an output could not be written.
     pub fn finish(&mut self) -> Result<Stats, Error> {
-        if self.end.is_none() {
-            self.end_with(Ok(()));
-        }
-        self.end.clone().unwrap_or(Ok(())).map(|()| self.stats())
+        self.0.finish()
     }
 }
 
-impl Drop for App {
-    fn drop(&mut self) {
-        self.gate.note_started();
-        if let Err(error) = self.frame_loop.close(std::thread::panicking()) {
-            log::error!("{error}");
-        }
+impl Deref for App {
+    type Target = AppBuilder;
+
+    fn deref(&self) -> &AppBuilder {
+        &self.0
+    }
+}
+
+impl DerefMut for App {
+    fn deref_mut(&mut self) -> &mut AppBuilder {
+        &mut self.0
     }
 }

@@ -11,11 +11,10 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::link::recording;
-use crate::outputs::{self, inputs_of_rig, whole_file};
-use crate::rig::{Coverage, calibration_facts};
+use crate::rig::{Coverage, Rig, calibration_facts};
 use crate::scene::SceneFile;
 use crate::toml_file::TomlFile;
-use crate::{Error, Rig, Track, track};
+use crate::{Error, Track, outputs, track};
 
 const JSON_VERSION: u32 = 1;
 
@@ -35,7 +34,9 @@ impl Kind {
         let name = path.display();
         std::fs::metadata(path).map_err(|cause| Error::new(format!("{name}: cannot read it: {cause}")))?;
         match extension_of(path).as_str() {
-            _ if recording::is_recording(path) => Ok(Self::Recording),
+            _ if path.is_file() && outputs::Kind::HostRecording.is_in(path).unwrap_or(false) => {
+                Ok(Self::Recording)
+            }
             _ if files::Tileset::at(path).is_some() => Ok(Self::Tileset),
             _ if files::Terrain::is_at(path) => Ok(Self::Terrain),
             _ if let Some(kind) = FileKind::of(path) => Ok(Self::Shown(kind)),
@@ -165,20 +166,6 @@ fn rig_facts(rig: &Rig) -> Value {
             json!({ "mode": node.mode.word(), "locked": node.locked, "windows": windows });
     }
     facts
-}
-
-impl Rig {
-    /// Writes an SVG map of the headings and pitches that its views out of the window show.
-    ///
-    /// # Errors
-    /// If the file cannot be written, or would replace anything but such a map.
-    pub fn draw_coverage(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let mut svg = String::new();
-        Coverage::of(self).write_svg(&mut svg).expect("a string takes any text");
-        whole_file(path.as_ref(), outputs::Kind::Coverage, inputs_of_rig(self))?
-            .finish(|out| out.write_all(svg.as_bytes()))
-            .map_err(Error::new)
-    }
 }
 
 fn scene_facts(scene: &SceneFile, path: &Path) -> Result<Value, Error> {

@@ -34,22 +34,22 @@ mod app;
 mod check;
 #[doc(hidden)]
 pub mod cli;
-mod controller;
 mod flight;
 mod frame;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod input;
 mod link;
+mod logger;
 mod options;
 mod outputs;
 mod pass_plan;
 mod platform;
 mod procedural;
+mod public_rig;
 mod report;
 mod rig;
+mod run_flags;
 mod scene;
-mod signals;
 mod spanned;
 mod tasks;
 mod timing;
@@ -59,41 +59,41 @@ mod track;
 mod transfer_trial;
 mod world;
 
+pub use app::App;
 pub use bevy_ecs as ecs;
+pub use check::{FileCheck, check};
 pub use eyepoint_profiling::{
     Blame, Cause, FrameRecord, HostRecord, HostStats, NodeRecord, NodeStats, Percentiles, Span, Stage, Stall,
     Stats, TimingSource, ViewRecord, ViewStats, WindowRecord, WindowStats,
 };
 pub use eyepoint_scenegraph::{
     AlphaMode, Animation, Answer, Asset, AssetError, Assets, Attitude, Axis, Billboard, Bounds, Cab,
-    Calendar, Canvas, Clamp, CloudLayer, Color, Delivery, Earth, Environment, Exposure, Eye, Footprint,
-    Frame, Geodetic, Geometry, Ground, Head, Hidden, Hit, Layers, LightPoint, LodRange, Material,
-    MaterialData, Mesh, MeshData, MeshStream, Model, ModelNodes, Moon, MorphWeights, Overlay, Pass, Pin,
-    PixelFormat, Playback, Pose, PreCull, RawLayout, SampleType, Shader, Sky, Source, SpotLight, StreamError,
-    Struck, Sun, Surroundings, Switch, Texture, TextureData, TextureMap, TextureShape, TextureStream,
-    Topology, TransferFunction, Uniform, Video, VideoOptions, View, Views, VolumeOptions, WorldPoses, Wrap,
+    Calendar, Canvas, Clamp, CloudLayer, Color, Delivery, Earth, Environment, Error, Exposure, Eye,
+    Footprint, Frame, FrameSet, Geodetic, Geometry, Ground, Head, Hidden, Hit, Layers, LightPoint, LodRange,
+    Material, MaterialData, Mesh, MeshData, MeshStream, Model, ModelNodes, Moon, MorphWeights, Overlay, Pass,
+    Pin, PixelFormat, Playback, Pose, PreCull, RawLayout, SampleType, Shader, Sky, Source, SpotLight,
+    StreamError, Struck, Sun, Surroundings, Switch, Texture, TextureData, TextureMap, TextureShape,
+    TextureStream, Topology, TransferFunction, Uniform, Video, VideoOptions, View, Views, VolumeOptions,
+    WorldPoses, Wrap,
 };
-pub use eyepoint_streaming::{Picture, Readback, WhenSlow};
+pub use eyepoint_streaming::{Picture, Readback, Streaming, WhenSlow};
+pub use frame::{AppBuilder, Exit, FrameLog, Plugin};
 pub use glam as math;
-
-pub use app::{App, Exit};
-pub use check::{FileCheck, check};
-pub use controller::Controller;
-pub use eyepoint_scenegraph::Error;
-pub use eyepoint_streaming::Streaming;
-pub use frame::{FrameLog, run_node};
-pub use input::{Input, Key, MouseButton};
 pub use link::{Datagram, HostEntity, HostState, HostStatus, Link, Protocol, Smoothing};
+pub use logger::log_to_stderr;
 pub use options::Options;
 pub use pass_plan::{PassPlan, PlanOptions};
-pub use platform::{Monitor, monitors};
+pub use platform::{Controller, Input, Key, Monitor, MouseButton, monitors};
+pub use public_rig::Rig;
+#[cfg(feature = "cluster")]
+pub use public_rig::run_node;
 pub use report::report;
-pub use rig::{Phase, Rig, Threads, TransferMethod};
+pub use rig::{Phase, Threads, TransferMethod};
+pub use run_flags::RunFlags;
 pub use scene::Scene;
 pub use tasks::{Task, Tasks};
 pub use track::Track;
 pub use transfer_trial::{TransferDirection, TransferRates, TransferTrial};
-
 pub use world::{Runway, Terrain, Tileset, load_geoid};
 
 /// What most programs use.
@@ -105,12 +105,12 @@ pub mod prelude {
     pub use glam::{Affine3A, DQuat, DVec3, Quat, Vec2, Vec3};
 
     pub use crate::{
-        AlphaMode, Animation, Answer, App, Asset, Assets, Attitude, Billboard, Cab, Calendar, Canvas, Clamp,
-        CloudLayer, Color, Delivery, Earth, Environment, Exit, Exposure, Eye, Footprint, Frame, Geodetic,
-        Ground, Head, Hidden, Input, Key, Layers, LightPoint, LodRange, Material, MaterialData, Mesh,
-        MeshData, Model, ModelNodes, MouseButton, Options, Overlay, Pass, PixelFormat, Playback, Pose,
-        PreCull, Rig, Runway, Scene, Sky, Source, SpotLight, Streaming, Sun, Surroundings, Switch, Task,
-        Tasks, Terrain, Texture, TextureData, TextureShape, Tileset, Track, VideoOptions, Views, WhenSlow,
-        WorldPoses,
+        AlphaMode, Animation, Answer, App, AppBuilder, Asset, Assets, Attitude, Billboard, Cab, Calendar,
+        Canvas, Clamp, CloudLayer, Color, Delivery, Earth, Environment, Exit, Exposure, Eye, Footprint,
+        Frame, FrameSet, Geodetic, Ground, Head, Hidden, Input, Key, Layers, LightPoint, LodRange, Material,
+        MaterialData, Mesh, MeshData, Model, ModelNodes, MouseButton, Options, Overlay, Pass, PixelFormat,
+        Playback, Plugin, Pose, PreCull, Rig, Runway, Scene, Sky, Source, SpotLight, Streaming, Sun,
+        Surroundings, Switch, Task, Tasks, Terrain, Texture, TextureData, TextureShape, Tileset, Track,
+        VideoOptions, Views, WhenSlow, WorldPoses,
     };
 }

@@ -3,11 +3,11 @@
 use std::fmt;
 
 use eyepoint_render::{PlanInputs, Traffic};
-use eyepoint_scenegraph::{AssetId, CorrectionIds, Place};
+use eyepoint_scenegraph::{AssetId, CorrectionIds, Place, suggest};
 use serde_json::json;
 
-use crate::toml_file::suggest;
-use crate::{Error, Rig};
+use crate::Error;
+use crate::rig::Rig;
 
 const CAVEAT: &str = "These bytes are an uncompressed model of attachment loads and stores, not a measurement. \
     They leave out texture reads, blending, the copy that presents, and whatever a GPU compresses or caches.";

@@ -5,10 +5,9 @@ use std::io::Read;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
+use eyepoint_scenegraph::suggest;
 use glam::DVec3;
 use serde::de::DeserializeOwned;
-
-pub(crate) use eyepoint_scenegraph::suggest;
 
 use crate::spanned::Spanned;
 use crate::{Color, Error, Layers};

@@ -73,8 +73,8 @@ impl TransferTrial {
         let mut small = Rig::parse(
             "version = 1\nwindow.main.size = [16, 16]\ngraphics = { msaa = 1, hdr = false, shadows = false }",
         )?;
-        (small.graphics.api, small.windows[0].gpu) = (rig.graphics.api, rig.windows[0].gpu);
-        small.transfer.gpu_bytes = u64::MAX;
+        (small.0.graphics.api, small.0.windows[0].gpu) = (rig.0.graphics.api, rig.0.windows[0].gpu);
+        small.0.transfer.gpu_bytes = u64::MAX;
         let mut trial = Self {
             rig: small,
             size_px,
@@ -105,7 +105,7 @@ impl TransferTrial {
     /// The app, and if there is a producer, a token for each frame that it has sent.
     fn start(&self, method: Option<TransferMethod>) -> Result<(App, Option<flume::Receiver<()>>), Error> {
         let mut rig = self.rig.clone();
-        (rig.transfer.upload, rig.transfer.readback) =
+        (rig.0.transfer.upload, rig.0.transfer.readback) =
             (method.unwrap_or_default(), method.unwrap_or_default());
         let mut app = App::with_options(rig, Options::offline())?;
         app.insert_resource(Environment::plain(Color::BLACK)).spawn(Eye);

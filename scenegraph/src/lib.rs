@@ -60,7 +60,7 @@ pub use overlay::{Canvas, GLYPH_CELLS, Overlay, OverlayBatch, OverlayList, Overl
 pub use paging::{HAND_OVER, Pager, Progress, Tile, TileSource, Viewers};
 pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source, Uniform, parts_of};
 pub use pose::{Attitude, Pose};
-pub use pre_cull::{Frame, PreCull, PreCullStage};
+pub use pre_cull::{Frame, FrameSet, PreCull, PreCullStage};
 pub use query::{
     Answer, BoundingSphere, Clamp, Crossing, Footprint, Footprints, Ground, Hit, Pavement, PlacedFootprint,
     QuerySource, QuerySources, RunwaySurface, Segment, Shape, Struck, Surroundings,

@@ -1,6 +1,5 @@
 use bevy_ecs::prelude::*;
-use glam::DVec4;
-use glam::{DAffine3, DMat3, DQuat, DVec3, EulerRot};
+use glam::{DAffine3, DMat3, DQuat, DVec3, DVec4, EulerRot};
 
 /// Where an entity is, relative to its parent, or to the world if it has none.
 ///

@@ -6,8 +6,7 @@ use bevy_ecs::schedule::ScheduleLabel;
 
 use crate::animation::animate;
 use crate::articulation::articulate;
-use crate::commit::Committer;
-use crate::commit::Journal;
+use crate::commit::{Committer, Journal};
 use crate::deform::deform;
 use crate::model_nodes::spawn_nodes;
 use crate::query::{clamp_to_ground, keep_ground_geometry};
@@ -21,6 +20,35 @@ use crate::{
 /// The schedule that runs once a frame, before cull. What it writes is in that very frame.
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PreCull;
+
+/// The other places in a frame where systems can run. Give one to `add_systems`, as you would [`PreCull`].
+///
+/// A frame runs `Wake`, `Ground`, `Receive`, `Pose`, [`PreCull`], `Ground` again, `Views` and `Page`. It is then
+/// committed and handed to cull and draw, and `AfterFrame` follows.
+#[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FrameSet {
+    /// Runs once, before the first frame.
+    Start,
+    /// Runs again and again while the app thread waits for the next frame, so its work costs that frame nothing.
+    Idle,
+    /// Runs when a frame is due, before input is read. A synchronous host is asked and waited for here.
+    Wake,
+    /// Brings the sources of ground queries up to date. It runs at least twice in a frame.
+    Ground,
+    /// Takes in what has come from outside. [`Frame`] still describes the last frame.
+    Receive,
+    /// Poses what hosts and tracks move, before the app's own systems.
+    Pose,
+    /// Runs once entities are clamped and every view has this frame's camera.
+    Views,
+    /// Asks for the tiles that the views need. With a fixed step, it runs again until they have all come.
+    Page,
+    /// Runs once the frame has gone to cull, so queries see that frame and do not delay it.
+    AfterFrame,
+    /// Runs once, when the run ends.
+    End,
+}
 
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 enum BuiltIn {

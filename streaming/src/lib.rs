@@ -30,6 +30,7 @@ mod volume;
 mod whole_file;
 
 pub use files::{Facts, FileKind, extension_of, read_model};
+use files::{open_plain_file, read_plain_file};
 pub use gltf::ModelFacts;
 pub use named_files::named_files;
 pub use output_path::{folder_of, is_stream, numbered_names, open_in_place, real_path, vacant_name};
@@ -45,5 +46,3 @@ pub use terrain::{Quadtree, Terrain, TerrainFacts, read_geoid};
 pub use tileset::{PlacedTileset, Tileset, TilesetFacts};
 pub use upload::{GpuRequest, GpuTable, Pace, ShaderActor, UploadActor, UploadParts, UploadRequest};
 pub use whole_file::{WholeFile, cannot_write};
-
-use files::{open_plain_file, read_plain_file};

@@ -4,8 +4,9 @@ mod digest;
 
 use std::path::Path;
 
-use crate::read_recording;
 use digest::Digest;
+
+use crate::read_recording;
 
 /// The page's text. An error names the file.
 pub fn html_report(recordings: &[&Path]) -> Result<String, String> {

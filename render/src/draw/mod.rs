@@ -17,23 +17,22 @@ mod view_block;
 use std::sync::Arc;
 
 use eyepoint_scenegraph::{CASCADES, DisplayList, DrawClass, Features, FrameWork, Place};
-use glow::HasContext;
-
-pub(crate) use overlay::glyph_atlas;
-pub(crate) use state::{Cover, encode_srgb};
-
-use crate::plan::{Demand, Kind, Plan};
-use crate::program::FINISH_BLOCK;
-use crate::{Device, PlanInputs, RenderError, Resident, Snapshot, WindowSetup};
 use finish_block::FinishBlock;
+use glow::HasContext;
 use overlay::OverlayPass;
+pub(crate) use overlay::glyph_atlas;
 use per_frame_buffer::PerFrameBuffer;
 use scene::ScenePass;
+pub(crate) use state::{Cover, encode_srgb};
 use stock::Stock;
 use surfaces::Surfaces;
 use targets::Framebuffers;
 use user_pass::UserPasses;
 use view_block::ViewBlock;
+
+use crate::plan::{Demand, Kind, Plan};
+use crate::program::FINISH_BLOCK;
+use crate::{Device, PlanInputs, RenderError, Resident, Snapshot, WindowSetup};
 
 /// What drawing one view took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

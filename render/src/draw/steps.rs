@@ -6,8 +6,7 @@ use glow::HasContext;
 
 use super::state::StateCache;
 use super::stock::Stock;
-use super::targets::confined_to;
-use super::targets::{blit, clear, discard, draw_into, set_viewport, spoil};
+use super::targets::{blit, clear, confined_to, discard, draw_into, set_viewport, spoil};
 use super::user_pass::Setting;
 use super::{DrawCounts, Renderer, WindowFrame};
 use crate::plan::{End, Kind, Part, Plan, Start, Step, Work};

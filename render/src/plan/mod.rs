@@ -9,9 +9,8 @@ mod tests;
 mod traffic;
 
 use eyepoint_scenegraph::PixelFormat;
-use glam::UVec2;
-
 pub(crate) use frame::{Demand, Part, Work};
+use glam::UVec2;
 pub use traffic::{ActionLine, PassLine, PlanInputs, Traffic};
 
 /// A place in [`Plan::attachments`].

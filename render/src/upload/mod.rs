@@ -12,23 +12,22 @@ use std::sync::atomic::Ordering;
 
 use eyepoint_scenegraph::AssetId;
 use glow::HasContext;
-use rustc_hash::FxHashMap;
-
 pub use job::Upload;
 pub(crate) use job::upload_now;
+use job::{Job, Room};
 pub(crate) use materials::MaterialBlock;
+use materials::Materials;
+use meshes::{Allocation, Arenas};
+use rustc_hash::FxHashMap;
+use staging::Staging;
+use streams::Stream;
+use video::Converter;
 
 use crate::compiler::Linked;
 use crate::resident::GpuMesh;
 use crate::texture::GpuTexture;
 use crate::user_shader::UserProgram;
 use crate::{Compiled, Device, Fence, RenderError, Resident, SharedPrograms};
-use job::{Job, Room};
-use materials::Materials;
-use meshes::{Allocation, Arenas};
-use staging::Staging;
-use streams::Stream;
-use video::Converter;
 
 /// GPU memory that later tables do not name, but earlier ones may.
 #[derive(Default)]

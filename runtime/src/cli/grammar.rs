@@ -7,7 +7,7 @@ use clap::{Parser, ValueEnum, ValueHint};
 use clap_complete::Shell;
 
 use super::node;
-use super::run_flags::RunFlags;
+use crate::RunFlags;
 
 /// A scene-graph runtime for simulator visuals.
 #[derive(Parser)]
@@ -37,7 +37,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
         rig: Option<PathBuf>,
         /// How the driver resolves MSAA
-        #[arg(long, value_name = "MODE", default_value = "blit", ignore_case = true, value_parser = one_of(&[("blit", false), ("in-tile", true)]), action = clap::ArgAction::Set)]
+        #[arg(long, value_name = "MODE", default_value = "blit", ignore_case = true, value_parser = PossibleValuesParser::new(["blit", "in-tile"]).map(|it| it.eq_ignore_ascii_case("in-tile")), action = clap::ArgAction::Set)]
         resolve: bool,
         /// Plan as if this view's depth were read back
         #[arg(long, value_name = "VIEW", value_hint = ValueHint::Other)]
@@ -116,11 +116,6 @@ pub(super) enum Command {
 pub(super) enum SchemaKind {
     Rig,
     Scene,
-}
-
-pub(super) fn one_of<T: Copy + Send + Sync>(words: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(words.iter().map(|word| word.0))
-        .try_map(|typed| crate::toml_file::choose(&typed, "MODE", words))
 }
 
 fn degrees(most: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {

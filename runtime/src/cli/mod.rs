@@ -4,35 +4,18 @@ mod doctor;
 mod grammar;
 mod height;
 mod node;
-mod run_flags;
 mod transfer;
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser};
-
-use crate::outputs::Input;
-use crate::scene::SceneFile;
-use crate::{Color, Environment, Error, Eye, Pose, Rig, Scene};
 use grammar::{Command, SchemaKind};
-pub(crate) use run_flags::app_from_flags;
+
+use crate::{Color, Environment, Error, Eye, Pose, Rig, Scene};
 
 fn rig_or_default(path: Option<PathBuf>) -> Result<Rig, Error> {
     path.map_or_else(|| Ok(Rig::default()), Rig::load)
-}
-
-/// Does nothing if the program has a logger already. `RUST_LOG` chooses the level.
-pub(crate) fn log_to_stderr() {
-    let _ = env_logger::Builder::from_env(
-        env_logger::Env::new().default_filter_or("warn,winit=error,eyepoint=info"),
-    )
-    .format(|out, record| match record.level() {
-        log::Level::Error => writeln!(out, "error: {}", record.args()),
-        log::Level::Warn => writeln!(out, "warning: {}", record.args()),
-        _ => writeln!(out, "{}", record.args()),
-    })
-    .try_init();
 }
 
 /// All commands and flags.
@@ -43,7 +26,7 @@ pub fn grammar() -> clap::Command {
 /// Runs the command line, and ends the process.
 pub fn main() -> ! {
     let command = Command::parse();
-    log_to_stderr();
+    crate::log_to_stderr();
     let succeeded = execute(command).unwrap_or_else(|error| {
         eprintln!("error: {error}");
         false
@@ -55,7 +38,7 @@ pub fn main() -> ! {
 fn execute(command: Command) -> Result<bool, Error> {
     match command {
         Command::Run { scene: None, flags } if flags.pattern => {
-            let mut app = flags.into_app(Rig::default(), Vec::new())?;
+            let mut app = flags.open(Rig::default(), None)?;
             app.insert_resource(Environment::plain(Color::srgb(64, 64, 64))).spawn((Pose::IDENTITY, Eye));
             app.run().map(|()| true)
         }
@@ -64,12 +47,13 @@ fn execute(command: Command) -> Result<bool, Error> {
                 rig_or_default(rig)?.passes(&crate::PlanOptions { resolves_in_tile: resolve, read_depth })?;
             print(&(if json { plan.to_json() } else { plan.to_string() } + "\n")).map(|()| true)
         }
-        Command::Run { scene: path, flags } => {
-            let scene = path.as_ref().map_or_else(|| Ok(Scene::built_in_flight()), Scene::load)?;
-            let inputs = scene.inputs().into_iter().chain(path.map(Input::Plain)).collect();
-            let mut app = flags.into_app(Rig::default(), inputs)?;
-            app.add_scene(scene);
+        Command::Run { scene: None, flags } => {
+            let mut app = flags.open(Rig::default(), None)?;
+            crate::flight::add_to(&mut app);
             app.run().map(|()| true)
+        }
+        Command::Run { scene: Some(path), flags } => {
+            flags.open(Rig::default(), Some(Scene::load(path)?))?.run().map(|()| true)
         }
         Command::Check { files, json, coverage } => {
             match (coverage, &files[..]) {
@@ -106,7 +90,7 @@ fn execute(command: Command) -> Result<bool, Error> {
             Ok(diagnosis.can_run)
         }
         Command::Schema { kind: SchemaKind::Rig } => print(&Rig::json_schema()).map(|()| true),
-        Command::Schema { kind: SchemaKind::Scene } => print(&SceneFile::json_schema()).map(|()| true),
+        Command::Schema { kind: SchemaKind::Scene } => print(&Scene::json_schema()).map(|()| true),
         Command::Completions { shell } => {
             // Into memory, since the generator panics if it cannot write.
             let mut script = Vec::new();

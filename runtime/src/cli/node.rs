@@ -31,6 +31,7 @@ impl NodeFlags {
             (None, text) => Rig::parse(&text.unwrap_or_default()),
         }?;
         if let Some(display) = rig
+            .settings()
             .cluster
             .nodes
             .iter()

@@ -2,14 +2,14 @@
 
 mod aircraft;
 mod airfield;
-pub(crate) mod controls;
 mod land;
 mod pilot;
 mod town;
 mod trees;
 
-use crate::prelude::*;
 use land::Land;
+
+use crate::prelude::*;
 
 pub(crate) fn add_to(app: &mut App) {
     let land = Land::generate();

@@ -4,9 +4,10 @@ use std::f64::consts::PI;
 
 use super::aircraft::{self, Aircraft, STANDING_HEIGHT_M};
 use super::airfield::HALF_LENGTH_M;
-use super::controls::{self, CRUISE_M_PER_S, GRAVITY, Stick};
 use crate::prelude::*;
 use crate::procedural::noise::ramp;
+use crate::world::flight_controls;
+use crate::world::flight_controls::{CRUISE_M_PER_S, GRAVITY, Stick};
 
 const EYE_HEIGHT_M: f64 = 3.2;
 const HALF_STRAIGHT_M: f64 = 2200.0;
@@ -147,7 +148,7 @@ fn show_figures(flight: Res<Flight>, poses: Query<&Pose>, views: Res<Views>, mut
     let Ok(pose) = poses.get(flight.eye) else { return };
     let speed_m_per_s = flight.manual_m_per_s.unwrap_or(CRUISE_M_PER_S);
     let (altitude_m, heading_deg) = (pose.position.y - EYE_HEIGHT_M, pose.attitude().heading_deg);
-    controls::show_figures(
+    flight_controls::show_figures(
         &mut overlay,
         &views,
         speed_m_per_s,

@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 
 use super::watchdog::{Heartbeat, Piece, StarvationMeter};
 use crate::Error;
-use crate::platform::Placement;
-use crate::signals::Interrupt;
+use crate::platform::{Interrupt, Placement};
 
 /// No wait on the app thread lasts longer than this without a poll of the desktop and the actors.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -56,7 +55,7 @@ pub(super) struct ActorThreads {
     emergency_close: Mutex<Option<EmergencyClose>>,
 }
 
-pub(super) struct Actors {
+pub struct Actors {
     pub threads: Arc<ActorThreads>,
     /// Dropping it ends the watchdog.
     watchdog: Option<flume::Sender<()>>,
@@ -64,7 +63,7 @@ pub(super) struct Actors {
 }
 
 /// Runs `work`, and words a panic in it as a fault of `who`.
-pub(super) fn guarded<T>(who: &str, work: impl FnOnce() -> T) -> Result<T, Error> {
+pub fn guarded<T>(who: &str, work: impl FnOnce() -> T) -> Result<T, Error> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let message =
             panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));

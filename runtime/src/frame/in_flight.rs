@@ -10,8 +10,9 @@ use super::pacer::Pacer;
 use super::progress::WindowState;
 use super::stages::Packet;
 use crate::platform::Presented;
+use crate::rig::Rig;
 use crate::timing::Plan;
-use crate::{FrameRecord, HostRecord, Rig, Span};
+use crate::{FrameRecord, HostRecord, Span};
 
 /// How long a record waits for an unlocked window or for feedback, once the locked ones are done.
 const STRAGGLER_WAIT_S: f64 = 0.25;

@@ -4,9 +4,11 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use eyepoint_profiling::now_s;
+use eyepoint_scenegraph::suggest;
 
-use crate::toml_file::{choose, suggest};
-use crate::{Error, Rig};
+use crate::Error;
+use crate::rig::Rig;
+use crate::toml_file::choose;
 
 const VARIABLE: &str = "EYEPOINT_INJECT";
 const FORM: &str = "write STAGE[:NAME]=ACTION[@FRAME[..FRAME]], as in draw:left=25ms, cull=0..30ms, pre-cull=busy30ms@100 or upload=panic";

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use eyepoint_render::{Effects, PlanInputs, WindowSetup};
-use eyepoint_scenegraph::{Assets, Correction, PixelFormat, PreCullStage, Texture, TextureShape, Views};
+use eyepoint_scenegraph::{Assets, Correction, PreCullStage};
 use glam::UVec2;
 
 use super::actors::Actors;
-use super::frame_loop::FrameLoop;
+use crate::Error;
 use crate::platform::Placement;
-use crate::{Error, PassPlan, Rig};
+use crate::rig::Rig;
 
 const LOOK_AT_FILES: Duration = Duration::from_millis(200);
 
@@ -19,10 +19,12 @@ const LOOK_AT_FILES: Duration = Duration::from_millis(200);
 type Corrections = Vec<Option<Correction>>;
 type Edit = (Rig, Corrections);
 
-pub(super) struct Layouts {
+pub struct Layouts {
     pub windows: Vec<Arc<WindowSetup>>,
     /// By window: the plan that it last drew with.
     pub plan_inputs_by_window: Vec<Option<Arc<PlanInputs>>>,
+    /// By window: how many windows' pictures lie between it and the scene.
+    pub(crate) levels: Vec<usize>,
     corrections: Corrections,
     /// Dropping it ends the actor that watches the files.
     watch: Option<(flume::Sender<()>, flume::Receiver<Edit>)>,
@@ -79,6 +81,7 @@ impl Layouts {
             plan_inputs_by_window: vec![None; windows.len()],
             windows,
             corrections,
+            levels: rig.composite_levels(),
             watch: None,
             pending: None,
         })
@@ -161,30 +164,5 @@ impl Layouts {
             );
         }
         log::info!("the rig's views have been reloaded");
-    }
-}
-
-impl FrameLoop {
-    pub fn view_texture(&mut self, view: &str) -> Result<Texture, Error> {
-        let size_px =
-            self.stage.world.resource::<Views>().get(view).map(|it| it.size_px()).unwrap_or_default();
-        let (mut assets, shape) = (
-            self.stage.world.resource_mut::<Assets>(),
-            TextureShape::new_2d(size_px.x, size_px.y, PixelFormat::Srgba8),
-        );
-        self.passes
-            .view_texture(view, || assets.add_target(shape).map_err(|why| why.to_string()))
-            .map_err(Error::new)
-    }
-
-    pub fn has_shadows(&self) -> bool {
-        self.layouts.windows.iter().all(|window| window.effects.shadows.is_some())
-    }
-
-    pub fn pass_plan(&self) -> PassPlan {
-        let drawn = self.rig.windows.iter().zip(&self.layouts.plan_inputs_by_window);
-        let windows = drawn
-            .filter_map(|(window, plan_inputs)| Some((window.name.clone(), plan_inputs.as_ref()?.traffic())));
-        PassPlan { windows: windows.collect(), rate_hz: 1.0 / self.pacer.period_s() }
     }
 }

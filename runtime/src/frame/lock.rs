@@ -19,7 +19,7 @@ struct State {
     swapping: Vec<Option<Instant>>,
 }
 
-pub(super) struct FrameLock {
+pub struct FrameLock {
     state: Mutex<State>,
     changed: Condvar,
     all: u64,

@@ -5,7 +5,8 @@ use eyepoint_profiling::{Stall, WindowRole, span_between, stall};
 use super::pacer::Pacer;
 use super::progress::{WindowState, longest};
 use super::stages::Packet;
-use crate::{FrameRecord, Rig, Stage};
+use crate::rig::Rig;
+use crate::{FrameRecord, Stage};
 
 /// A window's frames are due once it is in the lock, or has shown this many, or the run is this old.
 /// Until then its driver is compiling shaders, or its node is starting.

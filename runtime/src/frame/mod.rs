@@ -1,46 +1,45 @@
-//! The running machine: the frame loop's frame, the actors, and the records of what they did.
+//! The frame loop, the actors, and the records of what they did.
 
 mod actors;
+mod app_builder;
 mod cell_builder;
+mod channel;
 pub(crate) mod cluster;
-mod compositor;
-mod ending;
+mod control;
 mod frame_loop;
 mod frame_stats;
-mod hand_over;
 mod in_flight;
 mod inject;
 mod inline_transfers;
 mod lanes_overlay;
 mod layouts;
-mod linking;
 mod lock;
 mod log;
 mod misses;
+mod output;
 mod pacer;
 mod pattern;
 mod progress;
+mod queues;
 mod readbacks;
 mod recorder;
 mod render_threads;
 #[cfg(test)]
 mod simulation;
 mod stages;
-mod start;
 mod start_streaming;
 mod stream_picker;
 mod streaming_client;
 mod system_clock;
-mod waits;
 mod watchdog;
 
-pub(crate) use actors::Halt;
-pub use cluster::run_node;
-pub(crate) use frame_loop::FrameLoop;
+pub(crate) use actors::guarded;
+pub use app_builder::{AppBuilder, Plugin};
+pub use control::{Exit, FrameNotes, NextFrame};
+pub use frame_loop::Stepping;
 #[cfg(fuzzing)]
 pub(crate) use inject::is_a_fault;
 pub use log::FrameLog;
-pub(crate) use readbacks::name_of;
 
 /// The members of a set of windows, which has one bit for each.
 fn each_window(set: u64) -> impl Iterator<Item = usize> + Clone {

@@ -3,9 +3,10 @@
 use eyepoint_profiling::now_s;
 
 use super::in_flight::OpenFrame;
-use crate::platform::{Opened, Presented};
-use crate::timing::{LoadManager, Outcome, Plan, RetraceClock, Scheduler, Showing, Swap, Tick};
-use crate::{FrameRecord, Rig, TimingSource, WindowRecord, WindowStats};
+use crate::platform::{Opened, Presented, Tick};
+use crate::rig::Rig;
+use crate::timing::{LoadManager, Outcome, Plan, RetraceClock, Scheduler, Showing, Swap};
+use crate::{FrameRecord, TimingSource, WindowRecord, WindowStats};
 
 const DEFAULT_RATE_HZ: f64 = 60.0;
 const MOST_GPU_SWAP_WORK_S: f64 = 0.0005;

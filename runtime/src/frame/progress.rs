@@ -19,7 +19,7 @@ const HIDDEN_AFTER_DISCARDS: u32 = 8;
 
 /// How a window stands now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct WindowState {
+pub struct WindowState {
     /// For a cull, its place counts among the window's own views. Other stages' places are not filled in.
     pub stall: Option<Stall>,
     pub is_hidden: bool,
@@ -49,7 +49,7 @@ struct HeldSwap {
 }
 
 #[derive(Default)]
-pub(super) struct Progress {
+pub struct Progress {
     /// For a node's agent, for cull and for draw, which can all be at work at once.
     running: [Mutex<Option<Begun>>; 3],
     ended: Mutex<Option<Stall>>,

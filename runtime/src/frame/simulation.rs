@@ -13,8 +13,9 @@ use super::pacer::Pacer;
 use super::progress::WindowState;
 use super::stages::Packet;
 use crate::platform::Opened;
+use crate::rig::Rig;
 use crate::timing::Plan;
-use crate::{NodeRecord, Rig, Span, Stage, Threads};
+use crate::{NodeRecord, Span, Stage, Threads};
 
 const TICK_S: f64 = 0.000_25;
 const PERIOD_S: f64 = 1.0 / 60.0;
@@ -71,8 +72,9 @@ fn working(start_s: f64, end_s: f64) -> Span {
 impl Simulation {
     fn new(rig: &str, fault: Fault) -> Self {
         let rig = Rig::parse(&format!("version = 1\n{rig}")).unwrap();
-        let mut opened: Vec<_> = rig.windows.iter().map(Opened::elsewhere).collect();
-        let (setup, windows) = (Arc::new(super::start::describe(&rig, String::new(), 0)), rig.windows.len());
+        let mut opened: Vec<_> = rig.windows.iter().map(|it| Opened::elsewhere(it.size_px)).collect();
+        let (setup, windows) =
+            (Arc::new(super::frame_loop::describe(&rig, String::new(), 0)), rig.windows.len());
         Self {
             pacer: Pacer::new(&rig, &mut opened, false, true, true),
             now_s: now_s() + 1.0,

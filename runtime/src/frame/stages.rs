@@ -8,20 +8,18 @@ use eyepoint_scenegraph::{CullIndex, Culler, DisplayList, FrameWork, Place, Show
 use eyepoint_streaming::{ReadRequest, Ticket};
 use parking_lot::{ArcRwLockReadGuard, RawRwLock};
 
-use super::cluster::FrameAck;
 use super::inject::{Faults, Stage};
 use super::inline_transfers::{InlineTransfers, TransferSetup};
 use super::lock::FrameLock;
 use super::progress::Progress;
 use super::watchdog::Heartbeat;
-use crate::NodeRecord;
 use crate::platform::{Current, PendingContext};
 use crate::timing::Plan;
-use crate::{ViewRecord, WindowRecord};
+use crate::{NodeRecord, ViewRecord, WindowRecord};
 
 /// One window's frame. It goes from the frame loop through cull and draw, and back to be used again.
 #[derive(Default)]
-pub(super) struct Packet {
+pub struct Packet {
     pub window: usize,
     pub progress: Arc<Progress>,
     pub frame: u64,
@@ -52,8 +50,20 @@ pub(super) struct Packet {
     pub record: WindowRecord,
     /// On the master, for a node's window: that node and its part in the frame.
     pub node: Option<(usize, NodeRecord)>,
-    /// On a node: what the master is owed for this frame.
-    pub ack: Option<Arc<FrameAck>>,
+    /// On a node: what holds its swap back for the other machines.
+    pub barrier: Option<Arc<dyn SwapBarrier>>,
+}
+
+/// Makes a frame's windows swap with those of other machines. Their draw threads call it.
+pub trait SwapBarrier: Send + Sync {
+    /// The GPU has finished one of the windows.
+    fn arrive(&self);
+
+    /// Returns when that window may swap.
+    fn wait_for_the_others(&self);
+
+    /// That window has swapped, and its packet has its times.
+    fn report(&self, packet: &Packet);
 }
 
 impl Packet {
@@ -67,7 +77,7 @@ impl Packet {
     }
 }
 
-pub(super) struct CullStage {
+pub struct CullStage {
     /// By sub-view, since each keeps what it learnt from its last frame.
     pub cullers: Vec<Culler>,
     pub pool: Option<Arc<rayon::ThreadPool>>,
@@ -77,6 +87,11 @@ pub(super) struct CullStage {
 }
 
 impl CullStage {
+    /// Another with the same workers.
+    pub fn fresh(&self) -> Self {
+        Self { cullers: Vec::new(), pool: self.pool.clone(), culls: self.culls, faults: self.faults.clone() }
+    }
+
     pub fn cull(&mut self, packet: &mut Packet, heartbeat: &Heartbeat) {
         if packet.is_transfer_only || !self.culls {
             return;
@@ -245,10 +260,10 @@ impl DrawStage {
         if packet.is_transfer_only {
             return Ok(());
         }
-        packet.ack.as_ref().inspect(|ack| ack.arrive());
+        packet.barrier.as_ref().inspect(|barrier| barrier.arrive());
         sleep_until(packet.plan.swap_s);
         puffin::profile_scope!("frame lock and swap", &*self.name);
-        packet.ack.as_ref().inspect(|ack| ack.wait_for_the_others());
+        packet.barrier.as_ref().inspect(|barrier| barrier.wait_for_the_others());
         let (window, frame, partners) = (packet.window, packet.frame, packet.partners);
         let mut swap_now = |lock_is_whole: bool| {
             self.context.resume()?;
@@ -282,7 +297,7 @@ impl DrawStage {
             Some(lock) => lock.swap_together(1 << window, frame, partners, swap),
             None => swap(true),
         }?;
-        packet.ack.take().inspect(|ack| ack.report(packet));
+        packet.barrier.take().inspect(|barrier| barrier.report(packet));
         Ok(())
     }
 }

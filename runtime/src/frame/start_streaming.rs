@@ -3,12 +3,9 @@
 use std::sync::Arc;
 
 use eyepoint_render::{Capabilities, UploadSetup};
-use eyepoint_scenegraph::AssetChange;
-use eyepoint_scenegraph::AssetId;
-use eyepoint_scenegraph::Compression;
-use eyepoint_streaming::Data;
+use eyepoint_scenegraph::{AssetChange, AssetId, Compression};
 use eyepoint_streaming::{
-    Budget, GpuRequest, GpuTable, LOADERS, LoadJob, Pace, ReadRequest, ReadbackActor, ResidencyActor,
+    Budget, Data, GpuRequest, GpuTable, LOADERS, LoadJob, Pace, ReadRequest, ReadbackActor, ResidencyActor,
     ResidencyParts, ShaderActor, UploadActor, UploadParts, UploadRequest,
 };
 
@@ -16,7 +13,8 @@ use super::actors::{Actors, Halt};
 use super::inject::{Faults, Stage};
 use super::streaming_client::StreamingChannels;
 use crate::platform::{Displays, PendingContext, Placement, give_way};
-use crate::{Error, Rig, TransferMethod};
+use crate::rig::Rig;
+use crate::{Error, TransferMethod};
 
 const MAILBOX: usize = 4096;
 const DEFAULT_ANISOTROPY: f32 = 8.0;

@@ -60,7 +60,7 @@ impl StreamingClient {
         time_s: f64,
         oldest_open_frame: u64,
         passes: &mut PassQueue,
-        mut nodes_hear: impl FnMut(&AssetChange),
+        mut tell_outputs: impl FnMut(&AssetChange),
     ) -> Result<(), Error> {
         // Before the faults, so that any of a load that is settled here is among them.
         self.status = *self.lines.status.lock();
@@ -77,7 +77,7 @@ impl StreamingClient {
                             self.stream_picker.add(new.id, ring.clone());
                         }
                     }
-                    nodes_hear(&change);
+                    tell_outputs(&change);
                     self.send(Message::Change(change));
                 }
                 Err(_) => break,
@@ -88,7 +88,7 @@ impl StreamingClient {
         {
             self.stream_picker.remove(id);
             passes.forget(id);
-            nodes_hear(&AssetChange::Release(id));
+            tell_outputs(&AssetChange::Release(id));
             self.send(Message::Change(AssetChange::Release(id)));
         }
         self.hear_faults()

@@ -11,7 +11,7 @@ const LEAST_PATIENCE_S: f64 = 120.0;
 
 /// Counts a thread's starts and ends of work, so that it is odd while the thread is busy.
 #[derive(Default)]
-pub(super) struct Heartbeat {
+pub struct Heartbeat {
     count: AtomicU64,
     is_compiling: AtomicBool,
 }

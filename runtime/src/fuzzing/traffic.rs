@@ -39,7 +39,6 @@ pub fn cigi(input: &[u8]) {
                     types,
                     lights: Vec::new(),
                     always_smooths: false,
-                    has_fixed_step: true,
                 },
                 world,
             )
@@ -49,7 +48,7 @@ pub fn cigi(input: &[u8]) {
 
 /// Native-FDM datagrams.
 pub fn native_fdm(input: &[u8]) {
-    play(input, |link| DryRun::new(link, |ownship, world| NativeFdm::new(vec![ownship], link, false, world)));
+    play(input, |link| DryRun::new(link, |ownship, world| NativeFdm::new(vec![ownship], link, world)));
 }
 
 /// A track, in any of its formats.

@@ -17,6 +17,7 @@ mod motion;
 pub(crate) mod native_fdm;
 mod order;
 mod peer;
+mod plugin;
 mod reception;
 pub(crate) mod recording;
 mod session;
@@ -29,10 +30,8 @@ mod tests;
 use std::net::SocketAddr;
 
 use bevy_ecs::prelude::*;
-
 pub use datagram::Datagram;
-
-pub(crate) use session::{NextFrame, Session};
+pub use plugin::{HostLink, HostsPlugin};
 pub use status::{HostState, HostStatus};
 
 /// What a host's datagrams mean. Give one to [`App::add_link`](crate::App::add_link).

@@ -1,6 +1,7 @@
 //! FlightGear's native-FDM stream, versions 24 and 25: one big-endian struct a datagram.
 
 use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::{Articulated, CONTROLS};
 use glam::DVec3;
 
 use super::elevation::ElevationReply;
@@ -9,7 +10,6 @@ use super::motion::Motion;
 use super::survey::Survey;
 use super::{Datagram, Link, Protocol};
 use crate::{Answer, Earth, Frame, Geodetic};
-use eyepoint_scenegraph::{Articulated, CONTROLS};
 
 pub(crate) const NAME: &str = "native-FDM";
 const EXPECTED: &str = "expected 408 bytes of version 24, or 552 of version 25";
@@ -137,10 +137,10 @@ pub(crate) struct NativeFdm {
 }
 
 impl NativeFdm {
-    pub fn new(aboard: Vec<Entity>, link: &Link, has_fixed_step: bool, world: &mut World) -> Self {
+    pub fn new(aboard: Vec<Entity>, link: &Link, world: &mut World) -> Self {
         world.init_resource::<Earth>();
         Self {
-            survey: Survey::new(aboard[0], has_fixed_step, world),
+            survey: Survey::new(aboard[0], world),
             aboard,
             odometer: Odometer::default(),
             ground: HostGround::new(link.reply.is_some()),

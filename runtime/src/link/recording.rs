@@ -12,18 +12,13 @@ use parking_lot::Mutex;
 use super::reception::Times;
 use crate::outputs::{Gate, Kind};
 
-const MAGIC: &[u8; 8] = b"EYEHOST\0";
+const MAGIC: &[u8; 8] = Kind::HOST_RECORDING_MAGIC;
 const VERSION: u32 = 1;
 /// What a killed run can lose.
 const BETWEEN_WRITES: Duration = Duration::from_millis(100);
 const MOST_UNWRITTEN_BYTES: usize = 256 << 20;
 /// A longer silence means that the file is damaged.
 const LONGEST_SILENCE_S: f64 = 7.0 * 86_400.0;
-
-pub(crate) fn is_recording(path: &Path) -> bool {
-    let mut magic = [0; 8];
-    path.is_file() && File::open(path).and_then(|mut it| it.read_exact(&mut magic)).is_ok() && &magic == MAGIC
-}
 
 /// Dropping it makes its actor write the rest, and end. A recording that fails ends by itself, and the run goes on.
 pub(super) struct Writer {

@@ -12,6 +12,7 @@ use super::reception::{Reception, Times};
 use super::recording::{Reader, Writer};
 use super::socket::{Batch, MOST_BYTES, MOST_DATAGRAMS, Socket};
 use super::{HostState, HostStatus, Link, Protocol};
+use crate::frame::{FrameNotes, NextFrame, Stepping};
 use crate::{Exit, Frame, HostRecord, Options, Span};
 
 /// A replay's frames fall on the recorded ones only to within rounding.
@@ -27,16 +28,6 @@ type Body = Box<dyn FnOnce() -> Result<(), String> + Send>;
 
 /// By name.
 type Actors = Vec<(&'static str, Body)>;
-
-/// The frame that datagrams are taken for.
-#[derive(Clone, Copy)]
-pub(crate) struct NextFrame {
-    /// As its `Frame` will have it.
-    pub time_s: f64,
-    /// When it wakes and will be shown, on the system's clock.
-    pub wake_s: f64,
-    pub display_s: f64,
-}
 
 struct Live {
     socket: Socket,
@@ -62,7 +53,7 @@ enum Source {
 pub(crate) struct Session {
     reception: Reception,
     source: Source,
-    has_fixed_step: bool,
+    stepping: Stepping,
 }
 
 impl Session {
@@ -118,7 +109,7 @@ impl Session {
             Self {
                 reception: Reception::new(&link, protocol, world),
                 source,
-                has_fixed_step: options.fixed_step,
+                stepping: Stepping::of(options),
             },
             actors,
         ))
@@ -141,11 +132,12 @@ impl Session {
                 following.warnings.add(frame.time_s, format_args!("cannot send to {reply}: {cause}"));
             }
             let is_declared = live.cadence.is_declared();
-            if live.cadence.is_synchronous() && (is_live || is_declared && self.has_fixed_step) {
+            if live.cadence.is_synchronous() && (is_live || is_declared && self.stepping.waits_for_data()) {
                 // Less than a frame, or a host on its own clock would always seem to answer.
                 let patience_s =
                     (frame.delta_s.max(period_s) * if is_declared { 1.0 } else { 0.5 }).min(MOST_PATIENCE_S);
-                let patience_s = if self.has_fixed_step { FIXED_STEP_PATIENCE_S } else { patience_s };
+                let patience_s =
+                    if self.stepping.waits_for_data() { FIXED_STEP_PATIENCE_S } else { patience_s };
                 live.socket.wait_for(Duration::from_secs_f64(patience_s), |received, bytes| {
                     live.peer.check(received.sender, received.arrival_s).is_ok() && protocol.is_answer(bytes)
                 });
@@ -155,35 +147,34 @@ impl Session {
     }
 
     /// Whether datagrams may come between frames.
-    pub fn hears_early(&self) -> bool {
-        matches!(&self.source, Source::Live(live) if !self.has_fixed_step && !live.cadence.is_synchronous())
+    fn hears_early(&self) -> bool {
+        matches!(&self.source, Source::Live(live) if self.stepping.follows_clock() && !live.cadence.is_synchronous())
     }
 
-    /// Applies what has come while the app thread waits for its turn.
-    pub fn take_early(&mut self, world: &mut World, frame: NextFrame) -> Result<(), String> {
-        let Source::Live(live) = &mut self.source else { return Ok(()) };
+    /// Applies the datagrams of a host on its own clock while the app thread waits, so that they cost Pre-Cull nothing.
+    pub fn take_early(&mut self, world: &mut World, frame: NextFrame) {
+        let (true, Source::Live(live)) = (self.hears_early(), &mut self.source) else { return };
+        world.resource_mut::<FrameNotes>().is_polling = true;
         let start_s = now_s();
-        live.deliver(&mut self.reception, world, frame, true, usize::MAX)?;
+        live.deliver(&mut self.reception, world, frame, true, usize::MAX);
         self.reception.following.record.early_s += now_s() - start_s;
-        Ok(())
     }
 
     /// Applies the rest, as Pre-Cull begins.
-    pub fn take(&mut self, world: &mut World, frame: NextFrame) -> Result<(), String> {
+    pub fn take(&mut self, world: &mut World, frame: NextFrame) {
         let most_bytes = if self.hears_early() { MOST_LATE_BYTES } else { usize::MAX };
         match &mut self.source {
             Source::Live(live) => live.deliver(
                 &mut self.reception,
                 world,
                 NextFrame { wake_s: now_s(), ..frame },
-                !self.has_fixed_step,
+                self.stepping.follows_clock(),
                 most_bytes,
-            )?,
+            ),
             Source::Replay(replay) => {
-                replay.deliver(&mut self.reception, world, frame.time_s, self.has_fixed_step)
+                replay.deliver(&mut self.reception, world, frame.time_s, self.stepping.waits_for_data())
             }
         }
-        Ok(())
     }
 
     pub fn pose(&mut self, world: &mut World) -> HostRecord {
@@ -205,7 +196,7 @@ impl Live {
         frame: NextFrame,
         is_timed: bool,
         most_bytes: usize,
-    ) -> Result<(), String> {
+    ) {
         self.socket.collect(&mut self.batch, most_bytes);
         puffin::profile_scope_if!(self.batch.iter().len() > 0, "host's datagrams");
         let after_the_last_s = (world.resource::<Frame>().time_s + 2.0 * SAME_FRAME_S).min(frame.time_s);
@@ -249,7 +240,6 @@ impl Live {
         following.record.refused = following.record.refused.saturating_add(self.batch.dropped);
         following.record.wait = self.wait;
         world.resource_mut::<HostStatus>().is_synchronous = self.cadence.is_synchronous();
-        Ok(())
     }
 }
 

@@ -2,10 +2,11 @@
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
+use eyepoint_scenegraph::{Pavement, QuerySources, RunwaySurface};
 use glam::DVec3;
 
-use crate::{Answer, Earth, Geodetic, Pose, Surroundings, Terrain};
-use eyepoint_scenegraph::{Pavement, RunwaySurface};
+use crate::frame::Stepping;
+use crate::{Answer, Earth, Geodetic, Pose, Surroundings};
 
 /// A runway farther away than this does not count.
 pub(super) const REACH_M: f64 = 1000.0;
@@ -29,7 +30,8 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub fn new(ownship: Entity, waits: bool, world: &mut World) -> Self {
+    pub fn new(ownship: Entity, world: &mut World) -> Self {
+        let waits = world.resource::<Stepping>().waits_for_data();
         let (runways, surroundings) = (QueryState::new(world), SystemState::new(world));
         Self { ownship, waits, has_scenery: false, runways, surroundings }
     }
@@ -62,12 +64,12 @@ impl Survey {
         if !self.has_scenery {
             return Answer::Pending;
         }
-        let terrain = world.get_resource::<Terrain>();
-        if let Some(Err(why)) =
-            terrain.filter(|_| self.waits).map(|it| it.0.height_m(latitude_deg, longitude_deg))
-        {
-            log::warn!("{why}");
-        }
+        world
+            .resource::<QuerySources>()
+            .terrain
+            .iter()
+            .filter(|_| self.waits)
+            .for_each(|it| it.load_at(place));
         let surroundings = self.surroundings.get(world).expect("it needs only Eyepoint's own resources");
         surroundings.ground_below(place.position(), Some(self.ownship)).map(|it| it.altitude_m)
     }

@@ -68,7 +68,7 @@ fn rough_stream(
 /// Each frame at 60 Hz: its time, the pose shown, and the status.
 fn show(stream: &[(f64, Vec<u8>)], seconds: f64, smoothing: Smoothing) -> Vec<(f64, Pose, HostStatus)> {
     let link = Link { smoothing, ..Link::on_port(0) };
-    let mut run = DryRun::new(&link, |ownship, world| NativeFdm::new(vec![ownship], &link, false, world));
+    let mut run = DryRun::new(&link, |ownship, world| NativeFdm::new(vec![ownship], &link, world));
     let mut stream = stream.iter().map(|it| (it.0, &it.1[..])).peekable();
     let frame = |number: u32| {
         let time_s = f64::from(number) / 60.0;

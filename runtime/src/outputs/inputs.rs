@@ -2,11 +2,10 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use eyepoint_streaming::{folder_of, named_files, real_path};
 use rustc_hash::FxHashMap;
-
-use crate::Tileset;
 
 /// A tileset can be of any size, so no more is searched of one that is kept apart from the outputs.
 const MOST_TILE_BYTES: u64 = 32 << 20;
@@ -24,19 +23,22 @@ impl FileId {
     }
 }
 
-pub(crate) enum Input {
+/// A file or folder that a run reads.
+#[derive(Clone)]
+pub enum Input {
     /// A file that names no other, or whose others are inputs in their own right.
     Plain(PathBuf),
     /// A model, volume, image or video.
     Shown(PathBuf),
-    Tileset(Tileset),
+    /// The top file of a tree of tiles, and a search for the files that it names, which reads at most so many bytes.
+    Tiled(PathBuf, Arc<dyn Fn(u64) -> Vec<PathBuf> + Send + Sync>),
 }
 
 impl Input {
+    /// Where it is.
     pub fn path(&self) -> &Path {
         match self {
-            Self::Plain(path) | Self::Shown(path) => path,
-            Self::Tileset(tileset) => tileset.0.path(),
+            Self::Plain(path) | Self::Shown(path) | Self::Tiled(path, _) => path,
         }
     }
 
@@ -55,13 +57,13 @@ impl Input {
             _ if replaced.is_empty() => Vec::new(),
             Self::Plain(_) => Vec::new(),
             Self::Shown(path) => named_files(path),
-            Self::Tileset(Tileset(tileset)) => {
+            Self::Tiled(path, named_files) => {
                 // Of the kinds that are replaced, a tile can show only a picture.
                 let mut pictures =
                     replaced.values().filter(|it| it.extension().is_some_and(|it| it == "png"));
                 let Some(picture) = pictures.next() else { return Ok(()) };
-                let is_inside = real_path(picture).starts_with(real_path(folder_of(tileset.path())));
-                tileset.named_files(if is_inside { u64::MAX } else { MOST_TILE_BYTES })
+                let is_inside = real_path(picture).starts_with(real_path(folder_of(path)));
+                named_files(if is_inside { u64::MAX } else { MOST_TILE_BYTES })
             }
         };
         let clash = named.iter().find_map(|input| Some(refusal(replaced.get(&FileId::of(input))?, input)));

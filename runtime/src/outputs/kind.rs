@@ -7,8 +7,6 @@ use std::path::Path;
 
 use serde::de::IgnoredAny;
 
-use crate::link::recording;
-
 /// Each with its offset: Y4M, MP4 and QuickTime, Matroska, AVI, raw and program MPEG, Ogg, ASF, GIF, MXF, FLV, IVF and NUT.
 const VIDEO_SIGNATURES: [(usize, &[u8]); 16] = [
     (0, b"YUV4MPEG2"),
@@ -41,6 +39,9 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    /// What a host's recording begins with.
+    pub const HOST_RECORDING_MAGIC: &[u8; 8] = b"EYEHOST\0";
+
     pub fn noun(self) -> &'static str {
         match self {
             Self::Stats => "a run's stats",
@@ -65,7 +66,7 @@ impl Kind {
                 ["version", "renderer", "frames", "missed"].iter().all(|key| keys.contains_key(*key))
             }
             Self::Profile => head.starts_with(b"PUF0"),
-            Self::HostRecording => recording::is_recording(path),
+            Self::HostRecording => head.starts_with(Self::HOST_RECORDING_MAGIC),
             Self::Video => {
                 // MPEG's transport stream has no header, but each of its packets has this byte.
                 let has_packets = |first: usize, size: usize| (0..4).all(|at| has((first + at * size, b"G")));

@@ -13,19 +13,18 @@ mod sink;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use earlier_frames::Fate;
 use eyepoint_streaming::{WholeFile, cannot_write, is_stream, real_path};
-use rustc_hash::{FxHashMap, FxHashSet};
-
 pub(crate) use frames::Frames;
 pub(crate) use gate::Gate;
-pub(crate) use inputs::Input;
+use inputs::FileId;
+pub use inputs::Input;
 pub(crate) use kind::Kind;
 pub(crate) use of_run::{inputs_of_rig, outputs_of_run};
+use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use sink::Sink;
 
 use crate::Error;
-use earlier_frames::Fate;
-use inputs::FileId;
 
 #[derive(Clone)]
 pub(crate) enum Output {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use eyepoint_streaming::is_stream;
 
 use super::{Frames, Input, Kind, Output};
-use crate::{Error, Options, Rig};
+use crate::rig::Rig;
+use crate::{Error, Options};
 
 /// Each with its window, if it is of pictures.
 type Outputs = Vec<(Option<String>, Output)>;

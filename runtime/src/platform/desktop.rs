@@ -1,4 +1,4 @@
-//! Opens a rig's windows, on a desktop or headless.
+//! Opens windows, on a desktop or headless.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -18,9 +18,8 @@ use super::gl::{PendingContext, ShareGroup};
 use super::replug::{Change, FullScreenWindow};
 use super::wayland::{Feedback, Presented};
 use super::{events, monitor, x11};
-use crate::rig::{Api, WindowRig};
-use crate::timing::Tick;
-use crate::{Error, Input, Monitor, Rig};
+use crate::platform::{Api, Destination, Tick, WindowRequest};
+use crate::{Error, Input, Monitor};
 
 /// Enough retraces to bridge a very slow frame.
 const TICK_BACKLOG: usize = 64;
@@ -43,11 +42,11 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
-    pub fn elsewhere(rig: &WindowRig) -> Self {
+    pub fn elsewhere(size_px: UVec2) -> Self {
         Self {
             pending_context: None,
             group: 0,
-            size_px: rig.size_px,
+            size_px,
             rate_hz: None,
             ticks: None,
             is_unmapped: Arc::default(),
@@ -56,7 +55,7 @@ impl Opened {
 }
 
 #[derive(Default)]
-pub(crate) struct Displays {
+pub struct Displays {
     pub windows: Vec<Opened>,
     pub desktop: Option<Desktop>,
     groups: Vec<ShareGroup>,
@@ -88,18 +87,18 @@ impl Displays {
     }
 
     /// A window that is on no screen of this machine.
-    fn add_unseen(&mut self, rig: &Rig, window: &WindowRig) -> Result<(), String> {
-        if window.node != rig.here {
-            self.windows.push(Opened::elsewhere(window));
+    fn add_unseen(&mut self, window: &WindowRequest, api: Option<Api>) -> Result<(), String> {
+        if window.destination == Destination::Elsewhere {
+            self.windows.push(Opened::elsewhere(window.size_px));
             return Ok(());
         }
         // On a desktop it shares the contexts of the windows, which come before it.
         let key = self.group_places.keys().next().copied().filter(|_| self.has_screens).unwrap_or(window.gpu);
-        let group = self.group(key, || ShareGroup::headless(window.gpu, rig.graphics.api))?;
+        let group = self.group(key, || ShareGroup::headless(window.gpu, api))?;
         self.windows.push(Opened {
             pending_context: Some(self.groups[group].pending_context()?),
             group,
-            ..Opened::elsewhere(window)
+            ..Opened::elsewhere(window.size_px)
         });
         Ok(())
     }
@@ -108,13 +107,13 @@ impl Displays {
         &mut self,
         display: &ActiveEventLoop,
         desktop: &mut Desktop,
-        rig: &WindowRig,
+        request: &WindowRequest,
         api: Option<Api>,
     ) -> Result<(), String> {
         let mut handle = display.display_handle().map_err(|cause| cause.to_string())?.as_raw();
         let (monitors, monitor_handles): (Vec<_>, Vec<_>) =
-            monitor::chosen(display, rig)?.into_iter().unzip();
-        let mut attributes = attributes(rig, &monitors);
+            monitor::chosen(display, request)?.into_iter().unzip();
+        let mut attributes = attributes(request, &monitors);
         if let [only] = &monitor_handles[..] {
             attributes = attributes.with_fullscreen(Some(Fullscreen::Borderless(Some(only.clone()))));
         }
@@ -122,14 +121,14 @@ impl Displays {
             RawDisplayHandle::Xlib(xlib) => {
                 let server = x11::Server::connect()?;
                 let screen;
-                (attributes, screen) = place_on_x11(&server, rig, attributes, xlib.screen as u8)?;
+                (attributes, screen) = place_on_x11(&server, request, attributes, xlib.screen as u8)?;
                 xlib.screen = screen.into();
                 (Some(server), screen)
             }
             _ if monitors.len() > 1 => {
                 return Err("Wayland cannot span monitors with one window; give each its own".into());
             }
-            _ if rig.x_screen.is_some() || rig.x_parent.is_some() => {
+            _ if request.x_screen.is_some() || request.x_parent.is_some() => {
                 return Err("`screen` and `parent` need X11; unset WAYLAND_DISPLAY".into());
             }
             _ => (None, 0),
@@ -141,10 +140,11 @@ impl Displays {
         let window =
             Arc::new(display.create_window(attributes).map_err(|cause| format!("cannot open it: {cause}"))?);
         window.set_cursor_visible(monitors.is_empty());
-        let (mut window_on_monitors, spanned) = (FullScreenWindow::new(&rig.name, &monitors), &monitors[..]);
+        let (mut window_on_monitors, spanned) =
+            (FullScreenWindow::new(&request.name, &monitors), &monitors[..]);
         let is_unmapped = Arc::<AtomicBool>::default();
         let watch = |server| {
-            watch_on_x11(server, &window, rig, spanned, window_on_monitors.take(), is_unmapped.clone())
+            watch_on_x11(server, &window, request, spanned, window_on_monitors.take(), is_unmapped.clone())
         };
         let ticks = server.map(watch).transpose()?;
         desktop
@@ -174,20 +174,19 @@ impl Displays {
     }
 }
 
-pub(crate) fn open(rig: &Rig, headless: bool) -> Result<Displays, Error> {
+/// Opens them all, with one share group of contexts for each GPU or X screen.
+pub fn open(windows: &[WindowRequest], api: Option<Api>) -> Result<Displays, Error> {
     let mut displays = Displays::default();
-    let api = rig.graphics.api;
-    let blame = |window: &WindowRig, why: String| {
+    let blame = |window: &WindowRequest, why: String| {
         Error::new(format!("{}: window `{}`: {why}", window.place, window.name))
     };
-    let is_on_a_screen =
-        |window: &&WindowRig| !headless && window.node == rig.here && window.part_of.is_none();
-    let on_screens = || rig.windows.iter().filter(is_on_a_screen);
+    let is_on_a_screen = |window: &&WindowRequest| window.destination == Destination::Screen;
+    let on_screens = || windows.iter().filter(is_on_a_screen);
     displays.has_screens = on_screens().next().is_some();
     if !displays.has_screens {
-        rig.windows
+        windows
             .iter()
-            .try_for_each(|window| displays.add_unseen(rig, window).map_err(|why| blame(window, why)))?;
+            .try_for_each(|window| displays.add_unseen(window, api).map_err(|why| blame(window, why)))?;
         if displays.groups.is_empty() {
             // A master with no window of its own still keeps its assets as a GPU has them.
             displays.group(0, || ShareGroup::headless(0, api)).map_err(Error::new)?;
@@ -196,7 +195,7 @@ pub(crate) fn open(rig: &Rig, headless: bool) -> Result<Displays, Error> {
     }
     // Mesa's EGL gives only the default X screen's pixel formats, whichever screen is asked for.
     let names_a_screen = on_screens().any(|window| window.x_screen.is_some() || window.x_parent.is_some());
-    let api = api.or(names_a_screen.then_some(Api::Glx));
+    let screen_api = api.or(names_a_screen.then_some(Api::Glx));
     events::with_display(|display| {
         // A missing monitor is reported before any window flashes up.
         for window in on_screens() {
@@ -204,10 +203,10 @@ pub(crate) fn open(rig: &Rig, headless: bool) -> Result<Displays, Error> {
         }
         let feedback = display.display_handle().ok().and_then(|handle| Feedback::connect(handle.as_raw()));
         let mut desktop = Desktop { feedback, ..Desktop::default() };
-        for window in &rig.windows {
+        for window in windows {
             match is_on_a_screen(&window) {
-                true => displays.add_window(display, &mut desktop, window, api),
-                false => displays.add_unseen(rig, window),
+                true => displays.add_window(display, &mut desktop, window, screen_api),
+                false => displays.add_unseen(window, api),
             }
             .map_err(|why| blame(window, why))?;
         }
@@ -220,13 +219,13 @@ fn size_of(size: PhysicalSize<u32>) -> UVec2 {
     UVec2::new(size.width, size.height).max(UVec2::ONE)
 }
 
-fn attributes(rig: &WindowRig, monitors: &[Monitor]) -> WindowAttributes {
+fn attributes(request: &WindowRequest, monitors: &[Monitor]) -> WindowAttributes {
     // Size and place are given even for full screen, which needs a window manager to take effect.
     let (position, size) = monitor::covered(monitors)
-        .map_or((rig.position_px, rig.size_px), |(corner, size)| (Some(corner), size));
+        .map_or((request.position_px, request.size_px), |(corner, size)| (Some(corner), size));
     let mut attributes = Window::default_attributes()
-        .with_title(format!("Eyepoint: {}", rig.name))
-        .with_name("eyepoint", &rig.name)
+        .with_title(format!("Eyepoint: {}", request.name))
+        .with_name("eyepoint", &request.name)
         .with_decorations(monitors.is_empty())
         .with_inner_size(PhysicalSize::new(size.x, size.y));
     attributes.position = position.map(|IVec2 { x, y }| PhysicalPosition::new(x, y).into());
@@ -235,12 +234,12 @@ fn attributes(rig: &WindowRig, monitors: &[Monitor]) -> WindowAttributes {
 
 fn place_on_x11(
     server: &x11::Server,
-    rig: &WindowRig,
+    request: &WindowRequest,
     mut attributes: WindowAttributes,
     default_screen: u8,
 ) -> Result<(WindowAttributes, u8), String> {
-    let mut screen = rig.x_screen.unwrap_or(default_screen);
-    if let Some(parent) = rig.x_parent {
+    let mut screen = request.x_screen.unwrap_or(default_screen);
+    if let Some(parent) = request.x_parent {
         let size;
         (size, screen) = server
             .locate(parent)
@@ -257,12 +256,12 @@ fn place_on_x11(
 fn watch_on_x11(
     server: x11::Server,
     window: &Window,
-    rig: &WindowRig,
+    request: &WindowRequest,
     monitors: &[Monitor],
     window_on_monitors: Option<FullScreenWindow>,
     is_unmapped: Arc<AtomicBool>,
 ) -> Result<flume::Receiver<Tick>, String> {
-    let (id, parent) = (u64::from(window.id()) as u32, rig.x_parent);
+    let (id, parent) = (u64::from(window.id()) as u32, request.x_parent);
     if monitors.len() > 1 {
         server.span(id, monitors).map_err(|cause| format!("cannot span the monitors: {cause}"))?;
     }
@@ -273,7 +272,7 @@ fn watch_on_x11(
             .unwrap_or_else(|cause| log::debug!("retrace times have stopped: {cause}"))
     };
     std::thread::Builder::new()
-        .name(format!("retrace {}", rig.name))
+        .name(format!("retrace {}", request.name))
         .spawn(watch)
         .map_err(|cause| cause.to_string())?;
     Ok(ticks)

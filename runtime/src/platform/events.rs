@@ -16,7 +16,7 @@ use winit::platform::x11::EventLoopBuilderExtX11;
 use winit::window::WindowId;
 
 use super::xlib;
-use crate::input::with_keys;
+use crate::platform::input::with_keys;
 use crate::{Error, Input, Key, MouseButton};
 
 const WHEEL_NOTCH_PX: f32 = 40.0;

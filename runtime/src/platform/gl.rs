@@ -23,7 +23,7 @@ use winit::window::Window;
 
 use super::wayland::FeedbackRequester;
 use super::xlib;
-use crate::rig::Api;
+use crate::platform::Api;
 
 const INSTALL: &str =
     "install the GPU's driver, or Mesa (libegl1, libegl-mesa0 and libgl1-mesa-dri on Debian)";

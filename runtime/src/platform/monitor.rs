@@ -1,11 +1,11 @@
+use eyepoint_scenegraph::suggest;
 use glam::{IVec2, UVec2};
 use winit::event_loop::ActiveEventLoop;
 use winit::monitor::MonitorHandle;
 
 use super::events::with_display;
 use crate::Error;
-use crate::rig::{MonitorChoice, WindowRig};
-use crate::toml_file::suggest;
+use crate::platform::{MonitorChoice, WindowRequest};
 
 /// A monitor of the desktop.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,7 +60,7 @@ pub(super) fn list(display: &ActiveEventLoop) -> Vec<(Monitor, MonitorHandle)> {
 /// The monitors that a window is to fill.
 pub(super) fn chosen(
     display: &ActiveEventLoop,
-    window: &WindowRig,
+    window: &WindowRequest,
 ) -> Result<Vec<(Monitor, MonitorHandle)>, String> {
     let all = list(display);
     let names = || all.iter().map(|(monitor, _)| monitor.name.as_str());

@@ -1,8 +1,7 @@
 //! What winit lacks on X11: retrace times, windows across monitors, and windows inside others.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use std::error::Error;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use glam::{IVec2, UVec2};
 use x11rb::connection::Connection;
@@ -18,7 +17,7 @@ use x11rb::rust_connection::RustConnection;
 
 use super::monitor::covered;
 use super::replug::{Change, FullScreenWindow};
-use crate::timing::Tick;
+use crate::platform::Tick;
 use crate::{Monitor, TimingSource};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;

@@ -4,15 +4,15 @@ pub(crate) mod noise;
 
 use crate::prelude::*;
 
-pub(crate) fn mesh(app: &mut App, data: MeshData) -> Mesh {
+pub(crate) fn mesh(app: &mut AppBuilder, data: MeshData) -> Mesh {
     app.assets().add_mesh(data).expect("generated meshes are sound")
 }
 
-pub(crate) fn texture(app: &mut App, data: TextureData) -> crate::TextureMap {
+pub(crate) fn texture(app: &mut AppBuilder, data: TextureData) -> crate::TextureMap {
     app.assets().add_texture(data).expect("generated textures are sound").into()
 }
 
-pub(crate) fn material(app: &mut App, data: MaterialData) -> Material {
+pub(crate) fn material(app: &mut AppBuilder, data: MaterialData) -> Material {
     app.assets().add_material(data)
 }
 
@@ -50,11 +50,11 @@ pub(crate) fn shaded(color: Color, brightness: f32) -> Color {
 }
 
 /// A look with a painted texture that tiles every `size_m`. `paint` takes places from 0 to 1.
-pub(crate) fn painted(app: &mut App, size_m: f32, paint: impl Fn(Vec2) -> Color) -> MaterialData {
+pub(crate) fn painted(app: &mut AppBuilder, size_m: f32, paint: impl Fn(Vec2) -> Color) -> MaterialData {
     let pixels = TextureData::from_fn(256, 256, |x, y| paint(Vec2::new(x as f32, y as f32) / 256.0));
     MaterialData::default().with_texture(tiled(texture(app, pixels), size_m))
 }
 
-pub(crate) fn asphalt(app: &mut App) -> MaterialData {
+pub(crate) fn asphalt(app: &mut AppBuilder) -> MaterialData {
     painted(app, 15.0, |at| shaded(Color::srgb(92, 92, 95), 0.5 + noise::grain(at, 256, 6)))
 }

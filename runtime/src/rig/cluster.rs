@@ -3,13 +3,14 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
+use eyepoint_scenegraph::suggest;
 use serde_json::{Value, json};
 
 use super::WindowRig;
 use super::schema::{ClusterKeys, NodeKeys, RigKeys};
 use crate::Error;
 use crate::spanned::Spanned;
-use crate::toml_file::{TomlFile, suggest};
+use crate::toml_file::TomlFile;
 
 const DEFAULT_PORT: u16 = 7447;
 /// A set of nodes is one bit each in a `u64`.
@@ -78,7 +79,6 @@ impl Mode {
 
 impl Admission {
     /// What the other end of a TLS link must have.
-    #[cfg(feature = "cluster")]
     pub fn proof(&self) -> &'static str {
         if matches!(self, Self::Keys(_)) { "this cluster's keys" } else { "this user's secret" }
     }
@@ -185,13 +185,11 @@ impl Cluster {
         Ok(())
     }
 
-    #[cfg(feature = "cluster")]
     pub fn cannot_listen(&self, cause: impl std::fmt::Display) -> String {
         format!("cannot listen for nodes on {}: {cause}; change `listen` in the rig's [cluster]", self.listen)
     }
 
     /// The name or address that the master's certificate must bear.
-    #[cfg(feature = "cluster")]
     pub fn master_host(&self) -> &str {
         self.connect.rsplit_once(':').unwrap_or_default().0.trim_matches(['[', ']'])
     }

@@ -125,6 +125,11 @@ fn levels(windows: usize, views: &[ViewRig]) -> Vec<usize> {
 }
 
 impl Rig {
+    /// Whether it has nodes or composited views, which the cluster's plugin draws.
+    pub fn needs_cluster(&self) -> bool {
+        !self.cluster.nodes.is_empty() || self.views.iter().any(|view| view.composite.is_some())
+    }
+
     /// By window: after how many others it must be drawn, to show the same frame as they do.
     pub(crate) fn composite_levels(&self) -> Vec<usize> {
         levels(self.windows.len(), &self.views)

@@ -4,6 +4,7 @@ use eyepoint_render::{Capabilities, Effects, Policy};
 
 use super::schema::GraphicsKeys;
 use crate::Error;
+use crate::platform::Api;
 use crate::toml_file::TomlFile;
 
 const DEFAULT_SAMPLES: u32 = 4;
@@ -12,14 +13,6 @@ pub(super) const APIS: [(&str, Api); 3] = [("gl", Api::Gl), ("gles", Api::Gles),
 
 pub(super) const POLICIES: [(&str, Policy); 3] =
     [("planned", Policy::Planned), ("garbage", Policy::Garbage), ("naive", Policy::Naive)];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Api {
-    Gl,
-    Gles,
-    /// Desktop GL through GLX, which alone has swap groups.
-    Glx,
-}
 
 /// `None` leaves a choice to the runtime, which knows the GPU.
 #[derive(Clone, Copy, Debug, PartialEq)]

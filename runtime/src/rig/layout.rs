@@ -4,8 +4,7 @@ use eyepoint_render::{Effects, Viewport, WindowSetup};
 use eyepoint_scenegraph::{CASCADES, CorrectionIds, SubView, SubViewKind, ViewSetup};
 use glam::UVec2;
 
-use super::Compositing;
-use super::Rig;
+use super::{Compositing, Rig};
 
 /// How much farther each cascade reaches than the last.
 const CASCADE_RATIO: f64 = 4.0;

@@ -20,26 +20,25 @@ mod window;
 
 use std::path::{Path, PathBuf};
 
-use glam::UVec2;
-
 pub(crate) use cluster::{Admission, Cluster, Mode, NodeRig, Start};
 pub(crate) use composite::Compositing;
 pub(crate) use coverage::Coverage;
 pub(crate) use facts::calibration_facts;
-pub(crate) use graphics::{Api, Graphics};
+use glam::UVec2;
+pub(crate) use graphics::Graphics;
+use projector::Calibrations;
+use schema::{RigKeys, ViewKeys};
 pub(crate) use shape::WIDEST_EDGE_DEG;
 pub(crate) use timing::Timing;
 pub use timing::{Phase, Threads};
 pub(crate) use transfer::Transfer;
 pub use transfer::TransferMethod;
 pub(crate) use view::ViewRig;
-pub(crate) use window::{MonitorChoice, WindowRig};
+pub(crate) use window::{MonitorKey, WindowRig};
 
 use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
 use crate::{Error, Monitor};
-use projector::Calibrations;
-use schema::{RigKeys, ViewKeys};
 
 /// A set of windows is one bit each in a `u64`.
 const MOST_WINDOWS: usize = 64;

@@ -7,9 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer};
 use serde_untagged::UntaggedEnumVisitor;
 
-use super::{
-    Mode, MonitorChoice, Phase, Start, Threads, TransferMethod, composite, graphics, projector, shape,
-};
+use super::{Mode, MonitorKey, Phase, Start, Threads, TransferMethod, composite, graphics, projector, shape};
 use crate::spanned::Spanned;
 use crate::toml_file::Given;
 use crate::toml_schema::words;
@@ -158,10 +156,10 @@ pub(super) struct WindowKeys {
     #[schemars(length(equal = 2))]
     pub position: Given<Vec<i16>>,
     /// Full screen on this monitor.
-    pub monitor: Given<MonitorChoice>,
+    pub monitor: Given<MonitorKey>,
     /// One window, and so one swap, across these monitors. X11 only.
     #[schemars(length(min = 1))]
-    pub monitors: Given<Vec<MonitorChoice>>,
+    pub monitors: Given<Vec<MonitorKey>>,
     /// The X screen. Use it with `size` and `position`. Default: that of `DISPLAY`.
     pub screen: Given<u8>,
     /// The id of an existing X window to fill.
@@ -364,7 +362,7 @@ impl<'de> Deserialize<'de> for Fov {
     }
 }
 
-impl<'de> Deserialize<'de> for MonitorChoice {
+impl<'de> Deserialize<'de> for MonitorKey {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         UntaggedEnumVisitor::new()
             .expecting("a monitor's name or number, as `eyepoint monitors` lists them")

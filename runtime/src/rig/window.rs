@@ -2,8 +2,10 @@
 
 use glam::{IVec2, UVec2};
 
+use super::Rig;
 use super::schema::WindowKeys;
 use crate::Error;
+use crate::platform::{self, Destination, Displays, MonitorChoice, WindowRequest};
 use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
 
@@ -13,8 +15,8 @@ const MOST_CPUS: u16 = 1024;
 
 /// A monitor's name or number, as `eyepoint monitors` lists them.
 #[derive(Clone, Debug, PartialEq, Eq, schemars::JsonSchema)]
-#[schemars(untagged)]
-pub(crate) enum MonitorChoice {
+#[schemars(untagged, rename = "MonitorChoice")]
+pub(crate) enum MonitorKey {
     Name(String),
     Number(usize),
 }
@@ -28,7 +30,7 @@ pub(crate) struct WindowRig {
     pub size_px: UVec2,
     pub position_px: Option<IVec2>,
     /// The monitors that it fills; none for an ordinary window.
-    pub monitors: Vec<MonitorChoice>,
+    pub monitors: Vec<MonitorKey>,
     pub x_screen: Option<u8>,
     /// An existing X window that it fills.
     pub x_parent: Option<u32>,
@@ -40,6 +42,32 @@ pub(crate) struct WindowRig {
     pub node: Option<usize>,
     /// If it is on no screen, and only draws a part of a divided view: that view.
     pub part_of: Option<usize>,
+}
+
+impl Rig {
+    /// Opens this machine's windows, on its desktop unless it is `headless`.
+    pub fn open_windows(&self, headless: bool) -> Result<Displays, Error> {
+        let choice = |key: &MonitorKey| match key {
+            MonitorKey::Name(name) => MonitorChoice::Name(name.clone()),
+            MonitorKey::Number(number) => MonitorChoice::Number(*number),
+        };
+        let request = |window: &WindowRig| WindowRequest {
+            name: window.name.clone(),
+            place: window.place.clone(),
+            destination: match window.part_of {
+                _ if window.node != self.here => Destination::Elsewhere,
+                None if !headless => Destination::Screen,
+                _ => Destination::Offscreen,
+            },
+            size_px: window.size_px,
+            position_px: window.position_px,
+            monitors: window.monitors.iter().map(choice).collect(),
+            x_screen: window.x_screen,
+            x_parent: window.x_parent,
+            gpu: window.gpu,
+        };
+        platform::open(&self.windows.iter().map(request).collect::<Vec<_>>(), self.graphics.api)
+    }
 }
 
 impl WindowRig {

@@ -1,5 +1,6 @@
 //! The keys of `[model.NAME]` that name its nodes.
 
+use eyepoint_scenegraph::{Articulation, CONTROLS, ControlSurface, NodeSwitch};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -9,7 +10,6 @@ use crate::Error;
 use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile, choose};
 use crate::toml_schema::one_of;
-use eyepoint_scenegraph::{Articulation, CONTROLS, ControlSurface, NodeSwitch};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use eyepoint_scenegraph::{Articulated, suggest};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,9 +12,8 @@ use crate::Error;
 use crate::link::cigi::EntityType;
 use crate::prelude::*;
 use crate::spanned::Spanned;
-use crate::toml_file::{Given, TomlFile, suggest};
+use crate::toml_file::{Given, TomlFile};
 use crate::toml_schema::words;
-use eyepoint_scenegraph::Articulated;
 
 /// Whether each cuts the terrain, if it shapes it at all.
 const GROUNDS: [(&str, Option<bool>); 3] = [("surface", None), ("flatten", Some(false)), ("cut", Some(true))];

@@ -292,7 +292,7 @@ impl HostEntry {
         let attached = (0..entities.len()).filter(|&it| self.is_aboard(entities, it));
         let aboard = [self.ownship].into_iter().chain(attached).map(|it| ids[it]).collect();
         if !self.is_cigi {
-            let protocol = NativeFdm::new(aboard, &self.link, app.has_fixed_step(), app.world_mut());
+            let protocol = NativeFdm::new(aboard, &self.link, app.world_mut());
             return app.add_link(&self.link, protocol);
         }
         let eye = entities
@@ -301,12 +301,8 @@ impl HostEntry {
             .map_or(Pose::IDENTITY, |it| it.pose);
         let types = self.types.iter().map(|(&kind, &place)| (kind, models[place].clone())).collect();
         let lights = self.components.iter().map(|it| it.resolve(app.world_mut())).collect();
-        let (ownship, always_smooths, has_fixed_step) =
-            (self.ownship_id, self.always_smooths, app.has_fixed_step());
-        let cigi = Cigi::new(
-            Stage { ownship, aboard, eye, types, lights, always_smooths, has_fixed_step },
-            app.world_mut(),
-        );
+        let (ownship, always_smooths) = (self.ownship_id, self.always_smooths);
+        let cigi = Cigi::new(Stage { ownship, aboard, eye, types, lights, always_smooths }, app.world_mut());
         app.add_link(&self.link, cigi)
     }
 }

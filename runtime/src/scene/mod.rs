@@ -1,4 +1,4 @@
-//! What `eyepoint run` shows: a scene file, one model, terrain, a tileset, a track, or the built-in flight.
+//! What `eyepoint run` shows: a scene file, one model, terrain, a tileset or a track.
 
 mod articulation_keys;
 mod controls;
@@ -10,6 +10,7 @@ mod land;
 mod lights;
 mod models;
 mod tour;
+mod track_alone;
 
 use std::path::{Path, PathBuf};
 
@@ -21,12 +22,14 @@ use crate::{Animation, App, Error, Terrain, Tileset, Track};
 
 /// A ready-made world, for [`App::add_scene`].
 #[derive(Debug)]
-pub struct Scene(Source);
+pub struct Scene {
+    path: PathBuf,
+    source: Source,
+}
 
 #[derive(Debug)]
 enum Source {
-    BuiltIn,
-    Model(PathBuf),
+    Model,
     Terrain(Terrain),
     Tileset(Tileset),
     Track(Track),
@@ -34,11 +37,6 @@ enum Source {
 }
 
 impl Scene {
-    /// A circuit of an airfield among hills, with a wingman. It flies itself until a key takes over.
-    pub fn built_in_flight() -> Self {
-        Self(Source::BuiltIn)
-    }
-
     /// Reads a scene file, or prepares to show a model, volume, image, video or tileset by itself,
     /// framed and lit, or to fly over an elevation file or a folder of them, or along a [`Track`].
     /// Models are read once the run starts.
@@ -47,12 +45,12 @@ impl Scene {
     /// If a file is missing, or the scene file is not valid.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        match Kind::of(path)? {
-            Kind::Shown(_) => Ok(Self(Source::Model(path.to_owned()))),
-            Kind::Scene(file) => Ok(Self(Source::File(SceneFile::read(&file, path)?.into()))),
-            Kind::Terrain => Ok(Self(Source::Terrain(Terrain::open(path)?))),
-            Kind::Tileset => Ok(Self(Source::Tileset(Tileset::open(path)?))),
-            Kind::Track => Ok(Self(Source::Track(Track::load(path)?))),
+        let source = match Kind::of(path)? {
+            Kind::Shown(_) => Ok(Source::Model),
+            Kind::Scene(file) => Ok(Source::File(SceneFile::read(&file, path)?.into())),
+            Kind::Terrain => Ok(Source::Terrain(Terrain::open(path)?)),
+            Kind::Tileset => Ok(Source::Tileset(Tileset::open(path)?)),
+            Kind::Track => Ok(Source::Track(Track::load(path)?)),
             Kind::Recording => Err(Error::new(format!(
                 "{}: it is a recording of a host; give its scene file, and this with --replay",
                 path.display()
@@ -64,27 +62,33 @@ impl Scene {
             Kind::Rig => {
                 Err(Error::new(format!("{}: it is a rig, not a scene; give it with --rig", path.display())))
             }
-        }
+        }?;
+        Ok(Self { path: path.to_owned(), source })
     }
 
-    /// What it has yet to read in full.
+    /// The JSON Schema of scene files, for editors.
+    pub fn json_schema() -> String {
+        SceneFile::json_schema()
+    }
+
+    /// Its file, and what it has yet to read in full.
     pub(crate) fn inputs(&self) -> Vec<Input> {
-        match &self.0 {
-            Source::Model(path) => vec![Input::Shown(path.clone())],
-            Source::Tileset(tileset) => vec![Input::Tileset(tileset.clone())],
+        let named = match &self.source {
+            Source::Model => vec![Input::Shown(self.path.clone())],
+            Source::Tileset(tileset) => vec![tileset.as_input()],
             Source::File(file) => {
                 let models = file.models.iter().map(|model| Input::Shown(model.path.clone()));
-                models.chain(file.tilesets().cloned().map(Input::Tileset)).collect()
+                models.chain(file.tilesets().map(Tileset::as_input)).collect()
             }
-            Source::BuiltIn | Source::Terrain(_) | Source::Track(_) => Vec::new(),
-        }
+            Source::Terrain(_) | Source::Track(_) => Vec::new(),
+        };
+        named.into_iter().chain([Input::Plain(self.path.clone())]).collect()
     }
 
     pub(crate) fn add_to(self, app: &mut App) -> Result<(), Error> {
-        match self.0 {
-            Source::BuiltIn => crate::flight::add_to(app),
+        match self.source {
             Source::File(file) => file.add_to(app)?,
-            Source::Track(track) => crate::track::fly_alone(app, track),
+            Source::Track(track) => track_alone::fly_alone(app, track),
             Source::Terrain(terrain) => tour::start_over(app.insert_resource(terrain.clone()), &terrain),
             Source::Tileset(tileset) => {
                 // By itself it is looked at closely, and lit from behind the eye.
@@ -92,8 +96,8 @@ impl Scene {
                 app.world_mut().resource_mut::<crate::Sun>().azimuth_deg = 20.0;
                 controls::add_orbit(app, vec![entity], false);
             }
-            Source::Model(path) => {
-                let model = app.load_model(path);
+            Source::Model => {
+                let model = app.load_model(self.path);
                 let entity = app.spawn((model, Animation::all()));
                 controls::show_alone(app, entity);
             }

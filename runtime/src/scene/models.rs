@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eyepoint_scenegraph::ModelKind;
+use eyepoint_scenegraph::{Articulation, ModelKind};
 use eyepoint_streaming::FileKind;
 use glam::UVec3;
 use schemars::JsonSchema;
@@ -14,7 +14,6 @@ use crate::spanned::Spanned;
 use crate::toml_file::{Given, TomlFile};
 use crate::toml_schema::words;
 use crate::{App, Axis, Error, Model, RawLayout, SampleType, TransferFunction, VolumeOptions};
-use eyepoint_scenegraph::Articulation;
 
 const AXES: [(&str, Axis); 9] = [
     ("+z", Axis::PosZ),

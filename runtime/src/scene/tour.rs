@@ -2,8 +2,8 @@
 
 use eyepoint_scenegraph::Level;
 
-use crate::flight::controls::{CRUISE_M_PER_S, Stick, show_figures};
 use crate::prelude::*;
+use crate::world::flight_controls::{CRUISE_M_PER_S, Stick, show_figures};
 
 const START_HEIGHT_M: f64 = 900.0;
 const LEAST_HEIGHT_M: f64 = 3.0;

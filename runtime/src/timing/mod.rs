@@ -9,6 +9,6 @@ mod showing;
 mod simulation;
 
 pub(crate) use load::LoadManager;
-pub(crate) use retrace::{RetraceClock, Tick};
+pub(crate) use retrace::RetraceClock;
 pub(crate) use scheduler::{Outcome, Plan, Scheduler};
 pub(crate) use showing::{Showing, Swap};

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
 use crate::TimingSource;
+use crate::platform::Tick;
 
 /// Counted retraces come from a steady oscillator, and a long fit averages their jitter away.
 const LONG_FIT: usize = 240;
@@ -16,15 +17,6 @@ const BELIEVABLE_PERIODS_S: RangeInclusive<f64> = 0.001..=0.1;
 const SILENCE_S: f64 = 1.0;
 /// 0.015 Hz at 60: several times what jitter leaves in a long fit.
 const LEAST_DRIFT: f64 = 2.5e-4;
-
-/// One retrace.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Tick {
-    pub time_s: f64,
-    /// The display's own count, if it keeps one.
-    pub count: Option<u64>,
-    pub source: TimingSource,
-}
 
 /// One display's retraces against another's.
 #[derive(Clone, Copy, Debug)]

@@ -66,7 +66,7 @@ impl Showing {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Rig;
+    use crate::rig::Rig;
     use crate::timing::Outcome;
 
     const PERIOD_S: f64 = 1.0 / 60.0;

@@ -2,8 +2,10 @@
 
 use fastrand::Rng;
 
-use super::{Outcome, RetraceClock, Scheduler, Tick};
-use crate::{Phase, Rig, Threads, TimingSource};
+use super::{Outcome, RetraceClock, Scheduler};
+use crate::platform::Tick;
+use crate::rig::Rig;
+use crate::{Phase, Threads, TimingSource};
 
 const MS: f64 = 0.001;
 

@@ -1,6 +1,5 @@
 //! Tracks: poses against time, from a flight log.
 
-mod alone;
 mod dates;
 mod formats;
 mod gpx;
@@ -16,16 +15,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use eyepoint_scenegraph::Level;
-use glam::{DVec4, Quat};
-use serde_json::{Value, json};
-
-pub(crate) use alone::fly_alone;
 pub(crate) use formats::{EXTENSIONS, is_in};
+use glam::{DVec4, Quat};
+use rows::{Datum, HeadingKind, Row};
+use serde_json::{Value, json};
 pub(crate) use table::names_a_time_or_place;
 
 use crate::Error;
 use crate::prelude::*;
-use rows::{Datum, HeadingKind, Row};
 
 /// Slower than this, the way that it moves says nothing of the way that it faces.
 const LEAST_M_PER_S: f64 = 0.8;
@@ -90,6 +87,11 @@ impl Track {
         Ok(track)
     }
 
+    /// When its first row was written, in seconds since 1970, if its file says so.
+    pub fn start_unix_s(&self) -> Option<f64> {
+        self.waypoints.start_unix_s
+    }
+
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
         let mut recording = formats::read(bytes)?;
         let (mended, start_unix_s) = mend::mend(&mut recording)?;
@@ -151,7 +153,8 @@ impl Track {
         self.waypoints.datum.is_some()
     }
 
-    fn depends_on_ground(&self) -> bool {
+    /// Whether its altitudes are counted from the ground, or kept above it.
+    pub fn depends_on_ground(&self) -> bool {
         matches!(self.waypoints.datum, Some(Datum::TakeOff | Datum::Ground))
             || self.waypoints.stays_above_ground
     }

@@ -1,14 +1,15 @@
 //! The real world: terrain, tilesets, the geoid and runways.
 
+pub mod flight_controls;
 mod paging;
+mod plugin;
 mod runway;
 
 use std::path::Path;
 
 use bevy_ecs::prelude::*;
 use eyepoint_streaming as files;
-
-pub(crate) use paging::Paging;
+pub use plugin::WorldPlugin;
 pub use runway::Runway;
 
 use crate::{Earth, Error, Geodetic, Pose, TextureData};
@@ -137,6 +138,15 @@ impl Tileset {
     pub fn with_error_px(mut self, error_px: f64) -> Self {
         self.0.error_px = error_px.max(0.1);
         self
+    }
+
+    /// Its files, as an input that no output may replace.
+    pub fn as_input(&self) -> crate::outputs::Input {
+        let own = self.0.clone();
+        crate::outputs::Input::Tiled(
+            own.path().to_owned(),
+            std::sync::Arc::new(move |most_bytes| own.named_files(most_bytes)),
+        )
     }
 
     /// Takes its coordinates to its entity's.

@@ -3,9 +3,8 @@
 mod clip;
 
 use bevy_ecs::prelude::*;
-use glam::{DQuat, DVec4};
-
 pub use clip::{Channel, Clip, Interpolation, Property};
+use glam::{DQuat, DVec4};
 
 use crate::{Frame, ModelNode, ModelNodes, MorphWeights, Pose};
 

@@ -9,10 +9,9 @@ use glam::Vec4;
 use super::material::Special;
 use super::model::ModelFile;
 use super::{
-    AssetChange, AssetId, Assets, Bricks, Content, Image, Material, MaterialData, Mesh, MeshData,
-    ModelSource, Origin, PackedMesh, Texture, TextureKind, TransferFunction,
+    AssetChange, AssetId, Assets, Bricks, Content, Geometry, IDS_A_LOAD, Image, Material, MaterialData, Mesh,
+    MeshData, ModelKind, ModelSource, Origin, PackedMesh, Texture, TextureKind, TransferFunction,
 };
-use super::{Geometry, IDS_A_LOAD, ModelKind};
 use crate::{AlphaMode, Color, Shape};
 
 /// Reading a file again gives its assets the same ids, since they are numbered in order.

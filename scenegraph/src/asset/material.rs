@@ -3,11 +3,11 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::lease::{Claim, sealed::Claims};
+use super::lease::Claim;
+use super::lease::sealed::Claims;
 use super::{Asset, AssetId, Lease, Presence, Texture, TextureKind, TextureMap};
-use crate::Color;
 use crate::commit::note_removal;
-use crate::{DrawClass, Features};
+use crate::{Color, DrawClass, Features};
 
 /// A handle to a material. To change an entity's look, give it another.
 #[derive(Component, Clone, Debug)]

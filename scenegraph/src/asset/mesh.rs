@@ -5,7 +5,8 @@ use bevy_ecs::prelude::*;
 use glam::{Affine3A, Vec2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
-use super::lease::{Claim, sealed::Claims};
+use super::lease::Claim;
+use super::lease::sealed::Claims;
 use super::{Asset, AssetChange, AssetId, Lease, Presence};
 use crate::commit::note_removal;
 use crate::{Answer, Color, Pose, Shape};

@@ -30,35 +30,33 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::thread::Thread;
 
-use bevy_ecs::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
-
 pub use alpha_mipmaps::AlphaUse;
+use bevy_ecs::prelude::*;
 pub use bricks::{BrickKey, BrickLayout, Bricks};
 pub use change::{AssetChange, Content, Job, NewAsset, Origin};
 pub use features::{DrawClass, Features};
 pub use image::{Compression, Image, Packing, PixelFormat, TextureShape};
 pub use intake::Intake;
+use lease::Lease;
 pub use lease::{Asset, Pin, Presence, Status};
 pub use lights::{LightPoint, SpotLight};
 pub use listing::{Listing, News};
 pub use material::{AlphaMode, Material, MaterialData, MaterialInfo, SurfaceOptics};
 pub use mesh::{Bounds, Geometry, Mesh, MeshData, Topology};
 pub use mirror::{Fetch, Mirror, Payload, Want};
+use model::ModelFile;
 pub use model::{Axis, Model, ModelData, ModelKind, ModelNode, ModelRequest, ModelSource};
 pub use packed::{PackedMesh, Vertex};
 pub use ring::{Blank, FrameLayout, Mapping, Memory, Pacing, Ring, SLOTS, Showing, StreamPick};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 pub use shader::{Shader, ShaderText};
 pub use streams::{Delivery, MeshStream, StreamError, TextureStream};
 pub use terrain_look::TerrainPatch;
+pub(crate) use texture::TextureKind;
 pub use texture::{Texture, TextureData, TextureMap, Wrap};
 pub use video::{Video, VideoOptions, YuvLayout};
 pub use volume::{RawLayout, SampleType, TransferFunction, VolumeOptions};
-
-use lease::Lease;
-use model::ModelFile;
-pub(crate) use texture::TextureKind;
 
 /// Names an asset in display lists. Never reused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -7,7 +7,8 @@ use bevy_ecs::prelude::*;
 use glam::{DAffine3, DQuat, DVec3, Vec3};
 use rustc_hash::FxHashMap;
 
-use super::lease::{Claim, sealed::Claims};
+use super::lease::Claim;
+use super::lease::sealed::Claims;
 use super::{
     Asset, AssetChange, AssetId, Assets, Bounds, Intake, Material, MaterialData, Mesh, MeshData, TextureData,
     VolumeOptions,

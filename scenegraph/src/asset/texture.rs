@@ -4,7 +4,8 @@ use std::sync::{Arc, Weak};
 use glam::{Affine2, UVec2};
 use serde::{Deserialize, Serialize};
 
-use super::lease::{Claim, sealed::Claims};
+use super::lease::Claim;
+use super::lease::sealed::Claims;
 use super::texture_copies::Copies;
 use super::{Asset, AssetId, Lease, Presence, Status, TextureShape};
 use crate::Color;

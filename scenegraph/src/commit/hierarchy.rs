@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use bevy_ecs::entity::Entity;
-
 use glam::DAffine3;
 
 use super::MAX_DEPTH;

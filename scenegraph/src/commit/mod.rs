@@ -10,18 +10,17 @@ mod world_poses;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::{SystemParam, SystemState};
-use glam::DAffine3;
-
 pub(crate) use changes::note_removal;
+use changes::{Changes, Touched, for_each_changed, watch_hierarchy};
+use glam::DAffine3;
 pub use journal::{Backlog, Journal};
+use transforms::for_each_sixteen;
+use walk::{Nodes, Walker};
 pub use world_poses::WorldPoses;
 
 use crate::deform::Palette;
 use crate::simd::{LANES, Simd};
 use crate::{Billboard, CullIndex, Hidden, Layers, LodRange, Material, Mesh, Pose, Switch};
-use changes::{Changes, Touched, for_each_changed, watch_hierarchy};
-use transforms::for_each_sixteen;
-use walk::{Nodes, Walker};
 
 /// The longest chain of parents. Anything deeper, a cycle included, is hidden with a warning.
 pub(crate) const MAX_DEPTH: usize = 1024;

@@ -8,7 +8,6 @@ use super::sweep::{Output, Seen};
 use super::tally::Tally;
 use super::visible::{Mask, Sight};
 use crate::simd::prefetch;
-
 use crate::{INSTANCES_PER_PAGE, Instance, MOVER_BIT};
 
 #[derive(Default)]

@@ -18,23 +18,21 @@ mod visible;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
+use chunk::Chunk;
+use frustum::Frustum;
+use groups::{Group, Groups};
+pub(crate) use radix::radix_sort;
 use rayon::ThreadPool;
 use rayon::prelude::*;
-
-pub(crate) use radix::radix_sort;
-
 pub(crate) use spheres::Spheres;
 pub(crate) use visible::Mask;
+use visible::Sight;
 
 use crate::deform::Palette;
 use crate::index::Batch;
 use crate::{
     CullIndex, DisplayList, DrawClass, Features, INSTANCES_PER_PAGE, Instance, MOVER_BIT, Run, Simd,
 };
-use chunk::Chunk;
-use frustum::Frustum;
-use groups::{Group, Groups};
-use visible::Sight;
 
 /// Waking a worker costs about as much as culling this many objects.
 const PAGES_PER_CHUNK: usize = 65_536 / INSTANCES_PER_PAGE;

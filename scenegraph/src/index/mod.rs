@@ -11,16 +11,15 @@ mod movers;
 mod moves;
 mod settle;
 
-use glam::Vec4;
-use rustc_hash::FxHashMap;
-
 pub(crate) use along::Candidate;
 pub(crate) use batches::{Batch, Drawable, NO_BATCH};
 pub use cells::{BuildJob, BuiltCells};
 pub(crate) use cells::{Extent, INSTANCES_PER_TILE, PAGES_PER_CELL, Page, Sorted};
 pub(crate) use gates::GateId;
+use glam::Vec4;
 pub(crate) use movers::WorldSpheres;
 pub(crate) use moves::Transforms;
+use rustc_hash::FxHashMap;
 
 use crate::{INSTANCES_PER_PAGE, Instance, Material, Mesh};
 

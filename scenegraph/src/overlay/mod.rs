@@ -4,7 +4,6 @@ mod canvas;
 mod list;
 
 use bevy_ecs::prelude::*;
-
 pub use canvas::Canvas;
 pub use list::{GLYPH_CELLS, OverlayBatch, OverlayList, OverlayVertex};
 

@@ -11,7 +11,6 @@ use std::sync::{Arc, OnceLock};
 
 use bevy_ecs::prelude::*;
 use glam::DVec3;
-
 pub use viewer::Viewers;
 
 use crate::{Assets, BoundingSphere, Compression, Frame, Hidden, LodRange, Material, Mesh, Pose, Presence};

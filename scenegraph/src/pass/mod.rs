@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bevy_ecs::prelude::*;
 use glam::{IVec2, IVec3, IVec4, Mat3, Mat4, Vec2, Vec3, Vec4};
-use serde::{Deserialize, Serialize};
-
 pub use queue::{FrameWork, PassJob, PassQueue, Place};
+use serde::{Deserialize, Serialize};
 
 use crate::{Asset, Color, Pin, Shader, Texture};
 

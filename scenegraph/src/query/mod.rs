@@ -13,12 +13,11 @@ use std::sync::atomic::AtomicBool;
 use bevy_ecs::entity::{Entities, EntityIndex};
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
-use glam::DVec3;
-use parking_lot::RwLock;
-
 pub use clamp::Clamp;
 pub(crate) use clamp::{clamp_to_ground, keep_ground_geometry};
 pub use footprint::{Footprint, Footprints, PlacedFootprint};
+use glam::DVec3;
+use parking_lot::RwLock;
 pub use pavement::{Pavement, RunwaySurface};
 pub use shape::{BoundingSphere, Crossing, Segment, Shape};
 
@@ -102,6 +101,9 @@ pub trait QuerySource: Send + Sync {
     fn height(&self, _place: Geodetic) -> Answer<(f64, DVec3, Struck)> {
         Answer::NoData
     }
+
+    /// Reads what the height at a place depends on. It alone waits for the disk, so it is not for a live frame.
+    fn load_at(&self, _place: Geodetic) {}
 }
 
 /// All that queries are answered from.
@@ -117,6 +119,13 @@ pub struct QuerySources {
     pub clamps_wait: AtomicBool,
     /// Only the commit writes it, and no system runs meanwhile, so reading never waits.
     pub index: Arc<RwLock<CullIndex>>,
+}
+
+impl QuerySources {
+    /// Whether a footprint or a clamped entity still lacks the ground that it depends on.
+    pub fn is_waiting(&self) -> bool {
+        self.is_unsettled || self.clamps_wait.load(std::sync::atomic::Ordering::Relaxed)
+    }
 }
 
 /// A system parameter that answers heights and lines of sight, at once and without waiting.

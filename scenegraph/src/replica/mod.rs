@@ -8,11 +8,12 @@ mod lists;
 pub(crate) mod packed;
 mod sound;
 
-pub use crate::commit::{Backlog, Journal};
 pub use entities::Replica;
 pub(crate) use entities::{Change, Look, Record};
 pub use lists::{ListReader, ListWriter};
 pub use sound::Sound;
+
+pub use crate::commit::{Backlog, Journal};
 
 /// The targets that are drawn on in this frame, each with its drawing.
 pub fn panels_of(overlay: &crate::Overlay) -> impl Iterator<Item = (crate::AssetId, &crate::OverlayList)> {

@@ -3,20 +3,19 @@
 mod almanac;
 mod atmosphere;
 
+pub use almanac::Calendar;
+pub(crate) use almanac::{advance_calendar, follow_calendar};
+use atmosphere::{ClearSky, ROWS, sunlight};
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use bytemuck::{Pod, Zeroable};
 use glam::{DMat3, DVec2, DVec3, FloatExt, Vec3, Vec4};
-
-pub use almanac::Calendar;
-pub(crate) use almanac::{advance_calendar, follow_calendar};
 
 use crate::environment::towards;
 use crate::{
     CloudLayer, Color, EARTH_RADIUS_M, Earth, Environment, Exposure, Frame, Hidden, Level, Moon, Pose, Sky,
     SpotLight, Sun, Views, WorldPoses, mercator_turns,
 };
-use atmosphere::{ClearSky, ROWS, sunlight};
 
 const LAYERS: usize = 4;
 /// The nearest to the eye.

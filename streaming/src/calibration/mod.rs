@@ -15,7 +15,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use eyepoint_scenegraph::ProjectorMask;
-
 pub use frustum::Frustum;
 pub use mpcdi::Region;
 pub use screen::ScreenPoints;

@@ -20,12 +20,10 @@ mod warnings;
 
 use std::path::Path;
 
-use eyepoint_scenegraph::{Compression, Intake, ModelData, ModelKind};
-
-use glam::DVec3;
-
 use document::Document;
 pub(crate) use document::{MOST_BYTES, files_beside, named_in};
+use eyepoint_scenegraph::{Compression, Intake, ModelData, ModelKind};
+use glam::DVec3;
 
 /// A fault, worded with its place in the file.
 type Fault = String;

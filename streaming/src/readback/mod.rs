@@ -8,7 +8,6 @@ mod sender;
 use std::collections::VecDeque;
 
 use eyepoint_render::{Device, Reader, Reading, RenderError, Snapshot};
-
 pub use picture::Picture;
 pub use png::{Author, author_of_png, save_png};
 pub use record::VideoWriter;

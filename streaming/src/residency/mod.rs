@@ -18,23 +18,22 @@ use std::sync::Arc;
 use std::thread::Thread;
 use std::time::Duration;
 
+use catalog::Catalog;
 use eyepoint_render::Upload;
 use eyepoint_scenegraph::{
     AssetChange, AssetId, Compression, Content, ModelKind, Needs, NewAsset, Origin, Presence,
 };
-use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
-
 pub use gpus::Receipt;
-pub use load::{LOADERS, LoadJob};
-pub use record::Data;
-
-use crate::GpuRequest;
-use catalog::Catalog;
 use gpus::{Gpus, Outcome};
+pub use load::{LOADERS, LoadJob};
 use load::{Loaded, Work};
 use loaders::Loaders;
+use parking_lot::Mutex;
 use permanent::PermanentAssets;
+pub use record::Data;
+use rustc_hash::FxHashSet;
+
+use crate::GpuRequest;
 
 /// Each reading of a model parses all of it, so one fetches this much even if RAM is short.
 const LEAST_BATCH_BYTES: u64 = 64 << 20;

@@ -22,12 +22,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use eyepoint_scenegraph::{Assets, Earth, Geodetic, TextureData};
-use glam::{DAffine2, DVec2, UVec2};
-
 pub use geoid::read_geoid;
-pub use quadtree::Quadtree;
-
+use glam::{DAffine2, DVec2, UVec2};
 use mosaic::{Mosaic, Probe};
+pub use quadtree::Quadtree;
 use raster::{Area, Header, Raster, Window};
 
 /// Elevation files, with any imagery and the choices of how to show them.

@@ -159,4 +159,9 @@ impl QuerySource for Surface {
             Ok(_) => Answer::NoData,
         }
     }
+
+    fn load_at(&self, at: Geodetic) {
+        // A file that cannot be read is among the faults that paging reports.
+        let _ = Probe::new(&self.heights, 0.0, true).spot(place_of(at));
+    }
 }

@@ -15,18 +15,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bevy_ecs::entity::Entity;
+use cache::Cache;
+use content::Reader;
 use eyepoint_scenegraph::{
     Assets, BoundingSphere, Compression, Intake, Material, Mesh, ModelKind, ModelSource, Pose, Tile,
     TileSource,
 };
 use glam::{DAffine3, DVec3};
 use parking_lot::Mutex;
-
-use crate::files::survive;
-use cache::Cache;
-use content::Reader;
 use source::Source;
 use tree::{Family, Node};
+
+use crate::files::survive;
 
 /// `check` stops at so many tiles, since an implicit tileset can claim any number.
 const MOST_CHECKED_TILES: u64 = if cfg!(fuzzing) { 200 } else { 20_000_000 };

@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 use eyepoint_render::{
     Device, Fence, RenderError, Resident, Retired, SharedPrograms, Upload, UploadSetup, Uploader,
 };
-
 pub use shaders::{GpuRequest, ShaderActor};
 pub use table::GpuTable;
 

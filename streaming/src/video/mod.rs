@@ -8,9 +8,8 @@ use std::io::BufReader;
 use std::path::Path;
 
 use eyepoint_scenegraph::{FrameLayout, Image, PixelFormat, Ring, TextureData, TextureShape, VideoOptions};
-use glam::UVec2;
-
 pub(crate) use ffmpeg::Program;
+use glam::UVec2;
 pub(crate) use sequence::pictures_in;
 
 use crate::{extension_of, open_plain_file};

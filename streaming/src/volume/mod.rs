@@ -10,11 +10,11 @@ use eyepoint_scenegraph::{
     BrickLayout, Intake, ModelData, PixelFormat, Pose, RawLayout, SampleType, VolumeOptions,
 };
 use glam::{DAffine3, DMat3, UVec3};
+pub(crate) use nrrd::data_files;
+use samples::{Encoding, Samples, bytes_of};
 
 use crate::pyramid::{MOST_BYTES, Pyramid, encode};
 use crate::{Facts, open_plain_file};
-pub(crate) use nrrd::data_files;
-use samples::{Encoding, Samples, bytes_of};
 
 const MOST_SIDE: u32 = 8192;
 const MOST_STEPS: u64 = if cfg!(fuzzing) { 16 } else { 1 << 20 };

@@ -11,7 +11,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{Parser, ValueEnum};
-
 use runs::Bench;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;

@@ -2,8 +2,9 @@
 
 use std::f32::consts::FRAC_PI_2;
 
+use eyepoint::Error;
 use eyepoint::math::{vec2, vec3};
-use eyepoint::{Error, prelude::*};
+use eyepoint::prelude::*;
 
 use crate::car::{STATIONS, body, roof};
 use crate::motion::{LANE_M, Vehicle};

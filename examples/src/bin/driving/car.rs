@@ -1,7 +1,8 @@
 //! The shape of a saloon, and the traffic that is made of them. The origin is on the road, amidships.
 
+use eyepoint::Error;
 use eyepoint::math::vec3;
-use eyepoint::{Error, prelude::*};
+use eyepoint::prelude::*;
 
 use crate::land::LAP_M;
 use crate::motion::{LANE_M, Vehicle};

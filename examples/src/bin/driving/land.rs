@@ -2,8 +2,9 @@
 
 use std::f32::consts::TAU;
 
+use eyepoint::Error;
 use eyepoint::math::{vec2, vec3};
-use eyepoint::{Error, prelude::*};
+use eyepoint::prelude::*;
 
 use crate::shapes::{block, random, rod};
 

@@ -2,8 +2,8 @@
 
 use eyepoint_render::{Capabilities, Device, Feature};
 
-use super::{Finding, attempt};
-use crate::{Error, Rig, platform};
+use super::{Finding, attempt, trial_rig};
+use crate::{Error, platform};
 
 const UPDATE: &str = "update the GPU's driver, or use a GPU that has it";
 
@@ -13,9 +13,9 @@ struct Driver {
     details: Vec<Finding>,
 }
 
-/// Details the window's driver, or else the first headless one that works. Returns whether that one is
-/// headless, if there is any.
-pub(super) fn examine(rig: &mut Rig, has_display: bool, findings: &mut Vec<Finding>) -> Option<bool> {
+/// Details the window's driver, or else the first headless one that works. If there is any, it returns that
+/// headless one's number.
+pub(super) fn examine(has_display: bool, findings: &mut Vec<Finding>) -> Option<Option<u8>> {
     let mut chosen = None;
     let windowed = has_display.then_some(None).into_iter();
     for gpu in windowed.chain((0..platform::gpu_count().clamp(1, 64) as u8).map(Some)) {
@@ -23,8 +23,7 @@ pub(super) fn examine(rig: &mut Rig, has_display: bool, findings: &mut Vec<Findi
             None => ("window gpu".to_owned(), "runs can only be headless".to_owned()),
             Some(gpu) => (format!("headless gpu {gpu}"), format!("headless runs with `gpu = {gpu}` fail")),
         };
-        rig.windows[0].gpu = gpu.unwrap_or(0);
-        match attempt(|| probe(rig, gpu.is_some())) {
+        match attempt(|| probe(gpu)) {
             Ok(driver) => {
                 // Mesa lists its software renderer after the real GPUs, and there it is no lack.
                 findings.push(Finding::new(name, &driver.name).lacking_if(
@@ -41,13 +40,13 @@ pub(super) fn examine(rig: &mut Rig, has_display: bool, findings: &mut Vec<Findi
         }
     }
     let (gpu, details) = chosen?;
-    rig.windows[0].gpu = gpu.unwrap_or(0);
     findings.extend(details);
-    Some(gpu.is_some())
+    Some(gpu)
 }
 
-fn probe(rig: &Rig, headless: bool) -> Result<Driver, Error> {
-    let mut displays = platform::open(rig, headless)?;
+fn probe(gpu: Option<u8>) -> Result<Driver, Error> {
+    let headless = gpu.is_some();
+    let mut displays = trial_rig(gpu).settings().open_windows(headless)?;
     let pending_context = displays.windows[0].pending_context.take().expect("the rig has no nodes");
     let (current, device) = pending_context.enter().map_err(Error::new)?;
     let Capabilities { renderer, version, is_software, max_samples, max_texture_px, max_3d_px, .. } =

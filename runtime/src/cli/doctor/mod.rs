@@ -17,13 +17,18 @@ pub(super) fn examine() -> Diagnosis {
     if std::env::var_os("RUST_LOG").is_none() {
         log::set_max_level(log::LevelFilter::Warn);
     }
-    let mut rig = Rig::parse("version = 1\nwindow.doctor.size = [160, 90]").expect("the text is constant");
     let monitors = attempt(crate::monitors);
     let mut findings = vec![display(&monitors)];
-    let gl = graphics::examine(&mut rig, monitors.is_ok(), &mut findings);
-    let can_run = gl.is_some_and(|headless| retrace::examine(rig, headless, &mut findings));
+    let gl = graphics::examine(monitors.is_ok(), &mut findings);
+    let can_run = gl.is_some_and(|gpu| retrace::examine(trial_rig(gpu), gpu.is_some(), &mut findings));
     findings.extend(machine::examine(monitors.map_or(0, |all| all.len())));
     Diagnosis { can_run, findings }
+}
+
+/// For a window, or for a headless run on that GPU.
+fn trial_rig(gpu: Option<u8>) -> Rig {
+    Rig::parse(&format!("version = 1\nwindow.doctor = {{ size = [160, 90], gpu = {} }}", gpu.unwrap_or(0)))
+        .expect("the number is in range")
 }
 
 /// The window library panics if a system library is missing, which is just what is being looked for.

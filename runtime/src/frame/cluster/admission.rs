@@ -7,8 +7,9 @@ use parking_lot::Mutex;
 
 use super::connection::NodeConnection;
 use super::wire::{Greeting, Identity, PROTOCOL, Welcome, printable};
+use crate::Options;
 use crate::platform::machine_name;
-use crate::{Options, Rig};
+use crate::rig::Rig;
 
 /// A node that has been heard within this time is not replaced by another of its name.
 const STILL_THERE_S: f64 = 0.3;

@@ -18,10 +18,8 @@ use serde_bytes::ByteBuf;
 use super::wire::{self, ASSET_PIECE_BYTES, MOST_FETCHES, Request, Served};
 use crate::Error;
 use crate::frame::actors::Actors;
+use crate::frame::channel::ChannelReceiver;
 use crate::platform::{Placement, give_way};
-
-/// The residency actor waits when this many are still to be written.
-const BACKLOG: usize = 256;
 
 #[derive(Clone)]
 enum Item {
@@ -53,8 +51,6 @@ impl RecentBricks {
     }
 }
 
-type Exports = flume::Sender<(AssetId, Data)>;
-
 fn cannot_write(cause: impl std::fmt::Display) -> String {
     format!(
         "cannot keep assets for the nodes in {}: {cause}; set TMPDIR to a folder with room",
@@ -63,23 +59,20 @@ fn cannot_write(cause: impl std::fmt::Display) -> String {
 }
 
 impl AssetServer {
-    /// Also returns where the residency actor is to send what it has read.
-    pub fn start(actors: &mut Actors) -> Result<(Arc<Self>, Exports), Error> {
+    /// It stores what comes through `mailbox`.
+    pub fn start(mailbox: ChannelReceiver<(AssetId, Data)>, actors: &mut Actors) -> Result<Arc<Self>, Error> {
         let served = Mutex::new(ServedAssets {
             items: FxHashMap::default(),
             room: RangeAllocator::new(0..u64::MAX / 2),
         });
         let asset_server =
             Arc::new(Self { served, file: tempfile::tempfile().map_err(|it| Error::new(cannot_write(it)))? });
-        let ((exports, mailbox), own) = (flume::bounded(BACKLOG), asset_server.clone());
+        let own = asset_server.clone();
         actors.spawn("asset server".into(), Placement::default(), move |_| {
             give_way();
-            mailbox
-                .iter()
-                .take_while(|_| !mailbox.is_disconnected())
-                .try_for_each(|(id, data)| own.store(id, &data))
+            mailbox.until_closed().try_for_each(|(id, data)| own.store(id, &data))
         })?;
-        Ok((asset_server, exports))
+        Ok(asset_server)
     }
 
     pub(super) fn expect(&self, id: AssetId, content: &Content, listing: &Listing) {

@@ -15,10 +15,11 @@ use super::wire::{
     self, Done, Down, MOST_PICTURE_BYTES, MOST_PIECES_UNHEARD, NodeLayout, PIECE_BYTES, PackedPicture,
     PictureName, Up,
 };
+use crate::frame::channel::ChannelSender;
 use crate::frame::lock::FrameLock;
 use crate::frame::progress::WindowState;
 use crate::frame::stages::Packet;
-use crate::timing::Tick;
+use crate::platform::Tick;
 use crate::{NodeRecord, Span};
 
 /// More than a node that works has unanswered. What comes beyond these is dropped.
@@ -70,8 +71,8 @@ pub(super) struct NodeConnection {
     has_room: Condvar,
     net: Net,
     key: String,
-    returns: flume::Sender<Packet>,
-    ticks: Vec<(usize, flume::Sender<Tick>)>,
+    returns: ChannelSender<Packet>,
+    ticks: Vec<(usize, ChannelSender<Tick>)>,
     readiness: (flume::Sender<Readiness>, flume::Receiver<Readiness>),
     deferred: (flume::Sender<DeferredWork>, flume::Receiver<DeferredWork>),
 }
@@ -89,8 +90,8 @@ impl NodeConnection {
         net: &Net,
         (node, name): (usize, &str),
         windows: u64,
-        returns: flume::Sender<Packet>,
-        ticks: Vec<(usize, flume::Sender<Tick>)>,
+        returns: ChannelSender<Packet>,
+        ticks: Vec<(usize, ChannelSender<Tick>)>,
     ) -> Result<Arc<Self>, String> {
         let connection = Arc::new(Self {
             node,
@@ -173,7 +174,7 @@ impl NodeConnection {
 
     pub fn give_back(&self, packets: Vec<Packet>) {
         // There is room for every packet, and nobody listens once the run has ended.
-        packets.into_iter().for_each(|packet| drop(self.returns.try_send(packet)));
+        packets.into_iter().for_each(|packet| self.returns.offer(packet));
     }
 
     fn hear(&self, bytes: &[u8]) {
@@ -198,7 +199,7 @@ impl NodeConnection {
                 for (window, tick) in
                     ticks.into_iter().filter(|(_, tick)| (tick.time_s - now_s()).abs() < 10.0)
                 {
-                    self.ticks.iter().filter(|it| it.0 == window).for_each(|it| _ = it.1.try_send(tick));
+                    self.ticks.iter().filter(|it| it.0 == window).for_each(|it| it.1.offer(tick));
                 }
             }
             Up::NodeLayout(layout) => session.layout = Some(layout),

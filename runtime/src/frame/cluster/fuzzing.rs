@@ -9,7 +9,8 @@ use glam::UVec2;
 
 use super::node::decoder::OrderDecoder;
 use super::wire::{self, Down, Greeting, Identity, Order, PackedPicture, Request, Served, Up};
-use crate::{PixelFormat, Rig};
+use crate::PixelFormat;
+use crate::rig::Rig;
 
 fn decode_as_each_kind(bytes: &[u8]) {
     drop((
@@ -71,6 +72,7 @@ mod tests {
     use super::super::wire::{Delta, WindowOrder};
     use super::*;
     use crate::prelude::*;
+    use crate::rig::Rig;
 
     /// Two frames of two boxes, as both kinds of node would get them.
     fn orders() -> Vec<u8> {

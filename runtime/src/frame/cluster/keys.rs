@@ -14,8 +14,8 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, ServerConfig};
 
-use crate::rig::{Admission, Cluster};
-use crate::{Error, Rig};
+use crate::Error;
+use crate::rig::{Admission, Cluster, Rig};
 
 const AUTHORITY: &str = "authority.pem";
 /// Begins the common name in every certificate. The stem of its file follows.
@@ -156,40 +156,35 @@ fn generate(cluster: &Cluster) -> Result<Vec<(String, String)>, rcgen::Error> {
     Ok(files)
 }
 
-impl Rig {
-    /// Makes the TLS keys of the master and every node in the folder that `keys` names, and returns it.
-    ///
-    /// # Errors
-    /// If the rig names no such folder, or that has files in it already or cannot be written.
-    pub fn make_keys(&self) -> Result<PathBuf, Error> {
-        let Admission::Keys(folder) = self.cluster.admission.clone() else {
-            return Err(Error::new(
-                "the rig names no folder for keys; add `keys = \"keys\"` to its [cluster]",
-            ));
-        };
-        if std::fs::read_dir(&folder).is_ok_and(|mut files| files.next().is_some()) {
-            return Err(Error::new(format!(
-                "{}: it has files in it already; remove it to make new keys for every machine",
-                folder.display()
-            )));
-        }
-        let write = || {
-            let parent = folder.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
-            std::fs::create_dir_all(parent)?;
-            let draft = tempfile::tempdir_in(parent)?;
-            for (name, text) in generate(&self.cluster).map_err(std::io::Error::other)? {
-                let mut options = std::fs::File::options();
-                options
-                    .write(true)
-                    .create_new(true)
-                    .mode(0o600)
-                    .open(draft.path().join(name))?
-                    .write_all(text.as_bytes())?;
-            }
-            std::fs::rename(draft.path(), &folder)
-        };
-        write()
-            .map_err(|cause| Error::new(format!("{}: cannot write the keys: {cause}", folder.display())))?;
-        Ok(folder)
+/// Makes the TLS keys of the master and every node in the folder that `keys` names, and returns it.
+///
+/// # Errors
+/// If the rig names no such folder, or that has files in it already or cannot be written.
+pub fn make_keys(rig: &Rig) -> Result<PathBuf, Error> {
+    let Admission::Keys(folder) = rig.cluster.admission.clone() else {
+        return Err(Error::new("the rig names no folder for keys; add `keys = \"keys\"` to its [cluster]"));
+    };
+    if std::fs::read_dir(&folder).is_ok_and(|mut files| files.next().is_some()) {
+        return Err(Error::new(format!(
+            "{}: it has files in it already; remove it to make new keys for every machine",
+            folder.display()
+        )));
     }
+    let write = || {
+        let parent = folder.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(parent)?;
+        let draft = tempfile::tempdir_in(parent)?;
+        for (name, text) in generate(&rig.cluster).map_err(std::io::Error::other)? {
+            let mut options = std::fs::File::options();
+            options
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(draft.path().join(name))?
+                .write_all(text.as_bytes())?;
+        }
+        std::fs::rename(draft.path(), &folder)
+    };
+    write().map_err(|cause| Error::new(format!("{}: cannot write the keys: {cause}", folder.display())))?;
+    Ok(folder)
 }

@@ -9,13 +9,12 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::net::Listener;
-use crate::Rig;
 use crate::platform::{end_group, tie_to_this_thread};
-use crate::rig::{NodeRig, Start};
+use crate::rig::{NodeRig, Rig, Start};
 use crate::toml_file::TomlFile;
 
 /// A node that reads this line on its standard input ends when that closes, even at the far end of ssh.
-pub(crate) const LIFELINE: &str = "eyepoint: end with this stream";
+pub const LIFELINE: &str = "eyepoint: end with this stream";
 /// Tells a local node a port that the rig left open.
 pub(super) const PORT_VARIABLE: &str = "EYEPOINT_MASTER_PORT";
 const POLL_INTERVAL: Duration = Duration::from_millis(10);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::frame::progress::WindowState;
-use crate::timing::Tick;
+use crate::platform::Tick;
 use crate::{PixelFormat, Span, ViewRecord, WindowRecord};
 
 pub(super) const PROTOCOL: u32 = 2;

@@ -2,6 +2,8 @@
 
 use eyepoint_profiling::now_s;
 
+use crate::frame::Stepping;
+
 const MOST_S: f64 = 0.002;
 /// So much is done whatever the clock says, so that a preempted thread still gives a flight model its heights.
 const LEAST_STEPS: u32 = 128;
@@ -15,8 +17,8 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub fn new(has_fixed_step: bool) -> Self {
-        Self { steps: 0, end_s: (!has_fixed_step).then(|| now_s() + MOST_S) }
+    pub fn new(stepping: Stepping) -> Self {
+        Self { steps: 0, end_s: stepping.follows_clock().then(|| now_s() + MOST_S) }
     }
 
     pub fn spend(&mut self, steps: u32) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::{Articulated, Articulation};
 use glam::DAffine3;
 use rustc_hash::FxHashMap;
 
@@ -14,7 +15,6 @@ use super::{NAME, Outcome};
 use crate::link::motion::Motion;
 use crate::link::{Datagram, HostEntity};
 use crate::{Attitude, Clamp, Earth, Hidden, Model, Pose};
-use eyepoint_scenegraph::{Articulated, Articulation};
 
 const MOST_GENERATIONS: usize = 32;
 const MOST_CHILDREN: usize = 1024;

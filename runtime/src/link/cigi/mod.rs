@@ -22,15 +22,11 @@ use std::collections::HashSet;
 use std::io::Write;
 
 use bevy_ecs::prelude::*;
-use eyepoint_profiling::now_s;
-
-pub(crate) use entities::EntityType;
-pub(crate) use lights::LightComponent;
-
-use super::{Datagram, Protocol};
-use crate::{Frame, Pose};
 use database::Database;
 use entities::Entities;
+pub(crate) use entities::EntityType;
+use eyepoint_profiling::now_s;
+pub(crate) use lights::LightComponent;
 use outbox::Outbox;
 use ownship_watch::OwnshipWatch;
 use requests::Requests;
@@ -39,6 +35,9 @@ use sensors::Sensors;
 use views::HostViews;
 use weather::Weather;
 use wire::{Fault, Outgoing, Packet};
+
+use super::{Datagram, Protocol};
+use crate::{Frame, Pose};
 
 pub(crate) const NAME: &str = "CIGI";
 const TICKS_A_SECOND: f64 = 1e5;
@@ -62,7 +61,6 @@ pub(crate) struct Stage {
     pub lights: Vec<LightComponent>,
     /// Whether entities are smoothed whatever the host's extrapolation flags say.
     pub always_smooths: bool,
-    pub has_fixed_step: bool,
 }
 
 /// Why a packet did not do all that it asked.
@@ -126,7 +124,7 @@ impl Cigi {
             sensors: Sensors::new(world),
             weather: Weather::default(),
             requests: Requests::default(),
-            responder: Responder::new(stage.has_fixed_step, world),
+            responder: Responder::new(world),
             outbox: Outbox::new(Dialect { is_big_endian: true, minor: 3 }),
             ownship_watch: OwnshipWatch::default(),
             has_named_standby: false,

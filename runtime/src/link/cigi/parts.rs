@@ -1,11 +1,11 @@
 //! An entity's articulated parts and components, which move and switch its model's nodes.
 
 use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::{Articulated, Part};
 
 use super::Outcome;
 use super::entities::Entities;
 use super::wire::Packet;
-use eyepoint_scenegraph::{Articulated, Part};
 
 fn change(
     id: u16,

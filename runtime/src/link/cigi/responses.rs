@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
-use eyepoint_scenegraph::QuerySources;
+use eyepoint_scenegraph::{Articulated, QuerySources};
 use glam::DVec3;
 
 use super::budget::Budget;
@@ -13,15 +13,15 @@ use super::requests::{Point, Request, Served};
 use super::sights::Trace;
 use super::views::{HostViews, place_of};
 use super::wire::local;
+use crate::frame::Stepping;
 use crate::{Answer, Earth, Frame, Geodetic, Hit, Model, Pose, Struck, Surroundings, Views, WorldPoses};
-use eyepoint_scenegraph::Articulated;
 
 /// A point this near the box round an entity's origin and models is aboard it.
 const ABOARD_M: f64 = 0.5;
 
 pub(super) struct Responder {
     state: SystemState<(Surroundings<'static, 'static>, WorldPoses<'static, 'static>)>,
-    has_fixed_step: bool,
+    stepping: Stepping,
     /// The number of the host's last message.
     pub host_frame: u32,
     /// Whether a missing message may yet make the entity that a request names.
@@ -44,8 +44,13 @@ pub(super) struct Answers<'a> {
 }
 
 impl Responder {
-    pub fn new(has_fixed_step: bool, world: &mut World) -> Self {
-        Self { state: SystemState::new(world), has_fixed_step, host_frame: 0, awaits_messages: false }
+    pub fn new(world: &mut World) -> Self {
+        Self {
+            state: SystemState::new(world),
+            stepping: *world.resource(),
+            host_frame: 0,
+            awaits_messages: false,
+        }
     }
 
     pub fn begin<'a>(
@@ -66,7 +71,7 @@ impl Responder {
             views,
             frame_bits: if outbox.dialect.minor >= 2 { (self.host_frame as u8) << 4 } else { 0 },
             awaits_messages: self.awaits_messages,
-            budget: Budget::new(self.has_fixed_step),
+            budget: Budget::new(self.stepping),
             outbox,
         }
     }

@@ -1,7 +1,7 @@
 //! Follows lines of sight a piece at a time, and writes a response for each surface that they meet.
 
 use bevy_ecs::prelude::*;
-use eyepoint_scenegraph::Segment;
+use eyepoint_scenegraph::{Articulated, Segment};
 use glam::DVec3;
 
 use super::placement::Placement;
@@ -10,7 +10,6 @@ use super::responses::{Answers, material_code, normal_deg, within};
 use super::wire::forward_right_down;
 use crate::link::HostEntity;
 use crate::{AlphaMode, Answer, Attitude, Hit, Material, Pose, Struck};
-use eyepoint_scenegraph::Articulated;
 
 /// Terrain is searched this far at a time, so that no ray overruns the budget by much.
 const PIECE_M: f64 = 5000.0;

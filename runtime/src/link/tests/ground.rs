@@ -42,7 +42,7 @@ pub(super) fn airfield(link: &Link) -> DryRun {
         world.resource_mut::<QuerySources>().terrain =
             Some(Quadtree::new(&terrain.0, Earth::default(), Vec::new()).query_source());
         world.insert_resource(terrain);
-        NativeFdm::new(vec![ownship], link, true, world)
+        NativeFdm::new(vec![ownship], link, world)
     })
 }
 

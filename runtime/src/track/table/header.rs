@@ -3,7 +3,8 @@
 use csv::{ByteRecord, ReaderBuilder};
 
 use super::super::rows::shown;
-use super::columns::{Meaning, Quantity, Quantity::*, Tag, Unit};
+use super::columns::Quantity::*;
+use super::columns::{Meaning, Quantity, Tag, Unit};
 use super::writers::{Signs, Writer};
 
 /// Of the columns that could give one quantity, only the best are read.

@@ -7,12 +7,13 @@ mod numbers;
 mod times;
 mod writers;
 
+use body::{Body, Cells};
+use columns::Quantity::*;
+use columns::{Tag, Unit};
+use header::Header;
 pub(crate) use header::names_a_time_or_place;
 
 use super::rows::{self, Datum, HeadingKind, Recording, Row};
-use body::{Body, Cells};
-use columns::{Quantity::*, Tag, Unit};
-use header::Header;
 
 /// What Garmin and others write for no fix, without spaces and in small letters.
 const NO_FIX: [&str; 7] = ["0", "nosoln", "nofix", "none", "no", "invalid", "false"];

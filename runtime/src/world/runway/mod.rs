@@ -3,14 +3,13 @@
 mod lights;
 mod markings;
 
-use eyepoint_scenegraph::Level;
+use eyepoint_scenegraph::{Level, Pavement};
 use glam::{DMat3, DVec2};
 
 use crate::prelude::*;
 use crate::procedural::noise::grain;
 use crate::procedural::{asphalt, material, mesh, painted, patch, shaded};
 use crate::{Error, LightPoint};
-use eyepoint_scenegraph::Pavement;
 
 /// Beside the pavement, and beyond its ends, the ground is level for this far.
 const STRIP_M: f64 = 60.0;
@@ -101,25 +100,18 @@ impl Runway {
     }
 }
 
-impl App {
-    /// Adds a runway's pavement, markings and lights, and flattens the terrain under it. Insert any
-    /// [`Earth`] or [`Terrain`] first.
-    ///
-    /// Its children are named `runway lights`, `approach lights` and `papi`. To dim them, give them
-    /// another [`MaterialData::lights`].
-    ///
-    /// # Errors
-    /// If a field is outside its range, or the thresholds are not 100 m to 20 km apart.
-    pub fn add_runway(&mut self, runway: &Runway) -> Result<Entity, Error> {
-        if self.world().contains_resource::<Terrain>() {
-            self.world_mut().init_resource::<Earth>();
+impl Runway {
+    /// Spawns its pavement, markings and lights, and returns their parent.
+    pub fn spawn(&self, app: &mut AppBuilder) -> Result<Entity, Error> {
+        if app.world().contains_resource::<Terrain>() {
+            app.world_mut().init_resource::<Earth>();
         }
-        let earth = self.world().get_resource::<Earth>().cloned();
-        runway.check(earth.as_ref()).map_err(Error::new)?;
-        let (pose, footprint) = runway.site(earth.as_ref());
-        let entity = self.spawn((pose, footprint, runway.pavement()));
-        let paved_m = runway.pavement().half_m.as_vec2() * 2.0;
-        let (half_m, width_m) = (runway.length_m() as f32 / 2.0, runway.width_m as f32);
+        let earth = app.world().get_resource::<Earth>().cloned();
+        self.check(earth.as_ref()).map_err(Error::new)?;
+        let (pose, footprint) = self.site(earth.as_ref());
+        let entity = app.spawn((pose, footprint, self.pavement()));
+        let paved_m = self.pavement().half_m.as_vec2() * 2.0;
+        let (half_m, width_m) = (self.length_m() as f32 / 2.0, self.width_m as f32);
         let level_at =
             |position: DVec3| DQuat::from_mat3(&Level::at(position, earth.as_ref()).world_from_level);
         let heading_deg =
@@ -127,14 +119,13 @@ impl App {
         let tens = |turn_deg: f64| {
             format!("{:02}", (((heading_deg + turn_deg) / 10.0).round() as u32 + 35) % 36 + 1)
         };
-        let numbers = runway.numbers.clone().unwrap_or_else(|| [0.0, 180.0].map(tens));
+        let numbers = self.numbers.clone().unwrap_or_else(|| [0.0, 180.0].map(tens));
 
-        let grass = painted(self, 24.0, markings::grass);
-        let worn =
-            painted(self, 9.0, |at| shaded(Color::srgb(238, 238, 232), 0.72 + 0.4 * grain(at, 128, 7)));
+        let grass = painted(app, 24.0, markings::grass);
+        let worn = painted(app, 9.0, |at| shaded(Color::srgb(238, 238, 232), 0.72 + 0.4 * grain(at, 128, 7)));
         let layers = [
             (patch(0.0, 0.0, width_m + 2.0 * STRIP_M as f32 - 20.0, 2.0 * (half_m + STRIP_M as f32)), grass),
-            (patch(0.0, 0.0, paved_m.x, paved_m.y), asphalt(self)),
+            (patch(0.0, 0.0, paved_m.x, paved_m.y), asphalt(app)),
             (markings::paint(half_m, width_m, &numbers), worn),
             (
                 markings::tyre_marks(half_m),
@@ -142,24 +133,24 @@ impl App {
             ),
         ];
         for (level, (shape, look)) in [1, 3, 4, 5].into_iter().zip(layers) {
-            let parts = (mesh(self, shape), material(self, look.with_decal_level(level)), ChildOf(entity));
-            self.spawn(parts);
+            let parts = (mesh(app, shape), material(app, look.with_decal_level(level)), ChildOf(entity));
+            app.spawn(parts);
         }
 
-        let glow = material(self, MaterialData::lights(runway.brightness));
+        let glow = material(app, MaterialData::lights(self.brightness));
         let mut add = |name: &'static str, local: Pose, lights: Vec<LightPoint>| {
-            let lights = self.assets().add_lights(&lights).expect("the runway has been checked");
-            self.spawn((Name::new(name), local, lights, glow.clone(), ChildOf(entity)));
+            let lights = app.assets().add_lights(&lights).expect("the runway has been checked");
+            app.spawn((Name::new(name), local, lights, glow.clone(), ChildOf(entity)));
         };
         for (end, turn_deg) in [0.0, 180.0].into_iter().enumerate() {
-            // Each end's lights are laid out from its threshold, facing down the runway.
+            // Each end's lights are laid out from its threshold, facing down the self.
             let turned = Pose::IDENTITY.with_attitude_deg(turn_deg, 0.0, 0.0);
             let threshold = Pose::at(turned.forward() * -f64::from(half_m)).with_rotation(turned.rotation);
             add("runway lights", threshold, lights::runway(2.0 * half_m, width_m));
-            if runway.approach_lights[end] {
+            if self.approach_lights[end] {
                 add("approach lights", threshold, lights::approach());
             }
-            if let Some(path_deg) = runway.papi_deg[end] {
+            if let Some(path_deg) = self.papi_deg[end] {
                 // Its angles count from the true horizon, however the runway slopes.
                 let local = threshold.position
                     + threshold.forward() * lights::papi_range_m(path_deg).min(half_m.into());

@@ -190,10 +190,10 @@ fn the_built_in_flight_is_repeatable_and_runs_on_across_its_seams() {
                view.centre = { viewport = [0.33333, 0, 0.33334, 1] }\n\
                view.right = { viewport = [0.66667, 0, 0.33333, 1], heading_deg = 60 }";
     let [once, again] = [(); 2].map(|()| {
-        let mut studio = Studio::new(rig);
-        studio.app.add_scene(Scene::built_in_flight());
-        studio.step(4);
-        [0, 3].map(|frame| studio.picture(frame))
+        let desk = Desk::new();
+        desk.write("rig.toml", format!("version = 1\n{rig}"));
+        desk.run("run --rig rig.toml --headless --frames 4 --capture out").succeeded();
+        [0, 3].map(|frame| open(&desk.path(&format!("out/main-00000{frame}.png"))))
     });
     assert!(once == again);
     for picture in &once {

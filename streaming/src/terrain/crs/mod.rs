@@ -5,14 +5,13 @@ mod keys;
 mod method;
 mod wkt;
 
+use epsg::Datum;
 use glam::DVec2;
-use proj4rs::Proj;
-
 pub(super) use keys::GeoKeys;
+use proj4rs::Proj;
 pub(super) use wkt::Wkt;
 
 use super::raster::Place;
-use epsg::Datum;
 
 /// A datum that is this near WGS84, as NAD83, ETRS89 and GDA2020 are, is taken for it.
 const NEGLIGIBLE_SHIFT_M: f64 = 3.0;

@@ -14,16 +14,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::{DAffine2, UVec2};
-use parking_lot::Mutex;
-use tiff::tags::Tag;
-
 pub(super) use colors::imagery;
-
-use super::raster::{Header, Raster, Window};
+use glam::{DAffine2, UVec2};
 use image::{Image, Lines};
 use metadata::Metadata;
+use parking_lot::Mutex;
 use placement::{Placement, Tags};
+use tiff::tags::Tag;
+
+use super::raster::{Header, Raster, Window};
 
 /// About how many samples are read at once.
 const SHEET_SAMPLES: u32 = 1 << 20;

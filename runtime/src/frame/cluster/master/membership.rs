@@ -4,19 +4,17 @@ use eyepoint_profiling::{now_s, span_between, stall};
 use eyepoint_scenegraph::{PreCullStage, TextureData};
 
 use super::{Joined, Master, RemoteNode};
-use crate::frame::actors::Halt;
 use crate::frame::cluster::connection::Session;
 use crate::frame::cluster::manifest::AssetManifest;
 use crate::frame::cluster::wire::{NodeLayout, printable};
-use crate::frame::each_window;
-use crate::frame::frame_loop::{FrameLoop, running};
 use crate::frame::layouts::Layouts;
 use crate::frame::progress::WindowState;
-use crate::frame::render_threads::RenderThreads;
+use crate::frame::queues::WindowQueues;
 use crate::frame::stages::Packet;
 use crate::frame::watchdog::patience_s;
-use crate::rig::{Mode, Start};
-use crate::{Error, Rig, Stage};
+use crate::frame::{Stepping, each_window};
+use crate::rig::{Mode, Rig, Start};
+use crate::{Error, Stage};
 
 /// A few heartbeats. The lock's own deadline usually comes first, but needs a partner that waits.
 const SILENT_AFTER_S: f64 = 0.15;
@@ -29,7 +27,7 @@ impl Master {
     /// Takes in what the nodes have said, and what their silence says. With a fixed step, losing one is an error.
     pub fn look(
         &mut self,
-        render_threads: &mut RenderThreads,
+        queues: &mut WindowQueues,
         rig: &Rig,
         layouts: &mut Layouts,
         stage: &mut PreCullStage,
@@ -39,7 +37,7 @@ impl Master {
             self.admission.identity.lock().rig.clone_from(&rig.cluster.fingerprint);
         }
         for remote in &mut self.nodes {
-            let layout = remote.look(render_threads, &mut self.manifest, rig, self.fixed_step)?;
+            let layout = remote.look(queues, &mut self.manifest, rig, self.stepping)?;
             let (connection, name) = (remote.connection.clone(), remote.rig.name.clone());
             if !remote.is_accounted_for && now_s() - self.started_s > MISSED_AFTER_S {
                 log::warn!(
@@ -65,10 +63,11 @@ impl Master {
                     .as_mut()
                     .filter(|_| remote.rig.mode == Mode::Replica)
                     .map(|it| it.everything(&stage.world));
-                remote.joined =
-                    Some(Joined { session, backlog, is_member: self.fixed_step, ..Joined::default() });
+                // A live node must first show that it keeps up.
+                let is_member = self.stepping.waits_for_data();
+                remote.joined = Some(Joined { session, backlog, is_member, ..Joined::default() });
                 remote.is_accounted_for = true;
-                render_threads.set_members(connection.windows, self.fixed_step);
+                queues.set_members(connection.windows, is_member);
                 self.manifest.join(connection.node);
             }
         }
@@ -76,7 +75,7 @@ impl Master {
     }
 
     /// Takes a node into the lock once it has drawn a frame outside it in good time.
-    pub fn note(&mut self, packet: &Packet, render_threads: &mut RenderThreads) {
+    pub fn note(&mut self, packet: &Packet, queues: &mut WindowQueues) {
         let Some((node, record)) = packet.node.filter(|_| packet.record.drawn) else { return };
         let RemoteNode { joined: Some(joined), connection, rig, .. } = &mut self.nodes[node] else { return };
         joined.last_drawn = Some(packet.frame);
@@ -85,7 +84,7 @@ impl Master {
         if !rig.locked || joined.is_member || joined.is_silent || record.locked || !is_its_last {
             return;
         }
-        joined.slow_frames = if render_threads.would_keep_up(took_s) { 0 } else { joined.slow_frames + 1 };
+        joined.slow_frames = if queues.would_keep_up(took_s) { 0 } else { joined.slow_frames + 1 };
         if joined.slow_frames == SLOW_FOR_GOOD {
             log::warn!(
                 "node `{}` takes {:.0} ms a frame, so it stays out of the frame lock; lighten its views, or raise `lock_deadline_ms` in the rig's [timing]",
@@ -95,7 +94,7 @@ impl Master {
         } else if joined.slow_frames == 0 {
             log::info!("node `{}` is in the frame lock, from frame {}", rig.name, packet.frame + 1);
             joined.is_member = true;
-            render_threads.set_members(connection.windows, true);
+            queues.set_members(connection.windows, true);
         }
     }
 
@@ -140,7 +139,7 @@ impl Master {
         self.manifest.heeded = self
             .nodes
             .iter()
-            .filter(|_| !self.fixed_step)
+            .filter(|_| self.stepping.follows_clock())
             .filter(is_heeded)
             .map(|it| 1 << it.connection.node)
             .sum();
@@ -156,18 +155,18 @@ impl Master {
     }
 
     /// Whether the nodes that draw any of `windows` have joined, but for the optional ones.
-    fn have_joined(&self, windows: u64, waited_s: f64, watchdog_s: f64) -> Result<bool, Error> {
+    pub fn have_joined(&self, windows: u64, waited_s: f64) -> Result<bool, Error> {
         let is_awaited = |it: &&RemoteNode| {
             it.joined.is_none() && !it.rig.is_optional && it.connection.windows & windows != 0
         };
         let mut have_joined = true;
         for RemoteNode { rig, failure, .. } in self.nodes.iter().filter(is_awaited) {
             // A local process may be compiling shaders, and its own watchdog ends it if it hangs.
-            let limit_s = if rig.start == Start::Local { patience_s(watchdog_s) } else { watchdog_s };
+            let limit_s =
+                if rig.start == Start::Local { patience_s(self.watchdog_s) } else { self.watchdog_s };
             let how = (waited_s > limit_s).then(|| format!("has not joined at {}", self.address));
             match failure.get().cloned().or(how) {
-                Some(how) if self.fixed_step => return Err(needed(&rig.name, &how)),
-                Some(_) => {}
+                Some(how) => self.stepping.tolerate(|| needed(&rig.name, &how))?,
                 None => have_joined = false,
             }
         }
@@ -185,46 +184,45 @@ impl RemoteNode {
     /// Returns a new layout, with its session and machine.
     fn look(
         &mut self,
-        render_threads: &mut RenderThreads,
+        queues: &mut WindowQueues,
         manifest: &mut AssetManifest,
         rig: &Rig,
-        fixed_step: bool,
+        stepping: Stepping,
     ) -> Result<Option<(u32, String, NodeLayout)>, Error> {
         let (connection, name, now_s) = (&self.connection, &self.rig.name, now_s());
         let silent_after_s = SILENT_AFTER_S.max(rig.timing.lock_deadline_s);
         let is_hopeless = |session: &&Session| {
-            let is_stuck = session
-                .flights
-                .front()
-                .is_some_and(|it| now_s - it.record.network.start_s > rig.timing.watchdog_s);
+            let is_stuck = session.flights.front().is_some_and(|it| {
+                now_s - it.record.network.start_s > stepping.patience_s(rig.timing.watchdog_s)
+            });
             // Its own watchdog times those stages, and knows whether it is compiling shaders.
             let mut stalls = session.states.iter().flat_map(|it| it.1.stall);
             let is_stuck =
                 is_stuck && !stalls.any(|it| matches!(it.stage, Stage::Cull | Stage::Dispatch | Stage::Gpu));
-            now_s - session.heard_s > silent_after_s + GIVEN_UP_AFTER_S || is_stuck && !fixed_step
+            now_s - session.heard_s > silent_after_s + GIVEN_UP_AFTER_S || is_stuck
         };
         let hopeless = connection.session.lock().as_ref().filter(is_hopeless).map(|it| it.id);
         hopeless.inspect(|&session| connection.end(session));
         let mut session = connection.session.lock();
         if self.joined.take_if(|joined| session.as_ref().is_none_or(|it| it.id != joined.session)).is_some() {
-            render_threads.set_members(connection.windows, false);
+            queues.set_members(connection.windows, false);
             manifest.leave(connection.node);
-            if fixed_step && !self.rig.is_optional {
-                return Err(needed(name, "has been lost"));
+            if !self.rig.is_optional {
+                stepping.tolerate(|| needed(name, "has been lost"))?;
             }
             log::warn!("node `{name}` has been lost; the rest go on until it joins again");
         }
         let Some(session) = session.as_mut() else { return Ok(None) };
         session.holds.drain(..).for_each(|id| manifest.note_held(connection.node, id));
-        if let Some(joined) = self.joined.as_mut().filter(|_| !fixed_step) {
+        if let Some(joined) = self.joined.as_mut().filter(|_| stepping.follows_clock()) {
             let was_silent =
                 std::mem::replace(&mut joined.is_silent, now_s - session.heard_s > silent_after_s);
             if joined.is_member
-                && (joined.is_silent || render_threads.members() & connection.windows != connection.windows)
+                && (joined.is_silent || queues.members() & connection.windows != connection.windows)
             {
                 log::warn!("node `{name}` is late or silent, and leaves the frame lock until it keeps up");
                 joined.is_member = false;
-                render_threads.set_members(connection.windows, false);
+                queues.set_members(connection.windows, false);
             }
             self.present_s = session.heard_s;
             if joined.is_silent && !was_silent {
@@ -256,20 +254,5 @@ fn follow_layout(
                 layouts.reshape_views(rig, window, stage);
             }
         }
-    }
-}
-
-impl FrameLoop {
-    /// A live run waits only for the nodes whose pictures may not be dropped, and takes the rest in as they come.
-    pub(in crate::frame) fn wait_for_nodes(&mut self) -> Result<(), Halt> {
-        let held = running(&mut self.handles)?.readbacks.held_windows(0, &self.passes);
-        let windows = if self.options.fixed_step { u64::MAX } else { held };
-        let (start_s, watchdog_s) = (now_s(), self.rig.timing.watchdog_s);
-        self.wait_until(|handles| {
-            handles
-                .master
-                .as_ref()
-                .map_or(Ok(true), |it| it.have_joined(windows, now_s() - start_s, watchdog_s))
-        })
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use eyepoint_profiling::now_s;
 use eyepoint_scenegraph::replica::Backlog;
-use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Content, OverlayList, PreCullStage};
+use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Content, OverlayList};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -20,14 +20,14 @@ use super::net::{Lane, Listener};
 use super::pack::{Packer, PendingOrder};
 use super::supervisor::{NodeSupervisor, TIME_TO_END};
 use super::wire::Down;
+use crate::Error;
 use crate::frame::actors::Actors;
 use crate::frame::each_window;
-use crate::frame::render_threads::RenderThreads;
-use crate::frame::stages::CullStage;
+use crate::frame::frame_loop::{OutputSetup, RemoteWindows, Stepping};
+use crate::frame::output::OutputContext;
+use crate::frame::queues::WindowQueues;
 use crate::platform::Placement;
-use crate::rig::{Admission, Mode, NodeRig, Start};
-use crate::timing::Tick;
-use crate::{Error, Options, Rig};
+use crate::rig::{Admission, Mode, NodeRig, Rig, Start};
 
 /// What the frame loop knows of a node that has joined and said how it draws.
 #[derive(Default)]
@@ -72,34 +72,26 @@ pub(in crate::frame) struct Master {
     /// This frame's changes, as the replicas that are in step all get them.
     fresh: Option<Vec<u8>>,
     compression: Option<Compression>,
-    fixed_step: bool,
+    stepping: Stepping,
+    watchdog_s: f64,
     address: String,
     started_s: f64,
     /// Dropping the first stops the nodes that were started, and the second closes when they have ended.
     supervisors: (Option<flume::Sender<()>>, flume::Receiver<()>),
 }
 
-pub(in crate::frame) struct MasterParts<'a> {
-    pub asset_server: Arc<AssetServer>,
-    pub ticks: Vec<(usize, flume::Sender<Tick>)>,
-    /// What its textures are decoded to.
-    pub compression: Option<Compression>,
-    pub render_threads: &'a RenderThreads,
-    pub cull: &'a dyn Fn() -> CullStage,
-}
-
 impl Master {
-    pub fn start(
-        rig: &Rig,
-        options: &Options,
-        parts: MasterParts,
-        stage: &mut PreCullStage,
-        actors: &mut Actors,
-    ) -> Result<Self, Error> {
+    pub fn start(setup: &mut OutputSetup) -> Result<Self, Error> {
+        let OutputSetup { context: OutputContext { rig, stage, queues, .. }, options, actors, remote: parts } =
+            setup;
+        let assets =
+            parts.assets.take().ok_or_else(|| Error::new("a run can have only one master of its nodes"))?;
+        let asset_server = AssetServer::start(assets, actors)?;
         let mut cluster = rig.cluster.clone();
         let (net, (supervisors, stop)) =
             (Listener::open(&mut cluster).map_err(Error::new)?, flume::bounded(0));
-        let nodes = (0..cluster.nodes.len()).map(|node| RemoteNode::start(rig, node, &net, &parts, actors));
+        let nodes = (0..cluster.nodes.len())
+            .map(|node| RemoteNode::start(rig, node, &net, (parts, queues, &asset_server), actors));
         let mut nodes = nodes.collect::<Result<Vec<_>, _>>()?;
         let admission = Arc::new(AdmissionActor::new(
             rig,
@@ -139,12 +131,13 @@ impl Master {
             net,
             admission,
             rig_text,
-            manifest: AssetManifest::new(parts.asset_server, nodes.len()),
+            manifest: AssetManifest::new(asset_server, nodes.len()),
             nodes,
             panels: FxHashMap::default(),
             fresh: None,
             compression: parts.compression,
-            fixed_step: options.fixed_step,
+            stepping: Stepping::of(options),
+            watchdog_s: rig.timing.watchdog_s,
             address: cluster.connect,
             started_s: now_s(),
             supervisors: (Some(supervisors), kept),
@@ -182,22 +175,22 @@ impl RemoteNode {
         rig: &Rig,
         node: usize,
         net: &Listener,
-        parts: &MasterParts,
+        (parts, queues, asset_server): (&RemoteWindows, &WindowQueues, &Arc<AssetServer>),
         actors: &mut Actors,
     ) -> Result<Self, Error> {
         let (keys, windows, (returns, lock)) = (
             rig.cluster.nodes[node].clone(),
             rig.windows_on(Some(node)),
-            parts.render_threads.ends_for_a_node(),
+            (queues.returns(), queues.lock().cloned()),
         );
-        let ticks = parts.ticks.iter().filter(|it| windows >> it.0 & 1 != 0).cloned().collect();
+        let ticks = parts.retraces_in.iter().filter(|it| windows >> it.0 & 1 != 0).cloned().collect();
         let connection =
             NodeConnection::open(net.link(&keys.name), (node, &keys.name), windows, returns, ticks)
                 .map_err(Error::new)?;
         let on_the_frame_path = Placement { cpu: None, realtime: rig.timing.realtime };
         let name = |job: &str| format!("{job} {}", keys.name);
         let culled = each_window(windows).filter(|_| keys.mode == Mode::RemoteDraw);
-        let mut packer = Packer::new(culled.map(|window| (window, (parts.cull)())).collect());
+        let mut packer = Packer::new(culled.map(|window| (window, parts.cull.fresh())).collect());
         let ((pending_orders, to_pack), (packed, to_send), own) =
             (flume::unbounded(), flume::unbounded(), connection.clone());
         actors.spawn(name("pack"), on_the_frame_path, move |heartbeat| {
@@ -221,7 +214,7 @@ impl RemoteNode {
                 Ok(())
             })?;
         }
-        let (own, asset_server) = (connection.clone(), parts.asset_server.clone());
+        let (own, asset_server) = (connection.clone(), asset_server.clone());
         actors.spawn(name("serve"), Placement::default(), move |_| {
             own.do_deferred_work(&asset_server);
             Ok(())

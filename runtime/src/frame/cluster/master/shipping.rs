@@ -10,7 +10,7 @@ use crate::Frame;
 use crate::frame::cluster::pack::PendingOrder;
 use crate::frame::cluster::wire::Order;
 use crate::frame::each_window;
-use crate::frame::render_threads::RenderThreads;
+use crate::frame::queues::WindowQueues;
 use crate::frame::stages::Packet;
 
 /// A live frame takes this many entities of a snapshot, which costs it about a millisecond.
@@ -20,14 +20,14 @@ const DUE_SLACK_S: f64 = 0.002;
 
 impl Master {
     /// The nodes' windows that are to draw this frame. A node that is behind is sent nothing, so nothing piles up.
-    pub fn due(&mut self, render_threads: &RenderThreads, time_s: f64) -> u64 {
+    pub fn due(&mut self, queues: &WindowQueues, time_s: f64) -> u64 {
         let mut due = 0;
         for remote in &mut self.nodes {
             let Some(joined) = remote.joined.as_mut().filter(|it| !it.is_silent) else { continue };
-            if each_window(remote.connection.windows).all(|window| render_threads.can_take(window))
+            if each_window(remote.connection.windows).all(|window| queues.can_take(window))
                 && time_s + DUE_SLACK_S >= joined.next_due_s
             {
-                let interval_s = remote.rig.rate_hz.filter(|_| !self.fixed_step).map_or(0.0, f64::recip);
+                let interval_s = self.stepping.due_s(remote.rig.rate_hz.map_or(0.0, f64::recip));
                 joined.next_due_s = (joined.next_due_s + interval_s).max(time_s + interval_s / 2.0);
                 due |= remote.connection.windows;
             }
@@ -64,7 +64,7 @@ impl Master {
             let entities = joined.entities(
                 stage,
                 &mut self.fresh,
-                if self.fixed_step || is_held { usize::MAX } else { SNAPSHOT_SLICE },
+                if is_held { usize::MAX } else { self.stepping.quota(SNAPSHOT_SLICE) },
             );
             let order = Order {
                 frame: first.frame,

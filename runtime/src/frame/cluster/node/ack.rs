@@ -9,11 +9,11 @@ use parking_lot::Mutex;
 use super::uplink::Uplink;
 use crate::frame::cluster::net::Lane;
 use crate::frame::cluster::wire::{self, Done, PIECE_BYTES, PictureName, Up};
-use crate::frame::stages::Packet;
+use crate::frame::stages::{Packet, SwapBarrier};
 use crate::{Readback, Span};
 
 /// An order's packets share it. When the last lets go, drawn or not, the master is answered.
-pub(in crate::frame) struct FrameAck {
+pub(super) struct FrameAck {
     uplink: Arc<Uplink>,
     serial: u64,
     has_barrier: bool,
@@ -32,21 +32,22 @@ impl FrameAck {
         let done = Mutex::new(Done { serial, apply, ..Done::default() });
         Arc::new(Self { uplink: uplink.clone(), serial, has_barrier, undrawn: windows.into(), done })
     }
+}
 
-    /// The GPU has finished one of its windows.
-    pub fn arrive(&self) {
+impl SwapBarrier for FrameAck {
+    fn arrive(&self) {
         if self.undrawn.fetch_sub(1, Ordering::AcqRel) == 1 && self.has_barrier {
             self.uplink.send(Lane::Barrier, &Up::Ready(self.serial));
         }
     }
 
-    pub fn wait_for_the_others(&self) {
+    fn wait_for_the_others(&self) {
         if self.has_barrier {
             self.uplink.wait_for_go(self.serial);
         }
     }
 
-    pub fn report(&self, packet: &Packet) {
+    fn report(&self, packet: &Packet) {
         self.done.lock().windows.push((packet.window, packet.record, packet.views.clone()));
     }
 }

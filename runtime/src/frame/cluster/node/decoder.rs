@@ -4,23 +4,11 @@ use std::sync::Arc;
 
 use eyepoint_render::WindowSetup;
 use eyepoint_scenegraph::replica::{ListReader, Replica, Sound};
-use eyepoint_scenegraph::{
-    CullIndex, DisplayList, Fetch, FrameWork, Mirror, Place, PreCullStage, TextureData,
-};
-use glam::UVec2;
+use eyepoint_scenegraph::{CullIndex, DisplayList, Fetch, FrameWork, Mirror, PreCullStage, TextureData};
 use rustc_hash::FxHashMap;
 
 use crate::frame::cluster::wire::{self, Delta, Order, WindowOrder};
-
-/// One window's part of an order.
-pub(crate) struct Drawing {
-    pub window: usize,
-    pub size_px: UVec2,
-    /// One for each of its sub-views.
-    pub lists: Vec<DisplayList>,
-    pub work: FrameWork,
-    pub reads: Vec<Place>,
-}
+use crate::frame::frame_loop::Drawing;
 
 /// What one session has sent so far. An error says what is wrong, and the session cannot go on after it.
 pub(crate) struct OrderDecoder {

@@ -11,18 +11,18 @@ use std::time::Duration;
 
 use eyepoint_profiling::now_s;
 
-pub(in crate::frame) use self::ack::FrameAck;
 use self::cache::Cache;
+use self::session::NodeLoop;
 use self::uplink::{SessionRouter, Uplink};
 use super::net::{Lane, Net};
 use super::supervisor::PORT_VARIABLE;
 use super::wire::{Greeting, HELLO_KEY, Identity, Up, Welcome, printable};
 use crate::frame::actors::{Halt, POLL_INTERVAL};
-use crate::frame::frame_loop::FrameLoop;
-use crate::rig::Admission;
-use crate::signals::Interrupt;
+use crate::frame::frame_loop::DrivenLoop;
+use crate::platform::Interrupt;
+use crate::rig::{Admission, Rig};
 use crate::toml_file::choose;
-use crate::{Error, Options, Rig, Threads};
+use crate::{Error, Options, Threads};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(1);
 const PUZZLED_AFTER_S: f64 = 3.0;
@@ -34,7 +34,7 @@ struct Node {
     router: Arc<SessionRouter>,
     cache: Arc<Cache>,
     /// Its windows stay open from one master to the next.
-    frame_loop: Option<FrameLoop>,
+    frame_loop: Option<NodeLoop>,
 }
 
 /// Runs the rig's node of that name, as `eyepoint node` does, until a signal comes or a window is closed.
@@ -44,7 +44,6 @@ struct Node {
 /// # Errors
 /// If the rig has no such node, its first master refuses it, or its windows cannot be opened or drawn.
 pub fn run_node(mut rig: Rig, name: &str, headless: bool) -> Result<(), Error> {
-    crate::cli::log_to_stderr();
     let place = rig.cluster.find(name).map_err(Error::new)?;
     rig.here = Some(place);
     let mut cluster = rig.cluster.clone();
@@ -67,7 +66,7 @@ pub fn run_node(mut rig: Rig, name: &str, headless: bool) -> Result<(), Error> {
             break halt;
         }
     };
-    let closed = node.frame_loop.map_or(Ok(()), |mut frame_loop| frame_loop.close(true));
+    let closed = node.frame_loop.map_or(Ok(()), |it| it.driven.close());
     node.net.close();
     if let Halt::Failed(error) = halt { Err(error) } else { closed }
 }
@@ -79,8 +78,7 @@ impl Node {
             (self.frame_loop.is_none().then(Interrupt::catch), now_s() + PUZZLED_AFTER_S);
         let mut last_refusal = String::new();
         loop {
-            let identity =
-                Identity::of(self.frame_loop.as_ref().map_or(&self.rig, |frame_loop| &frame_loop.rig));
+            let identity = Identity::of(self.frame_loop.as_ref().map_or(&self.rig, |it| it.driven.rig()));
             let (hello, asked_s) = (serde_json::to_vec(&identity).expect("all keys are strings"), now_s());
             let answer = self.net.ask(HELLO_KEY, hello, TIME_TO_ANSWER, || true);
             let doubt = match answer.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
@@ -116,7 +114,7 @@ impl Node {
                 puzzled_s = f64::INFINITY;
             }
             match &mut self.frame_loop {
-                Some(frame_loop) => frame_loop.idle(POLL_INTERVAL)?,
+                Some(frame_loop) => frame_loop.driven.idle(POLL_INTERVAL)?,
                 None if interrupt.as_ref().is_some_and(Interrupt::came) => return Err(Halt::Asked),
                 None => std::thread::sleep(POLL_INTERVAL),
             }
@@ -138,7 +136,7 @@ impl Node {
     }
 
     /// The windows that are open, unless this master runs in another way than the last.
-    fn frame_loop_for(&mut self, welcome: &Welcome) -> Result<&mut FrameLoop, Halt> {
+    fn frame_loop_for(&mut self, welcome: &Welcome) -> Result<&mut NodeLoop, Halt> {
         // One thread could not hold all its windows at the barrier.
         let threads = choose(&welcome.threads, "threads", &Threads::WORDS)
             .ok()
@@ -150,18 +148,15 @@ impl Node {
             escape_quits: false,
             ..Options::default()
         };
-        if let Some(mut frame_loop) = self.frame_loop.take_if(|frame_loop| frame_loop.options != options) {
+        if let Some(NodeLoop { driven, .. }) = self.frame_loop.take_if(|it| *it.driven.options() != options) {
             // It may have reloaded them.
-            (self.rig.views, self.rig.cluster) =
-                (frame_loop.rig.views.clone(), frame_loop.rig.cluster.clone());
-            frame_loop.close(true)?;
+            (self.rig.views, self.rig.cluster) = (driven.rig().views.clone(), driven.rig().cluster.clone());
+            driven.close()?;
         }
-        let frame_loop =
-            self.frame_loop.take().map_or_else(|| FrameLoop::start(self.rig.clone(), options), Ok)?;
+        let start = || DrivenLoop::start(self.rig.clone(), options).map(NodeLoop::new);
+        let frame_loop = self.frame_loop.take().map_or_else(start, Ok)?;
         let frame_loop = self.frame_loop.insert(frame_loop);
-        if frame_loop.actors.interrupt.is_none() {
-            frame_loop.catch_signals();
-        }
+        frame_loop.driven.catch_signals();
         Ok(frame_loop)
     }
 }

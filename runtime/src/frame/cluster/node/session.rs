@@ -5,24 +5,24 @@ use std::time::Duration;
 
 use eyepoint_profiling::{Stopwatch, now_s};
 use eyepoint_scenegraph::replica::Replica;
-use eyepoint_scenegraph::{AssetId, CullIndex, DisplayList, Portion, PreCullStage, SubViewKind};
+use eyepoint_scenegraph::{AssetId, DisplayList, Portion};
 use eyepoint_streaming::Ticket;
 use glam::Vec2;
 
 use super::ack::{FrameAck, ReturnedPicture};
 use super::cache::Cache;
-use super::decoder::{Drawing, OrderDecoder};
+use super::decoder::OrderDecoder;
 use super::uplink::Uplink;
+use crate::Color;
 use crate::frame::actors::{Halt, POLL_INTERVAL};
 use crate::frame::cluster::net::Lane;
 use crate::frame::cluster::wire::{self, MOST_ORDER_BYTES, NodeLayout, Order, Up};
 use crate::frame::each_window;
-use crate::frame::frame_loop::{FrameLoop, running};
+use crate::frame::frame_loop::{Drawing, DrivenLoop};
 use crate::frame::inject::Stage;
-use crate::frame::stages::Packet;
+use crate::frame::output::OutputContext;
 use crate::platform::Placement;
 use crate::timing::Plan;
-use crate::{Color, Frame, Input};
 
 /// While assets are on their way, it looks this often for those that have come.
 const LOOK_FOR_ASSETS: Duration = Duration::from_millis(2);
@@ -59,30 +59,52 @@ impl NodeSession<'_> {
     }
 }
 
-impl FrameLoop {
+/// A node's windows, which stay open from one master to the next.
+pub(super) struct NodeLoop {
+    pub driven: DrivenLoop,
+    replica: Replica,
+}
+
+impl NodeLoop {
+    pub fn new(driven: DrivenLoop) -> Self {
+        Self { driven, replica: Replica::default() }
+    }
+
     /// Carries out a master's orders until its session ends, and then forgets its scene.
     pub(super) fn follow(&mut self, uplink: &Arc<Uplink>, cache: Arc<Cache>) -> Result<(), Halt> {
-        let name = self.rig.here.map(|node| self.rig.cluster.nodes[node].name.clone()).unwrap_or_default();
+        let name = self
+            .driven
+            .rig()
+            .here
+            .map(|node| self.driven.rig().cluster.nodes[node].name.clone())
+            .unwrap_or_default();
         log::info!("joined the master on {}", wire::printable(&uplink.welcome.machine));
-        uplink.report(self.for_the_master.0.clone(), self.progress.clone());
-        let (own, faults, own_name) = (uplink.clone(), self.faults.clone(), name.clone());
+        let retraces = self.driven.parts()?.remote.retraces_out.clone();
+        uplink.report(retraces, self.driven.progress().to_vec());
+        let (own, faults, own_name) = (uplink.clone(), self.driven.faults().clone(), name.clone());
         let fetch = Arc::new(move |want| {
             faults.strike(Stage::Fetch, &own_name, 0);
             cache.fetch(want, &own)
         });
         let ((returned_pictures, to_send), own) = (flume::unbounded::<ReturnedPicture>(), uplink.clone());
-        self.actors.spawn("picture sender".into(), Placement::default(), move |_| {
+        self.driven.parts()?.actors.spawn("picture sender".into(), Placement::default(), move |_| {
             to_send.iter().for_each(|returned| returned.send(&own));
             Ok(())
         })?;
-        let (mut session, mut layout) =
-            (NodeSession { uplink, decoder: OrderDecoder::new(&self.stage, fetch), returned_pictures }, None);
+        let (mut session, mut layout) = (
+            NodeSession {
+                uplink,
+                decoder: OrderDecoder::new(self.driven.parts()?.context.stage, fetch),
+                returned_pictures,
+            },
+            None,
+        );
         let why = loop {
             if let Some(why) = uplink.has_ended() {
                 break why;
             }
-            self.idle(Duration::ZERO)?;
-            if let Some(new) = Some(self.layout()).filter(|new| layout.as_ref() != Some(new)) {
+            self.driven.idle(Duration::ZERO)?;
+            if let Some(new) = Some(self.layout()?).filter(|new| layout.as_ref() != Some(new)) {
                 uplink.send(Lane::Frames, &Up::NodeLayout(layout.insert(new).clone()));
             }
             session.report_assets();
@@ -105,49 +127,43 @@ impl FrameLoop {
         self.forget(session, &name)
     }
 
-    /// Answers the desktop and the actors, waiting up to `patience` for them.
-    pub(super) fn idle(&mut self, patience: Duration) -> Result<(), Halt> {
-        self.collect(patience)?;
-        self.pump_events()?;
-        self.stage.world.resource_mut::<Input>().begin_frame();
-        self.layouts.take_edit(&mut self.rig, &mut self.stage);
-        self.forward_assets()
-    }
-
     fn own_windows(&self) -> impl Iterator<Item = usize> + Clone + use<> {
-        each_window(self.rig.windows_on(self.rig.here))
+        each_window(self.driven.rig().windows_on(self.driven.rig().here))
     }
 
-    fn layout(&self) -> NodeLayout {
-        let layouts = self.own_windows().map(|window| &self.layouts.windows[window]);
-        NodeLayout {
+    fn layout(&mut self) -> Result<NodeLayout, Halt> {
+        let compression = self.driven.parts()?.remote.compression;
+        let layouts = self.own_windows().map(|window| &self.driven.layouts().windows[window]);
+        Ok(NodeLayout {
             sizes_px: layouts.clone().map(|layout| layout.size_px).collect(),
             shadows: layouts.clone().find_map(|layout| layout.effects.shadows),
-            compression: self.for_the_master.1,
-            renderer: self.frame_stats.setup.renderer.clone(),
-        }
+            compression,
+            renderer: self.driven.renderer().into(),
+        })
     }
 
     fn apply_order(&mut self, bytes: &[u8], came_s: f64, session: &mut NodeSession) -> Result<(), Failure> {
         puffin::profile_scope!("apply");
-        let (stopwatch, fixed_step) = (Stopwatch::start(), self.options.fixed_step);
+        let (stopwatch, stepping) = (Stopwatch::start(), self.driven.stepping());
         let order = wire::decompress(bytes, MOST_ORDER_BYTES).and_then(|bytes| wire::decode(&bytes));
         let mut order: Order = order.ok_or(Failure::Bad("an order is garbled"))?;
-        let progress = self.own_windows().next().map(|window| self.progress[window].clone());
+        let progress = self.own_windows().next().map(|window| self.driven.progress()[window].clone());
         let applying =
             progress.as_ref().map(|it| it.enter(order.frame, crate::Stage::Apply, 0, stopwatch.started()));
-        self.stage.world.resource_mut::<Frame>().time_s = order.time_s;
-        running(&mut self.handles)?.streaming_client.hurry(fixed_step || !order.is_locked);
-        self.change_scene(|replica, stage, index| {
-            session.decoder.take_scene(&mut order, replica, stage, index)
-        })?
-        .map_err(Failure::Bad)?;
-        let own = self.rig.windows_on(self.rig.here);
+        self.driven.begin_frame(order.time_s, !order.is_locked)?;
+        // The master has kept each asset until the last frame that names it was drawn, so none need be kept here.
+        self.driven
+            .change_scene(|stage, index| {
+                session.decoder.take_scene(&mut order, &mut self.replica, stage, index)
+            })?
+            .map_err(Failure::Bad)?;
+        let OutputContext { rig, layouts, .. } = self.driven.parts()?.context;
+        let own = rig.windows_on(rig.here);
         let mut drawings =
-            session.decoder.take_drawings(&order, &self.layouts.windows, own).map_err(Failure::Bad)?;
-        for drawing in drawings.iter().filter(|it| self.rig.windows[it.window].part_of.is_some()) {
-            if self.layouts.windows[drawing.window].size_px != drawing.size_px {
-                self.layouts.resize(&self.rig, drawing.window, drawing.size_px);
+            session.decoder.take_drawings(&order, &layouts.windows, own).map_err(Failure::Bad)?;
+        for drawing in drawings.iter().filter(|it| rig.windows[it.window].part_of.is_some()) {
+            if layouts.windows[drawing.window].size_px != drawing.size_px {
+                layouts.resize(rig, drawing.window, drawing.size_px);
             }
         }
         self.take_streams(&order, session)?;
@@ -158,14 +174,14 @@ impl FrameLoop {
         let ack = FrameAck::new(
             session.uplink,
             order.serial,
-            order.is_locked && !fixed_step,
+            order.is_locked && stepping.follows_clock(),
             drawings.len(),
             apply,
         );
         let offset_s = session.uplink.clock().offset_s;
         // No order may keep a stage asleep for longer than the slowest rate would.
         let [cull_s, dispatch_s, swap_s] =
-            order.due_s.map(|due_s| if fixed_step { 0.0 } else { (due_s + offset_s).min(came_s + 30.0) });
+            order.due_s.map(|due_s| stepping.due_s((due_s + offset_s).min(came_s + 30.0)));
         let (plan, mut reads) = (Plan { cull_s, dispatch_s, swap_s, ..Plan::default() }, 0);
         for drawing in drawings {
             let rows = drawing.lists.iter().find_map(|list| match list.portion {
@@ -185,41 +201,20 @@ impl FrameLoop {
             });
             let tickets = tickets.collect();
             if is_complete {
-                let packet = self.load_packet(drawing)?;
+                let packet = self.driven.load_packet(drawing)?;
                 (packet.frame, packet.time_s, packet.plan) = (order.frame, order.time_s, plan);
-                (packet.tickets, packet.ack, packet.is_held) = (tickets, Some(ack.clone()), order.is_held);
+                (packet.tickets, packet.barrier, packet.is_held) =
+                    (tickets, Some(ack.clone() as _), order.is_held);
             }
         }
-        Ok(self.dispatch()?)
-    }
-
-    /// Runs `change`, and commits what it did.
-    fn change_scene<T>(
-        &mut self,
-        change: impl FnOnce(&mut Replica, &mut PreCullStage, &mut CullIndex) -> T,
-    ) -> Result<T, Halt> {
-        let (mut index, fixed_step) = (self.wait_for_index()?, self.options.fixed_step);
-        let outcome = change(&mut self.replica, &mut self.stage, &mut index);
-        self.stage.commit(&mut index, fixed_step);
-        running(&mut self.handles)?
-            .cell_builder
-            .settle(&mut index, fixed_step.then_some(&mut self.actors))?;
-        drop(index);
-        // The master has kept each asset until the last frame that names it was drawn, so none need be kept here.
-        self.forward_assets()?;
-        self.in_flight.frames_begun += 1;
-        self.forward_assets().map(|()| outcome)
+        Ok(self.driven.dispatch()?)
     }
 
     fn take_streams(&mut self, order: &Order, session: &NodeSession) -> Result<(), Failure> {
         for (id, layout, bytes, extent) in &order.streams {
             session.decoder.mirror.feed(*id, *layout, bytes, *extent).map_err(Failure::Bad)?;
         }
-        if !order.streams.is_empty() {
-            self.wait_for_streams()?;
-        }
-        running(&mut self.handles)?.streaming_client.stream_picker.advance(order.time_s, |_, _| false);
-        Ok(())
+        Ok(self.driven.advance_streams(!order.streams.is_empty())?)
     }
 
     /// False if a live frame has waited too long for its assets.
@@ -229,75 +224,35 @@ impl FrameLoop {
         drawings: &mut [Drawing],
         session: &mut NodeSession,
     ) -> Result<bool, Halt> {
-        if self.options.fixed_step {
-            return self.wait_for_the_needs_of(drawings).map(|()| true);
+        if self.driven.stepping().waits_for_data() {
+            return self.driven.wait_for_needs(drawings).map(|()| true);
         }
         let owes_pictures = order.is_held && drawings.iter().any(|it| !it.reads.is_empty());
         let deadline_s = if owes_pictures { f64::INFINITY } else { now_s() + MOST_WAIT_S };
         let mut lacking = order.needed.clone();
-        self.wait_until(|_| {
+        self.driven.wait_until(|| {
             lacking.retain(|&id| !session.decoder.mirror.holds(id));
             session.report_assets();
-            Ok(lacking.is_empty() || now_s() > deadline_s || session.uplink.has_ended().is_some())
+            lacking.is_empty() || now_s() > deadline_s || session.uplink.has_ended().is_some()
         })?;
         Ok(lacking.is_empty())
     }
 
-    /// As a master's `wait_for_needs`, with the lists that it has sent.
-    fn wait_for_the_needs_of(&mut self, drawings: &mut [Drawing]) -> Result<(), Halt> {
-        self.wait_for_assets()?;
-        if running(&mut self.handles)?.streaming_client.status.wants_needs {
-            self.wait_for_frames()?;
-        }
-        let (streaming_client, culls) =
-            (&mut running(&mut self.handles)?.streaming_client, self.rig.culls_here());
-        for Drawing { window, lists, work, .. } in drawings {
-            let Some(mut needs) = streaming_client.blank_needs(self.stage.world.resource::<Frame>().time_s)
-            else {
-                break;
-            };
-            work.panels().iter().for_each(|(_, drawing)| needs.add_drawing(drawing));
-            for (sub_view, list) in self.layouts.windows[*window].sub_views.iter().zip(lists) {
-                if culls && matches!(sub_view.kind, SubViewKind::Face { .. }) {
-                    self.preview_cull.0.cull(&self.index.read(), list);
-                }
-                needs.add(list);
-            }
-            streaming_client.report(*window, needs);
-        }
-        self.wait_for_assets()
-    }
-
-    /// Adds a window's packet to `outgoing`.
-    fn load_packet(&mut self, drawing: Drawing) -> Result<&mut Packet, Halt> {
-        let mut packet = loop {
-            match running(&mut self.handles)?.render_threads.take(drawing.window) {
-                Some(packet) => break packet,
-                None => self.collect(POLL_INTERVAL)?,
-            };
-        };
-        (packet.lists, packet.work, packet.record) = (drawing.lists, drawing.work, Default::default());
-        packet.layout = self.layouts.windows[drawing.window].clone();
-        packet.lists.resize_with(packet.layout.sub_views.len(), DisplayList::default);
-        packet.index = self.rig.culls_here().then(|| self.index.read_arc());
-        Ok(self.outgoing.push_mut(packet))
-    }
-
     /// Frees all that a master sent, since the next will use the same ids, and says on each screen why it is dark.
     fn forget(&mut self, session: NodeSession, name: &str) -> Result<(), Halt> {
-        self.wait_for_frames()?;
+        self.driven.wait_for_frames()?;
         drop(session);
-        self.change_scene(|replica, stage, _| replica.clear(&mut stage.world))?;
-        running(&mut self.handles)?.streaming_client.hurry(true);
-        self.wait_for_assets()?;
-        running(&mut self.handles)?.streaming_client.stream_picker.picks.clear();
+        self.driven.change_scene(|stage, _| self.replica.clear(&mut stage.world))?;
+        self.driven.wait_for_releases()?;
         for window in self.own_windows() {
-            let layout = self.layouts.windows[window].clone();
+            let (layout, headless) =
+                (self.driven.layouts().windows[window].clone(), self.driven.options().headless);
+            let stage = self.driven.parts()?.context.stage;
             let notice = |sub_view| {
                 let mut list = DisplayList::default();
-                self.stage.stamp(sub_view, &mut list);
+                stage.stamp(sub_view, &mut list);
                 list.background = Some(Color::BLACK);
-                if !self.options.headless {
+                if !headless {
                     list.overlay.canvas().text(
                         Vec2::splat(16.0),
                         16.0,
@@ -308,17 +263,18 @@ impl FrameLoop {
                 list
             };
             let lists = layout.sub_views.iter().map(notice).collect();
-            self.load_packet(Drawing {
-                window,
-                size_px: layout.size_px,
-                lists,
-                work: Default::default(),
-                reads: Vec::new(),
-            })?
-            .plan = Plan::default();
+            self.driven
+                .load_packet(Drawing {
+                    window,
+                    size_px: layout.size_px,
+                    lists,
+                    work: Default::default(),
+                    reads: Vec::new(),
+                })?
+                .plan = Plan::default();
         }
-        self.dispatch()?;
-        self.actors.join(now_s() + 1.0, |name| name == "picture sender");
+        self.driven.dispatch()?;
+        self.driven.parts()?.actors.join(now_s() + 1.0, |name| name == "picture sender");
         Ok(())
     }
 }

@@ -7,12 +7,13 @@ use std::time::Duration;
 use eyepoint_profiling::now_s;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::frame::channel::ChannelReceiver;
 use crate::frame::cluster::net::{Lane, Net, Watch};
 use crate::frame::cluster::wire::{
     self, Down, MOST_FETCHES, MOST_ORDER_BYTES, PIECES_A_RECEIPT, Request, Served, Up, Welcome,
 };
 use crate::frame::progress::{Progress, WindowState};
-use crate::timing::Tick;
+use crate::platform::Tick;
 
 const HEARTBEAT: Duration = Duration::from_millis(40);
 /// Counted in beats and not in time, so that a node that was frozen does not blame its master.
@@ -39,7 +40,7 @@ struct State {
     fetches: usize,
     unanswered: u32,
     samples: VecDeque<Clock>,
-    ticks: Vec<(usize, flume::Receiver<Tick>)>,
+    ticks: Vec<(usize, ChannelReceiver<Tick>)>,
     progress: Vec<Arc<Progress>>,
     /// Why the session has ended.
     end: Option<&'static str>,
@@ -161,7 +162,7 @@ impl Uplink {
     }
 
     /// These retraces, and how these windows stand, go with each heartbeat from now on.
-    pub fn report(&self, ticks: Vec<(usize, flume::Receiver<Tick>)>, progress: Vec<Arc<Progress>>) {
+    pub fn report(&self, ticks: Vec<(usize, ChannelReceiver<Tick>)>, progress: Vec<Arc<Progress>>) {
         let mut state = self.state.lock();
         (state.ticks, state.progress) = (ticks, progress);
     }
@@ -210,7 +211,7 @@ impl Uplink {
             let mut state = self.state.lock();
             let offset_s = state.clock().offset_s;
             let heard =
-                state.ticks.iter().flat_map(|(window, ticks)| ticks.try_iter().map(|tick| (*window, tick)));
+                state.ticks.iter().flat_map(|(window, ticks)| ticks.waiting().map(|tick| (*window, tick)));
             let ticks = heard
                 .map(|(window, tick)| (window, Tick { time_s: tick.time_s - offset_s, ..tick }))
                 .collect();

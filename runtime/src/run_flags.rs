@@ -1,16 +1,17 @@
 //! The flags of `eyepoint run`, which apps can take too.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, ValueHint};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueHint};
 
-use super::grammar::one_of;
-use crate::outputs::Input;
-use crate::{App, Error, Options, Phase, Rig, Threads, WhenSlow};
+use crate::public_rig::Rig;
+use crate::{App, Error, Options, Phase, Scene, Threads, WhenSlow};
 
-#[derive(Args)]
-pub(super) struct RunFlags {
+/// The flags of `eyepoint run`, for a program's own clap parser to flatten.
+#[derive(Args, Debug)]
+#[command(about = None, long_about = None)]
+pub struct RunFlags {
     /// The windows and views [default: one window named `main`]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     rig: Option<PathBuf>,
@@ -59,8 +60,11 @@ pub(super) struct RunFlags {
 }
 
 impl RunFlags {
-    /// No output may replace the `inputs`.
-    pub fn into_app(self, default_rig: Rig, inputs: Vec<Input>) -> Result<App, Error> {
+    /// Opens the rig that they name, or else `default_rig`, and adds a scene, whose files no output may replace.
+    ///
+    /// # Errors
+    /// As [`App::from_args`].
+    pub fn open(self, default_rig: Rig, scene: Option<Scene>) -> Result<App, Error> {
         let rig = self.rig.map_or(Ok(default_rig), Rig::load)?;
         let options = Options {
             fixed_step: self.headless && (self.frames.is_some() || self.replay.is_some()),
@@ -80,16 +84,15 @@ impl RunFlags {
             pattern: self.pattern,
             ..Options::default()
         };
-        App::with_inputs(rig, options, inputs)
+        let mut app = App::with_inputs(rig, options, scene.iter().flat_map(Scene::inputs).collect())?;
+        if let Some(scene) = scene {
+            app.add_scene(scene);
+        }
+        Ok(app)
     }
 }
 
-pub(crate) fn app_from_flags(flags: Vec<OsString>, default_rig: Rig) -> Result<App, Error> {
-    #[derive(Parser)]
-    struct Program {
-        #[command(flatten)]
-        flags: RunFlags,
-    }
-    let program = std::env::args_os().next().unwrap_or_default();
-    Program::parse_from([program].into_iter().chain(flags)).flags.into_app(default_rig, Vec::new())
+fn one_of<T: Copy + Send + Sync>(words: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(words.iter().map(|word| word.0))
+        .try_map(|typed| crate::toml_file::choose(&typed, "MODE", words))
 }

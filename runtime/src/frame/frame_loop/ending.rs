@@ -1,14 +1,14 @@
 //! The end of a run: its summary, and an ordered, bounded shutdown.
 
 use eyepoint_profiling::now_s;
+use eyepoint_scenegraph::FrameSet;
 
-use super::actors::POLL_INTERVAL;
-use super::cluster::Master;
-use super::frame_loop::{ActorHandles, FrameLoop, Unlockable};
-use super::readbacks::{OpenReadbacks, WRITER};
-use super::recorder::Recorder;
+use super::{ActorHandles, FrameLoop, Unlockable};
+use crate::frame::actors::POLL_INTERVAL;
+use crate::frame::readbacks::{OpenReadbacks, WRITER};
+use crate::frame::recorder::Recorder;
 use crate::outputs::Gate;
-use crate::{Error, HostStatus, Stats};
+use crate::{Error, Stats};
 
 /// A run that is told to stop gives its frames in flight this long, and its actors as long again.
 const HURRIED_END_S: f64 = 0.3;
@@ -23,7 +23,7 @@ impl FrameLoop {
     pub fn stats(&self) -> Stats {
         let mut stats = self.frame_stats.stats(&self.pacer);
         // The tally lacks the frames that are still in flight.
-        if let Some((host, all)) = stats.host.as_mut().zip(self.stage.world.get_resource::<HostStatus>()) {
+        if let (Some(host), all) = (&mut stats.host, &self.host_totals) {
             (host.datagrams, host.lost, host.refused, host.skipped) =
                 (all.datagrams, all.lost, all.refused, all.skipped);
         }
@@ -74,21 +74,23 @@ impl FrameLoop {
         }
         let gate = self.stage.world.resource::<Gate>().clone();
         gate.shut();
+        // A frame that failed half way may have left these.
+        self.defers_input = false;
+        self.outgoing.clear();
         hurry = hurry || self.wait_for_frames().is_err();
         let ended_s = now_s();
         // A node's pictures need its link.
-        hurry = hurry
-            || self
-                .wait_until(|handles| Ok(handles.master.as_ref().is_none_or(Master::is_owed_nothing)))
-                .is_err();
+        hurry =
+            hurry || self.wait_until(|handles| Ok(handles.outputs.iter().all(|it| it.is_drained()))).is_err();
         self.layouts.stop_watching();
-        (self.link, self.controllers) = (None, None);
+        self.controllers = None;
+        let ended = self.run(FrameSet::End);
         let interrupt = self.actors.interrupt.take();
         let deadline_s = now_s() + HURRIED_END_S;
         while self
             .handles
             .as_ref()
-            .is_some_and(|handles| !handles.render_threads.is_idle() || self.in_flight.has_frames_out())
+            .is_some_and(|handles| !handles.queues.is_idle() || self.in_flight.has_frames_out())
             && now_s() < deadline_s
             && self.collect(POLL_INTERVAL).is_ok()
         {}
@@ -128,6 +130,7 @@ impl FrameLoop {
         drop(interrupt);
         self.actors
             .fault()
+            .and(ended)
             .and(assets)
             .and(written)
             .and(stats.and(profile).map_err(Error::new))

@@ -1,4 +1,4 @@
-use crate::input::Switches;
+use crate::platform::input::Switches;
 
 /// Linux's names, by their codes.
 const AXES: [&str; 24] = [
@@ -25,7 +25,7 @@ pub struct Controller {
     button_codes: Vec<u16>,
     pub(crate) buttons: Switches,
     /// Whether its `x` and `y` rest in the middle, as those of pedals do not.
-    pub(crate) is_stick: bool,
+    is_stick: bool,
 }
 
 impl Controller {
@@ -102,6 +102,11 @@ impl Controller {
         self.axes().find(|it| it.0 == name).map(|it| it.1)
     }
 
+    /// Whether it looks like a stick or a gamepad, and not like pedals or a throttle.
+    pub fn is_stick(&self) -> bool {
+        self.is_stick
+    }
+
     /// Buttons are numbered from 0. Those past 128 are left out.
     pub fn button_count(&self) -> u32 {
         self.button_codes.len().min(128) as u32
@@ -122,10 +127,9 @@ impl Controller {
 mod tests {
     use super::*;
     use crate::Input;
-    use crate::flight::controls::Stick;
 
     #[test]
-    fn one_count_off_centre_shows_a_tap_lasts_a_frame_and_pedals_do_not_fly() {
+    fn one_count_off_centre_shows_a_tap_lasts_a_frame_and_pedals_are_no_stick() {
         let pedals =
             Controller::new("pedals", "1", [(0, [0, 255], 0), (1, [0, 255], 0)].into_iter(), Vec::new());
         let stick = Controller::new(
@@ -140,15 +144,10 @@ mod tests {
             input.controllers[1].axes().collect::<Vec<_>>(),
             [("x", 1.0 / 512.0), ("y", 0.0), ("axis40", 1.0)]
         );
-        assert!(!Stick::of(&input).is_touched());
+        assert_eq!(input.controllers().map(Controller::is_stick).collect::<Vec<_>>(), [false, true]);
         [true, false].into_iter().for_each(|is_down| input.controllers[1].set_button(290, is_down));
         assert_eq!([0, 1, 500].map(|it| input.controllers[1].button_held(it)), [false, true, false]);
         input.begin_frame();
         assert!(!input.controllers[1].button_held(1));
-
-        input.controllers[1].set_axis(0, 512);
-        let mut pose = crate::Pose::IDENTITY;
-        Stick::of(&input).steer(&mut pose, &mut 60.0, 0.1);
-        assert!(pose.attitude().roll_deg > 5.0);
     }
 }

@@ -16,12 +16,12 @@ use eyepoint_streaming::Ticket;
 use glam::UVec2;
 
 use self::assemble::{Order, Part};
-use super::actors::Actors;
-use super::layouts::Layouts;
-use super::stages::Packet;
+use crate::frame::actors::Actors;
+use crate::frame::layouts::Layouts;
+use crate::frame::stages::Packet;
 use crate::platform::Placement;
-use crate::rig::Compositing;
-use crate::{Assets, Delivery, Error, Pass, PixelFormat, Rig, Source, TextureShape, TextureStream, Views};
+use crate::rig::{Compositing, Rig};
+use crate::{Assets, Delivery, Error, Pass, PixelFormat, Source, TextureShape, TextureStream, Views};
 
 const COPY: &str = "uniform sampler2D picture;
 vec4 shade(vec2 uv) { return vec4(texelFetch(picture, ivec2(uv * vec2(textureSize(picture, 0))), 0).rgb, 1.0); }";
@@ -178,10 +178,6 @@ impl Compositor {
             source.cost_s =
                 Some((cull_s + packet.record.gpu_done_s - packet.record.dispatch.start_s).max(1e-6));
         }
-    }
-
-    pub fn level_of(&self, window: usize) -> usize {
-        self.levels[window]
     }
 
     /// Whether the windows up to this level have been sent all their pictures.

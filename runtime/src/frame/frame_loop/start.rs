@@ -2,44 +2,111 @@
 
 use std::sync::Arc;
 
-use bevy_ecs::schedule::{Schedule, Schedules};
+use bevy_ecs::schedule::Schedules;
 use eyepoint_profiling::{Profiler, Setup};
-use eyepoint_scenegraph::{PassQueue, PreCullStage, asset_store};
+use eyepoint_scenegraph::{AssetId, Compression, PassQueue, PreCullStage, asset_store};
+use eyepoint_streaming::Data;
 
-use super::actors::{Actors, Halt};
-use super::cell_builder::CellBuilder;
-use super::cluster::{AssetServer, Master, MasterParts, Ticks};
-use super::compositor::Compositor;
-use super::frame_loop::{ActorHandles, FrameLoop, Unlockable};
-use super::frame_stats::FrameStats;
-use super::in_flight::FramesInFlight;
-use super::inject::Faults;
-use super::inline_transfers::{TransferSetup, TransferTimes};
-use super::lanes_overlay::draw_lanes;
-use super::layouts::Layouts;
-use super::log::FrameLog;
-use super::pacer::Pacer;
-use super::pattern::label_pattern;
-use super::progress::Progress;
-use super::readbacks::Readbacks;
-use super::recorder::Recorder;
-use super::render_threads::RenderThreads;
-use super::stages::{CullStage, DrawSetup};
-use super::start_streaming::{Gpu, start_streaming};
-use super::streaming_client::StreamingClient;
-use crate::TransferMethod;
+use super::{ActorHandles, FrameLoop, Stepping, Unlockable};
+use crate::frame::actors::{Actors, Halt};
+use crate::frame::cell_builder::CellBuilder;
+use crate::frame::channel::{ChannelReceiver, ChannelSender};
+use crate::frame::control::{Exit, FrameNotes, NextFrame};
+use crate::frame::frame_stats::FrameStats;
+use crate::frame::in_flight::FramesInFlight;
+use crate::frame::inject::Faults;
+use crate::frame::inline_transfers::{TransferSetup, TransferTimes};
+use crate::frame::lanes_overlay::draw_lanes;
+use crate::frame::layouts::Layouts;
+use crate::frame::log::FrameLog;
+use crate::frame::output::{Output, OutputContext};
+use crate::frame::pacer::Pacer;
+use crate::frame::pattern::label_pattern;
+use crate::frame::progress::Progress;
+use crate::frame::queues::WindowQueues;
+use crate::frame::readbacks::Readbacks;
+use crate::frame::recorder::Recorder;
+use crate::frame::render_threads::RenderThreads;
+use crate::frame::stages::{CullStage, DrawSetup};
+use crate::frame::start_streaming::{Gpu, start_streaming};
+use crate::frame::streaming_client::StreamingClient;
 use crate::outputs::Gate;
-use crate::platform::{self, Controllers, Placement};
-use crate::rig::Mode;
-use crate::track::follow_tracks;
-use crate::{Error, Exit, Input, Options, PreCull, Rig, Streaming, Tasks, Threads};
+use crate::platform::{self, Controllers, Placement, Tick};
+use crate::rig::{Mode, Rig};
+use crate::{Error, Input, Options, PreCull, Streaming, Tasks, Threads, TransferMethod};
 
 /// The frame log is sized for at least this rate, since the true one is not yet known.
 const LOGGED_RATE_HZ: f64 = 60.0;
+/// Enough retraces to bridge a very slow frame.
+const RETRACE_BACKLOG: usize = 64;
+/// The loaders wait while so many assets have yet to be stored for other machines.
+const ASSET_BACKLOG: usize = 256;
+
+/// What an output needs to have windows drawn on other machines.
+pub struct RemoteWindows {
+    /// By window, for those that others draw: where their retraces go, since this loop alone paces the frame.
+    pub retraces_in: Vec<(usize, ChannelSender<Tick>)>,
+    /// By window, on a node: the retraces of its own monitors, for its master.
+    pub retraces_out: Vec<(usize, ChannelReceiver<Tick>)>,
+    /// On a master: each asset's data, as it is read. Whoever takes this must keep emptying it.
+    pub assets: Option<ChannelReceiver<(AssetId, Data)>>,
+    /// What a master's textures are decoded to, or what a node's GPU takes.
+    pub compression: Option<Compression>,
+    /// To cull for a machine that is sent display lists.
+    pub cull: CullStage,
+}
+
+/// What an output is opened with.
+pub struct OutputSetup<'a> {
+    /// As its methods will get it.
+    pub context: OutputContext<'a>,
+    /// The run's options.
+    pub options: &'a Options,
+    /// To start threads that the watchdog looks after.
+    pub actors: &'a mut Actors,
+    /// For windows that this machine does not draw.
+    pub remote: &'a mut RemoteWindows,
+}
+
+type Retraces = (Vec<(usize, ChannelSender<Tick>)>, Vec<(usize, ChannelReceiver<Tick>)>);
+
+fn divert_retraces(rig: &Rig, windows: &mut [platform::Opened], headless: bool) -> Retraces {
+    let (mut inward, mut outward) = Retraces::default();
+    for (place, (opened, window)) in windows.iter_mut().zip(&rig.windows).enumerate() {
+        if rig.here.is_some() {
+            outward.extend(opened.ticks.take().map(|heard| (place, ChannelReceiver(heard))));
+        } else if window.node.is_some() && window.part_of.is_none() && !headless {
+            let (sender, heard) = flume::bounded(RETRACE_BACKLOG);
+            opened.ticks = Some(heard);
+            inward.push((place, ChannelSender(sender)));
+        }
+    }
+    (inward, outward)
+}
 
 impl FrameLoop {
+    pub fn add_output<O: Output + 'static>(
+        &mut self,
+        open: impl FnOnce(OutputSetup) -> Result<O, Error>,
+    ) -> Result<(), Error> {
+        let Some(ActorHandles { queues, outputs, remote, .. }) =
+            self.handles.as_mut().filter(|_| self.in_flight.frames_begun == 0)
+        else {
+            return Err(Error::new("an output must be added before the first frame"));
+        };
+        let context =
+            OutputContext { rig: &self.rig, stage: &mut self.stage, layouts: &mut self.layouts, queues };
+        outputs.push(Box::new(open(OutputSetup {
+            context,
+            options: &self.options,
+            actors: &mut self.actors,
+            remote,
+        })?));
+        Ok(())
+    }
+
     pub fn start(mut rig: Rig, options: Options) -> Result<Self, Halt> {
-        let as_written = rig.clone();
+        let (as_written, stepping) = (rig.clone(), Stepping::of(&options));
         rig.timing.threads = options.threads.unwrap_or(rig.timing.threads);
         rig.timing.phase = options.phase.unwrap_or(rig.timing.phase);
         rig.timing.threads.check_cpus(&rig.windows)?;
@@ -47,25 +114,25 @@ impl FrameLoop {
             rig.here.is_none() && !rig.cluster.nodes.is_empty(),
             rig.views.iter().any(|it| it.composite.is_some()),
         );
-        if is_master && rig.windows_on(None) == 0 || is_composed && options.fixed_step {
+        if is_master && rig.windows_on(None) == 0 || is_composed && stepping.waits_for_data() {
             // No draw actor would be free to upload.
             rig.transfer.upload = TransferMethod::Threaded;
         }
         let faults = Faults::from_environment(&rig)?;
-        let mut displays = platform::open(&rig, options.headless)?;
+        let mut displays = rig.open_windows(options.headless)?;
 
         let mut actors = Actors::new(rig.timing.watchdog_s)?;
         let (mut assets, changes) = asset_store();
         if rig.here.is_some() {
             assets.stand_aside();
         }
-        let (asset_server, exports) = is_master.then(|| AssetServer::start(&mut actors)).transpose()?.unzip();
+        let (exports, assets_read) = is_master.then(|| flume::bounded(ASSET_BACKLOG)).unzip();
         let (mut gpus, lines) = start_streaming(&rig, &displays, changes, exports, &faults, &mut actors)?;
         let (streaming_client, cell_builder) = (
             StreamingClient::new(lines, options.headless && rig.here.is_none()),
             CellBuilder::start(&mut actors)?,
         );
-        let ticks = Ticks::divert(&rig, &mut displays.windows, options.headless);
+        let (retraces_in, retraces_out) = divert_retraces(&rig, &mut displays.windows, options.headless);
         let compression = if is_master { gpus[0].compression } else { gpus[0].capabilities.compression };
         let capabilities = &gpus[0].capabilities;
         let depth = if capabilities.supports_clip_control { "reversed" } else { "logarithmic" };
@@ -76,7 +143,7 @@ impl FrameLoop {
         }
         if capabilities.is_software
             && rig.here.is_none()
-            && !options.fixed_step
+            && stepping.follows_clock()
             && rig.graphics.samples.is_none()
         {
             log::info!(
@@ -87,7 +154,7 @@ impl FrameLoop {
         let pacer = Pacer::new(
             &rig,
             &mut displays.windows,
-            options.fixed_step,
+            stepping.waits_for_data(),
             options.headless,
             capabilities.is_software,
         );
@@ -96,11 +163,11 @@ impl FrameLoop {
             displays.windows.iter().map(|it| Progress::new(it.is_unmapped.clone())).collect();
         let sizes: Vec<_> = displays.windows.iter().map(|window| window.size_px).collect();
         let layout = |window: &platform::Opened| {
-            let effects = rig.graphics.effects(&gpus[window.group].capabilities, options.fixed_step);
+            let effects = rig.graphics.effects(&gpus[window.group].capabilities, stepping.waits_for_data());
             (window.size_px, eyepoint_render::Effects { wrong_discard: faults.wrong_discard, ..effects })
         };
         let mut layouts = Layouts::new(&rig, displays.windows.iter().map(layout), &mut assets)?;
-        if !options.fixed_step {
+        if stepping.follows_clock() {
             let most_px = gpus.iter().map(|gpu| gpu.capabilities.max_texture_px).fold(u32::MAX, u32::min);
             layouts.watch(&as_written, assets.share(), most_px, &mut actors)?;
         }
@@ -116,38 +183,29 @@ impl FrameLoop {
         if is_composed || rig.here.is_some() {
             readbacks.start_readers(&mut actors)?;
         }
-        let render_threads = RenderThreads::start(
-            &rig,
-            stages,
-            &progress,
-            !(options.fixed_step && options.headless),
-            &mut actors,
-        )?;
+        let mut queues = WindowQueues::new(&rig, &progress, stepping.follows_clock() || !options.headless);
+        let render_threads = RenderThreads::start(&rig, stages, &mut queues, &mut actors)?;
 
         let setup = Arc::new(describe(&rig, renderer, render_threads.swap_groups));
         let recorder = Recorder::start(&rig.recorder, setup.clone(), &mut actors)?;
 
         let mut stage =
             PreCullStage::new(assets, rig.views.iter().map(|view| view.setup(sizes[view.window])).collect());
-        let cull =
-            || CullStage { cullers: Vec::new(), pool: pool.clone(), culls: true, faults: faults.clone() };
-        let master = asset_server.map(|asset_server| {
-            let parts = MasterParts {
-                asset_server,
-                ticks: ticks.to_pacer,
-                compression,
-                render_threads: &render_threads,
-                cull: &cull,
-            };
-            Master::start(&rig, &options, parts, &mut stage, &mut actors)
-        });
-        let (master, compositor) =
-            (master.transpose()?, Compositor::start(&rig, &mut stage.world, &mut actors)?);
+        let remote = RemoteWindows {
+            retraces_in,
+            retraces_out,
+            assets: assets_read.map(ChannelReceiver),
+            compression,
+            cull: CullStage { cullers: Vec::new(), pool: pool.clone(), culls: true, faults: faults.clone() },
+        };
         let logged = (rig.recorder.seconds * LOGGED_RATE_HZ.max(1.0 / pacer.period_s())) as usize;
         stage.world.insert_resource(FrameLog::new(logged, setup.clone()));
         stage.world.insert_resource(Input { window_names: setup.windows.clone(), ..Input::default() });
         stage.world.insert_resource(Tasks::new()?);
         stage.world.init_resource::<Exit>();
+        stage.world.init_resource::<NextFrame>();
+        stage.world.init_resource::<FrameNotes>();
+        stage.world.insert_resource(stepping);
         stage.world.resource_mut::<Schedules>().add_systems(PreCull, draw_lanes);
         if options.pattern {
             stage.has_pattern = true;
@@ -163,12 +221,8 @@ impl FrameLoop {
         };
         let desktop = displays.desktop.take();
         let index = stage.world.resource::<eyepoint_scenegraph::QuerySources>().index.clone();
-        let paging =
-            crate::world::Paging::new(&mut stage.world, rig.transfer.gpu_bytes, rig.transfer.ram_bytes);
-        let mut steering = Schedule::default();
-        steering.add_systems(follow_tracks);
         let (controllers, watch) =
-            (!options.fixed_step && rig.here.is_none()).then(Controllers::start).unzip();
+            (stepping.follows_clock() && rig.here.is_none()).then(Controllers::start).unzip();
         watch.map_or(Ok(()), |watch| {
             actors.spawn("controllers".into(), Placement::default(), |_| {
                 watch();
@@ -180,17 +234,15 @@ impl FrameLoop {
         // Last, since only `close` lets its writer go.
         let profiler = Profiler::start(profile, options.serve_profile.as_deref()).map_err(Error::new)?;
         Ok(Self {
-            link: None,
-            replica: Default::default(),
+            stepping,
+            defers_input: false,
+            host_totals: Default::default(),
             controllers,
-            steering,
             passes: PassQueue::new(&mut stage.world, rig.windows.iter().enumerate().map(names).collect()),
             preview_cull: Default::default(),
             transfer_times,
-            for_the_master: (ticks.to_master, compression),
             stage,
             index,
-            paging,
             layouts,
             in_flight: unlockable(FramesInFlight::new(&rig, has_feedback)),
             frame_stats: unlockable(FrameStats::new(setup, profiler, gpus.into_iter().map(|gpu| gpu.table))),
@@ -199,13 +251,13 @@ impl FrameLoop {
             system_clock: Default::default(),
             outgoing: Vec::with_capacity(rig.windows.len()),
             handles: Some(ActorHandles {
-                render_threads,
+                queues,
+                outputs: vec![Box::new(render_threads)],
                 streaming_client,
                 readbacks,
                 cell_builder,
                 recorder,
-                compositor,
-                master,
+                remote,
             }),
             pacer: unlockable(pacer),
             actors,
@@ -221,7 +273,7 @@ fn unlockable<T>(value: T) -> Unlockable<T> {
     Arc::new(parking_lot::Mutex::new(value)).lock_arc()
 }
 
-pub(super) fn describe(rig: &Rig, renderer: String, windows_in_swap_group: usize) -> Setup {
+pub(crate) fn describe(rig: &Rig, renderer: String, windows_in_swap_group: usize) -> Setup {
     let frame_lock = match rig.windows.iter().filter(|window| window.locked).count() {
         1 => "none",
         locked if locked == windows_in_swap_group => "hardware",
@@ -250,7 +302,7 @@ pub(super) fn describe(rig: &Rig, renderer: String, windows_in_swap_group: usize
         windows: rig.windows.iter().map(|window| window.name.as_str().into()).collect(),
         nodes: rig.cluster.nodes.iter().map(|node| node.name.as_str().into()).collect(),
         on_nodes: views.chain(rig.windows.iter().map(|window| label(&window.name, window.node))).collect(),
-        roles: super::misses::roles(rig).collect(),
+        roles: crate::frame::misses::roles(rig).collect(),
     }
 }
 

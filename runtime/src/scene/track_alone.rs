@@ -1,6 +1,5 @@
 //! A track shown by itself.
 
-use super::Track;
 use crate::Topology;
 use crate::prelude::*;
 use crate::procedural::{material, mesh};
@@ -25,11 +24,7 @@ pub(crate) fn fly_alone(app: &mut App, mut track: Track) {
     let mut environment = Environment::default();
     environment.clouds[0] = Some(CloudLayer::new(3200.0, 3800.0, 0.18));
     app.insert_resource(environment).spawn((Pose::at(origin), ladder, look));
-    track
-        .waypoints
-        .start_unix_s
-        .filter(|_| track.is_geodetic())
-        .map(|it| app.insert_resource(Calendar::at(it)));
+    track.start_unix_s().filter(|_| track.is_geodetic()).map(|it| app.insert_resource(Calendar::at(it)));
     track.looping = true;
     // With no terrain, the ground is at sea level.
     let lift_m = if track.has_altitudes() && !track.depends_on_ground() { 0.0 } else { 2.0 };

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 pub(crate) const CRUISE_M_PER_S: f64 = 62.0;
-pub(super) const GRAVITY: f64 = 9.81;
+pub(crate) const GRAVITY: f64 = 9.81;
 
 /// Roll, pitch, rudder and throttle, each from −1 to 1.
 pub(crate) struct Stick([f64; 4]);
@@ -11,7 +11,7 @@ pub(crate) struct Stick([f64; 4]);
 impl Stick {
     pub fn of(input: &Input) -> Self {
         let keys = [(Key::Left, Key::Right), (Key::Up, Key::Down), (Key::A, Key::D), (Key::S, Key::W)];
-        let stick = input.controllers().find(|it| it.is_stick);
+        let stick = input.controllers().find(|it| it.is_stick());
         // A gamepad's `rz` is a trigger, which rests at one end.
         let axis = |name| {
             stick
