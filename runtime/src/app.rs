@@ -8,14 +8,14 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
 use bevy_ecs::system::ScheduleSystem;
 use clap::Parser;
+use eyepoint_frame::output_files::Input;
+use eyepoint_frame::{AppBuilder, Plugin};
+use eyepoint_hosts::{HostLink, HostsPlugin};
+use eyepoint_world::WorldPlugin;
 
-use crate::frame::{AppBuilder, Plugin};
-use crate::link::{HostLink, HostsPlugin};
 use crate::logger::log_to_stderr;
-use crate::outputs::Input;
-use crate::public_rig::Rig;
+use crate::rig::Rig;
 use crate::run_flags::RunFlags;
-use crate::world::WorldPlugin;
 use crate::{
     Assets, Error, Link, Model, Options, PassPlan, Protocol, Readback, Runway, Scene, Source, Stats, Texture,
     WhenSlow,
@@ -25,7 +25,7 @@ const NO_CLUSTER: &str = "the rig has nodes or composited views, but this build 
 
 fn default_plugins(app: &mut AppBuilder) -> Result<(), Error> {
     #[cfg(feature = "cluster")]
-    app.add_plugin(crate::frame::cluster::ClusterPlugin)?;
+    app.add_plugin(eyepoint_cluster::ClusterPlugin)?;
     app.add_plugin(WorldPlugin)?.add_plugin(HostsPlugin).map(drop)
 }
 

@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use eyepoint_frame::output_files;
+use eyepoint_frame::rig::{Coverage, Rig, calibration_facts};
+use eyepoint_frame::toml_file::TomlFile;
+use eyepoint_hosts::link::recording;
+use eyepoint_hosts::track;
 use eyepoint_scenegraph::{Articulation, Intake, ModelKind, ModelSource};
 use eyepoint_streaming::calibration::CalibrationKind;
 use eyepoint_streaming::{self as files, Facts, FileKind, extension_of, read_model};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::link::recording;
-use crate::rig::{Coverage, Rig, calibration_facts};
 use crate::scene::SceneFile;
-use crate::toml_file::TomlFile;
-use crate::{Error, Track, outputs, track};
+use crate::{Error, Track};
 
 const JSON_VERSION: u32 = 1;
 
@@ -34,7 +36,7 @@ impl Kind {
         let name = path.display();
         std::fs::metadata(path).map_err(|cause| Error::new(format!("{name}: cannot read it: {cause}")))?;
         match extension_of(path).as_str() {
-            _ if path.is_file() && outputs::Kind::HostRecording.is_in(path).unwrap_or(false) => {
+            _ if path.is_file() && output_files::Kind::HostRecording.is_in(path).unwrap_or(false) => {
                 Ok(Self::Recording)
             }
             _ if files::Tileset::at(path).is_some() => Ok(Self::Tileset),

@@ -32,36 +32,22 @@
 
 mod app;
 mod check;
-#[doc(hidden)]
-pub mod cli;
-mod flight;
-mod frame;
-#[cfg(fuzzing)]
-pub mod fuzzing;
-mod link;
 mod logger;
-mod options;
-mod outputs;
-mod pass_plan;
-mod platform;
-mod procedural;
-mod public_rig;
 mod report;
 mod rig;
 mod run_flags;
 mod scene;
-mod spanned;
-mod tasks;
-mod timing;
-mod toml_file;
-mod toml_schema;
-mod track;
 mod transfer_trial;
-mod world;
 
 pub use app::App;
 pub use bevy_ecs as ecs;
 pub use check::{FileCheck, check};
+pub use eyepoint_frame::{
+    AppBuilder, Exit, FrameLog, Options, PassPlan, Phase, PlanOptions, Plugin, Task, Tasks, Threads,
+    TransferMethod,
+};
+pub use eyepoint_hosts::{Datagram, HostEntity, HostState, HostStatus, Link, Protocol, Smoothing, Track};
+pub use eyepoint_platform::{Controller, Input, Key, Monitor, MouseButton, monitors};
 pub use eyepoint_profiling::{
     Blame, Cause, FrameRecord, HostRecord, HostStats, NodeRecord, NodeStats, Percentiles, Span, Stage, Stall,
     Stats, TimingSource, ViewRecord, ViewStats, WindowRecord, WindowStats,
@@ -77,40 +63,20 @@ pub use eyepoint_scenegraph::{
     WorldPoses, Wrap,
 };
 pub use eyepoint_streaming::{Picture, Readback, Streaming, WhenSlow};
-pub use frame::{AppBuilder, Exit, FrameLog, Plugin};
+pub use eyepoint_world::{Runway, Terrain, Tileset, load_geoid};
 pub use glam as math;
-pub use link::{Datagram, HostEntity, HostState, HostStatus, Link, Protocol, Smoothing};
 pub use logger::log_to_stderr;
-pub use options::Options;
-pub use pass_plan::{PassPlan, PlanOptions};
-pub use platform::{Controller, Input, Key, Monitor, MouseButton, monitors};
-pub use public_rig::Rig;
-#[cfg(feature = "cluster")]
-pub use public_rig::run_node;
 pub use report::report;
-pub use rig::{Phase, Threads, TransferMethod};
+pub use rig::Rig;
+#[cfg(feature = "cluster")]
+pub use rig::run_node;
 pub use run_flags::RunFlags;
-pub use scene::Scene;
-pub use tasks::{Task, Tasks};
-pub use track::Track;
+pub use scene::{Scene, read_height_m};
 pub use transfer_trial::{TransferDirection, TransferRates, TransferTrial};
-pub use world::{Runway, Terrain, Tileset, load_geoid};
 
 /// What most programs use.
 pub mod prelude {
-    // The ECS's derive macros refer to their crate by this name.
-    #[doc(hidden)]
-    pub use bevy_ecs;
-    pub use bevy_ecs::prelude::*;
-    pub use glam::{Affine3A, DQuat, DVec3, Quat, Vec2, Vec3};
+    pub use eyepoint_frame::prelude::*;
 
-    pub use crate::{
-        AlphaMode, Animation, Answer, App, AppBuilder, Asset, Assets, Attitude, Billboard, Cab, Calendar,
-        Canvas, Clamp, CloudLayer, Color, Delivery, Earth, Environment, Exit, Exposure, Eye, Footprint,
-        Frame, FrameSet, Geodetic, Ground, Head, Hidden, Input, Key, Layers, LightPoint, LodRange, Material,
-        MaterialData, Mesh, MeshData, Model, ModelNodes, MouseButton, Options, Overlay, Pass, PixelFormat,
-        Playback, Plugin, Pose, PreCull, Rig, Runway, Scene, Sky, Source, SpotLight, Streaming, Sun,
-        Surroundings, Switch, Task, Tasks, Terrain, Texture, TextureData, TextureShape, Tileset, Track,
-        VideoOptions, Views, WhenSlow, WorldPoses,
-    };
+    pub use crate::{App, Rig, Runway, Scene, Terrain, Tileset, Track};
 }

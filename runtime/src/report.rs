@@ -1,7 +1,8 @@
 use std::path::Path;
 
+use eyepoint_frame::output_files::{Input, Kind, whole_file};
+
 use crate::Error;
-use crate::outputs::{Input, Kind, whole_file};
 
 /// Writes one self-contained HTML page about a puffin recording, or comparing it with another.
 ///

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 
-use crate::public_rig::Rig;
+use crate::rig::Rig;
 use crate::{App, Error, Options, Phase, Scene, Threads, WhenSlow};
 
 /// The flags of `eyepoint run`, for a program's own clap parser to flatten.
@@ -66,24 +66,22 @@ impl RunFlags {
     /// As [`App::from_args`].
     pub fn open(self, default_rig: Rig, scene: Option<Scene>) -> Result<App, Error> {
         let rig = self.rig.map_or(Ok(default_rig), Rig::load)?;
-        let options = Options {
-            fixed_step: self.headless && (self.frames.is_some() || self.replay.is_some()),
-            headless: self.headless,
-            frames: self.frames,
-            record_host: self.record_host,
-            replay: self.replay,
-            capture: self.capture,
-            capture_every: self.capture_every,
-            record: self.record,
-            when_slow: self.when_slow,
-            stats: self.stats,
-            profile: self.profile,
-            serve_profile: self.serve_profile,
-            threads: self.threads,
-            phase: self.phase,
-            pattern: self.pattern,
-            ..Options::default()
-        };
+        let mut options = Options::default();
+        options.fixed_step = self.headless && (self.frames.is_some() || self.replay.is_some());
+        options.headless = self.headless;
+        options.frames = self.frames;
+        options.record_host = self.record_host;
+        options.replay = self.replay;
+        options.capture = self.capture;
+        options.capture_every = self.capture_every;
+        options.record = self.record;
+        options.when_slow = self.when_slow;
+        options.stats = self.stats;
+        options.profile = self.profile;
+        options.serve_profile = self.serve_profile;
+        options.threads = self.threads;
+        options.phase = self.phase;
+        options.pattern = self.pattern;
         let mut app = App::with_inputs(rig, options, scene.iter().flat_map(Scene::inputs).collect())?;
         if let Some(scene) = scene {
             app.add_scene(scene);
@@ -94,5 +92,5 @@ impl RunFlags {
 
 fn one_of<T: Copy + Send + Sync>(words: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(words.iter().map(|word| word.0))
-        .try_map(|typed| crate::toml_file::choose(&typed, "MODE", words))
+        .try_map(|typed| eyepoint_frame::toml_file::choose(&typed, "MODE", words))
 }

@@ -1,5 +1,8 @@
 //! The keys of `[model.NAME]` that name its nodes.
 
+use eyepoint_frame::spanned::Spanned;
+use eyepoint_frame::toml_file::{Given, TomlFile, choose};
+use eyepoint_frame::toml_schema::one_of;
 use eyepoint_scenegraph::{Articulation, CONTROLS, ControlSurface, NodeSwitch};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -7,9 +10,6 @@ use serde::Deserialize;
 use super::entities::read_range;
 use super::models::ModelKeys;
 use crate::Error;
-use crate::spanned::Spanned;
-use crate::toml_file::{Given, TomlFile, choose};
-use crate::toml_schema::one_of;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -2,6 +2,10 @@
 
 use std::path::Path;
 
+use eyepoint_frame::spanned::Spanned;
+use eyepoint_frame::toml_file::{Given, TomlFile};
+use eyepoint_frame::toml_schema::words;
+use eyepoint_hosts::link::cigi::EntityType;
 use eyepoint_scenegraph::{Articulated, suggest};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -9,11 +13,7 @@ use serde::Deserialize;
 
 use super::land::AltitudeFinder;
 use crate::Error;
-use crate::link::cigi::EntityType;
 use crate::prelude::*;
-use crate::spanned::Spanned;
-use crate::toml_file::{Given, TomlFile};
-use crate::toml_schema::words;
 
 /// Whether each cuts the terrain, if it shapes it at all.
 const GROUNDS: [(&str, Option<bool>); 3] = [("surface", None), ("flatten", Some(false)), ("cut", Some(true))];

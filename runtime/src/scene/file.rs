@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use eyepoint_frame::spanned::Spanned;
+use eyepoint_frame::toml_file::TomlFile;
+use eyepoint_hosts::link::cigi::EntityType;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,10 +18,7 @@ use super::lights::{LightKeys, count_lights, read_lights};
 use super::models::{ModelEntry, ModelKeys};
 use super::{controls, tour};
 use crate::Error;
-use crate::link::cigi::EntityType;
 use crate::prelude::*;
-use crate::spanned::Spanned;
-use crate::toml_file::TomlFile;
 
 const MOST_DEPTH: usize = 256;
 
@@ -65,7 +65,7 @@ pub(crate) struct SceneFile {
 
 impl SceneFile {
     pub fn json_schema() -> String {
-        crate::toml_schema::json_schema::<SceneKeys>()
+        eyepoint_frame::toml_schema::json_schema::<SceneKeys>()
     }
 
     pub fn read(file: &TomlFile, path: &Path) -> Result<Self, Error> {

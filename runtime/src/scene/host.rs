@@ -2,6 +2,12 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 
+use eyepoint_frame::spanned::Spanned;
+use eyepoint_frame::toml_file::{Given, TomlFile};
+use eyepoint_frame::toml_schema::words;
+use eyepoint_hosts::link::cigi::{Cigi, EntityType, LightComponent, Stage};
+use eyepoint_hosts::link::native_fdm::NativeFdm;
+use eyepoint_hosts::link::{cigi, native_fdm};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,12 +15,7 @@ use serde::Deserialize;
 use super::entities::{EntityKeys, Placed};
 use super::land::Land;
 use super::models::ModelKeys;
-use crate::link::cigi::{self, Cigi, EntityType, LightComponent, Stage};
-use crate::link::native_fdm::{self, NativeFdm};
 use crate::prelude::*;
-use crate::spanned::Spanned;
-use crate::toml_file::{Given, TomlFile};
-use crate::toml_schema::words;
 use crate::{Error, Link, Smoothing};
 
 pub(super) const OWNSHIP: &str = "ownship";

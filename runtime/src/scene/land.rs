@@ -3,6 +3,9 @@
 use std::cell::Cell;
 use std::path::Path;
 
+use eyepoint_frame::spanned::Spanned;
+use eyepoint_frame::toml_file::{Given, TomlFile};
+use eyepoint_frame::toml_schema::words;
 use eyepoint_scenegraph::PlacedFootprint;
 use eyepoint_streaming::Quadtree;
 use glam::Vec3Swizzles;
@@ -10,9 +13,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::prelude::*;
-use crate::spanned::Spanned;
-use crate::toml_file::{Given, TomlFile};
-use crate::toml_schema::words;
 use crate::{Error, load_geoid};
 
 const LIT_ENDS: [(&str, [bool; 2]); 4] =

@@ -1,13 +1,13 @@
 //! A scene file's `[[lights]]`.
 
+use eyepoint_frame::spanned::Spanned;
+use eyepoint_frame::toml_file::{Given, TomlFile};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::land::{AltitudeFinder, PlaceKeys};
 use crate::Error;
 use crate::prelude::*;
-use crate::spanned::Spanned;
-use crate::toml_file::{Given, TomlFile};
 
 const MOST_LIGHTS: usize = if cfg!(fuzzing) { 500 } else { 1_000_000 };
 const MOST_IN_A_SCENE: usize = 10 * MOST_LIGHTS;

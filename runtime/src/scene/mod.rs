@@ -5,6 +5,7 @@ mod controls;
 mod entities;
 mod environment;
 mod file;
+mod height;
 mod host;
 mod land;
 mod lights;
@@ -14,10 +15,11 @@ mod track_alone;
 
 use std::path::{Path, PathBuf};
 
+use eyepoint_frame::output_files::Input;
 pub(crate) use file::SceneFile;
+pub use height::read_height_m;
 
 use crate::check::Kind;
-use crate::outputs::Input;
 use crate::{Animation, App, Error, Terrain, Tileset, Track};
 
 /// A ready-made world, for [`App::add_scene`].

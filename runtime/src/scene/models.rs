@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use eyepoint_frame::spanned::Spanned;
+use eyepoint_frame::toml_file::{Given, TomlFile};
+use eyepoint_frame::toml_schema::words;
 use eyepoint_scenegraph::{Articulation, ModelKind};
 use eyepoint_streaming::FileKind;
 use glam::UVec3;
@@ -10,9 +13,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::articulation_keys::{LodKeys, PartKeys, SurfaceKeys, SwitchKeys, read_rigging};
-use crate::spanned::Spanned;
-use crate::toml_file::{Given, TomlFile};
-use crate::toml_schema::words;
 use crate::{App, Axis, Error, Model, RawLayout, SampleType, TransferFunction, VolumeOptions};
 
 const AXES: [(&str, Axis); 9] = [

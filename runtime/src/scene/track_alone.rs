@@ -1,8 +1,9 @@
 //! A track shown by itself.
 
+use eyepoint_world::procedural::{material, mesh};
+
 use crate::Topology;
 use crate::prelude::*;
-use crate::procedural::{material, mesh};
 
 const MOST_RUNGS: f64 = 20_000.0;
 /// The ladder hangs this far below the eye, and is twice as wide.

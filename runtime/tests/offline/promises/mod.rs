@@ -1,8 +1,6 @@
 //! What later releases must keep: the public API, the command's flags, and the formats.
 
 mod api;
-#[cfg(feature = "cluster")]
-mod flags;
 mod formats;
 mod schemas;
 

@@ -1,0 +1,191 @@
+//! Carries Zenoh's bytes through TLS, from and to sockets that only this user can open.
+//!
+//! Zenoh's own TLS link reads and writes one rustls connection from two threads without a lock. A write
+//! that meets a read fails, so that link drops whenever both ends are busy.
+
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::SocketAddr;
+use std::path::PathBuf;
+use std::pin::Pin;
+use std::sync::{Arc, Once};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use eyepoint_frame::rig::Cluster;
+use tempfile::TempDir;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
+use tokio::runtime::Runtime;
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_rustls::rustls::pki_types::ServerName;
+use tokio_rustls::{TlsAcceptor, TlsConnector};
+
+use super::keys::{Keys, node_named_in};
+
+const TIME_TO_SHAKE_HANDS: Duration = Duration::from_secs(2);
+/// For last words that are still on their way.
+const TIME_TO_DRAIN: Duration = Duration::from_millis(50);
+/// After an `accept` that failed, as it does while no file handle is free.
+const PAUSE: Duration = Duration::from_millis(100);
+const MOST_CONNECTIONS: usize = 256;
+
+type Connection = Pin<Box<dyn Future<Output = io::Result<()>> + Send>>;
+
+enum End {
+    /// Zenoh listens on a socket for each name, and on a last one for the certificates of other names.
+    Master { nodes: TcpListener, tls: TlsAcceptor, names: Arc<[String]>, sockets: Arc<[PathBuf]> },
+    /// Zenoh connects to the socket, again and again.
+    Node { zenoh: UnixListener, tls: TlsConnector, address: String, name: ServerName<'static> },
+}
+
+/// Dropping it closes every connection.
+pub(super) struct Tunnel {
+    /// A node has one. The master has one for each node, in the rig's order, and one for nodes of other rigs.
+    pub sockets: Arc<[PathBuf]>,
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    _folder: TempDir,
+}
+
+fn no_socket(cause: io::Error) -> String {
+    let parent = std::env::temp_dir();
+    format!("{}: cannot make a socket there: {cause}; set TMPDIR to another folder", parent.display())
+}
+
+fn no_thread(cause: io::Error) -> String {
+    format!("cannot start the network's thread: {cause}")
+}
+
+impl Tunnel {
+    pub fn to_nodes(cluster: &Cluster, keys: Keys, nodes: std::net::TcpListener) -> Result<Self, String> {
+        let (tunnel, runtime) = Self::prepare(cluster.nodes.len() + 1)?;
+        let nodes = runtime.block_on(async { nodes.set_nonblocking(true).and_then(|()| nodes.try_into()) });
+        let end = End::Master {
+            nodes: nodes.map_err(|cause| cluster.cannot_listen(cause))?,
+            tls: keys.for_master()?.into(),
+            names: cluster.nodes.iter().map(|node| node.name.clone()).collect(),
+            sockets: tunnel.sockets.clone(),
+        };
+        let lack = cluster.admission.proof();
+        tunnel.run(runtime, end, format!("a connection is turned away, since it does not have {lack}"))
+    }
+
+    pub fn to_master(cluster: &Cluster, keys: Keys) -> Result<Self, String> {
+        let ((tunnel, runtime), address) = (Self::prepare(1)?, &cluster.connect);
+        let name = ServerName::try_from(cluster.master_host().to_owned());
+        let end = End::Node {
+            zenoh: runtime.block_on(async { UnixListener::bind(&tunnel.sockets[0]) }).map_err(no_socket)?,
+            tls: keys.for_node()?.into(),
+            address: address.clone(),
+            name: name.map_err(|cause| format!("cannot connect to {address}: {cause}"))?,
+        };
+        let lack = cluster.admission.proof();
+        tunnel.run(
+            runtime,
+            end,
+            format!("what listens at {address} is not trusted, since it does not have {lack}"),
+        )
+    }
+
+    fn prepare(sockets: usize) -> Result<(Self, Runtime), String> {
+        let private = Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix("eyepoint-").permissions(private).tempdir();
+        let folder = folder.map_err(no_socket)?;
+        let sockets: Arc<[_]> = (0..sockets).map(|it| folder.path().join(it.to_string())).collect();
+        // A socket's path may have only about a hundred bytes.
+        sockets.iter().try_for_each(|it| SocketAddr::from_pathname(it).map(drop)).map_err(no_socket)?;
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(no_thread)?;
+        Ok((Self { sockets, running: None, _folder: folder }, runtime))
+    }
+
+    /// `distrust` is logged for the first peer that fails to prove itself.
+    fn run(mut self, runtime: Runtime, end: End, distrust: String) -> Result<Self, String> {
+        let (stop, stopped) = oneshot::channel();
+        let thread = std::thread::Builder::new().name("tls".into()).spawn(move || {
+            runtime.block_on(end.serve(stopped, &distrust));
+            // A name may still be being looked up.
+            runtime.shutdown_background();
+        });
+        self.running = Some((stop, thread.map_err(no_thread)?));
+        Ok(self)
+    }
+}
+
+impl Drop for Tunnel {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+impl End {
+    async fn serve(self, mut stopped: oneshot::Receiver<()>, distrust: &str) {
+        let (mut connections, warning) = (JoinSet::new(), Once::new());
+        loop {
+            tokio::select! {
+                _ = &mut stopped => break,
+                accepted = self.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
+                    Ok(connection) => drop(connections.spawn(connection)),
+                    Err(_) => sleep(PAUSE).await,
+                },
+                Some(ended) = connections.join_next() => match ended {
+                    Ok(Err(cause)) if cause.kind() == io::ErrorKind::PermissionDenied => {
+                        warning.call_once(|| log::warn!("{distrust} ({cause})"));
+                    }
+                    Ok(Err(cause)) => log::debug!("a TLS connection has ended: {cause}"),
+                    _ => {}
+                },
+            }
+        }
+        let _ = timeout(TIME_TO_DRAIN, connections.join_all()).await;
+    }
+
+    async fn accept(&self) -> io::Result<Connection> {
+        Ok(match self {
+            Self::Master { nodes, tls, names, sockets } => {
+                let (node, _) = nodes.accept().await?;
+                let (tls, names, sockets) = (tls.clone(), names.clone(), sockets.clone());
+                Box::pin(async move {
+                    node.set_nodelay(true)?;
+                    let node = timeout(TIME_TO_SHAKE_HANDS, tls.accept(node)).await?.map_err(unproven)?;
+                    let name = node.get_ref().1.peer_certificates().and_then(|it| node_named_in(it.first()?));
+                    let place = names.iter().position(|it| Some(it) == name.as_ref());
+                    carry(UnixStream::connect(&sockets[place.unwrap_or(names.len())]).await?, node).await
+                })
+            }
+            Self::Node { zenoh, tls, address, name } => {
+                let (zenoh, _) = zenoh.accept().await?;
+                let (tls, address, name) = (tls.clone(), address.clone(), name.clone());
+                let connect = async move {
+                    let master = TcpStream::connect(address).await?;
+                    master.set_nodelay(true)?;
+                    tls.connect(name, master).await.map_err(unproven)
+                };
+                Box::pin(async { carry(zenoh, timeout(TIME_TO_SHAKE_HANDS, connect).await??).await })
+            }
+        })
+    }
+}
+
+/// Tells a handshake that TLS has refused from one that was cut short.
+fn unproven(cause: io::Error) -> io::Error {
+    match cause.kind() {
+        io::ErrorKind::InvalidData => io::Error::new(io::ErrorKind::PermissionDenied, cause),
+        _ => cause,
+    }
+}
+
+/// Until either side closes.
+async fn carry(mut near: UnixStream, far: impl AsyncRead + AsyncWrite) -> io::Result<()> {
+    let ((mut from_near, mut to_near), (mut from_far, mut to_far)) = (near.split(), tokio::io::split(far));
+    tokio::select! {
+        sent = tokio::io::copy(&mut from_near, &mut to_far) => sent.map(drop),
+        received = tokio::io::copy(&mut from_far, &mut to_near) => received.map(drop),
+    }
+}

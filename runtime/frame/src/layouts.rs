@@ -1,0 +1,170 @@
+//! Each window's present layout, which follows its size and the rig's file.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use eyepoint_platform::Placement;
+use eyepoint_render::{Effects, PlanInputs, WindowSetup};
+use eyepoint_scenegraph::{Assets, Correction, Error, PreCullStage};
+use glam::UVec2;
+
+use super::actors::Actors;
+use crate::rig::Rig;
+
+const LOOK_AT_FILES: Duration = Duration::from_millis(200);
+
+/// By view.
+type Corrections = Vec<Option<Correction>>;
+type Edit = (Rig, Corrections);
+
+/// How each window is laid out now.
+pub struct Layouts {
+    /// By window: its size, viewports and sub-views.
+    pub windows: Vec<Arc<WindowSetup>>,
+    /// By window: the plan that it last drew with.
+    pub plan_inputs_by_window: Vec<Option<Arc<PlanInputs>>>,
+    /// By window: how many windows' pictures lie between it and the scene.
+    pub(crate) levels: Vec<usize>,
+    corrections: Corrections,
+    /// Dropping it ends the actor that watches the files.
+    watch: Option<(flume::Sender<()>, flume::Receiver<Edit>)>,
+    /// An edit whose warps are still being uploaded.
+    pending: Option<Edit>,
+}
+
+fn upload(rig: &Rig, assets: &mut Assets) -> Result<Corrections, Error> {
+    let correction = |view: &crate::rig::ViewRig| {
+        let made = view
+            .correction
+            .as_deref()
+            .filter(|_| rig.is_here(view.window))
+            .map(|data| Correction::new(assets, data.clone()))
+            .transpose();
+        made.map_err(|why| Error::new(format!("the warp or a mask of view `{}`: {why}", view.name)))
+    };
+    rig.views.iter().map(correction).collect()
+}
+
+/// What the draw actor would refuse, and end the run for.
+fn check_sizes(rig: &Rig, window_px: &[UVec2], most_px: u32) -> Result<(), Error> {
+    for setup in rig.views.iter().map(|view| view.setup(window_px[view.window])) {
+        let side_px = setup.lens.faces(setup.size_px).1.max(setup.size_px).max_element();
+        if side_px > most_px {
+            return Err(Error::new(format!(
+                "view `{}` needs {side_px} pixels a side, but the GPU's limit is {most_px}; give it a smaller `size`",
+                setup.name
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn fingerprint(paths: &[PathBuf]) -> Vec<Option<(SystemTime, u64)>> {
+    paths
+        .iter()
+        .map(|path| std::fs::metadata(path).ok().and_then(|it| Some((it.modified().ok()?, it.len()))))
+        .collect()
+}
+
+impl Layouts {
+    pub(crate) fn new(
+        rig: &Rig,
+        windows: impl Iterator<Item = (UVec2, Effects)>,
+        assets: &mut Assets,
+    ) -> Result<Self, Error> {
+        let corrections = upload(rig, assets)?;
+        let lay_out = |(window, (size_px, effects))| {
+            Arc::new(rig.layout(window, size_px, effects, |view| Some(corrections[view].as_ref()?.ids)))
+        };
+        let windows: Vec<_> = windows.enumerate().map(lay_out).collect();
+        Ok(Self {
+            plan_inputs_by_window: vec![None; windows.len()],
+            windows,
+            corrections,
+            levels: rig.composite_levels(),
+            watch: None,
+            pending: None,
+        })
+    }
+
+    /// Starts an actor that reads the rig again whenever it, or a file that it names, has changed.
+    pub fn watch(
+        &mut self,
+        rig: &Rig,
+        mut assets: Assets,
+        most_px: u32,
+        actors: &mut Actors,
+    ) -> Result<(), Error> {
+        let Some(path) = rig.files.first().cloned() else { return Ok(()) };
+        let ((stop, stopped), (edits, heard)) = (flume::bounded::<()>(0), flume::unbounded());
+        self.watch = Some((stop, heard));
+        let sizes: Vec<_> = self.windows.iter().map(|window| window.size_px).collect();
+        let (first, mut files) = (rig.clone(), rig.files.clone());
+        let (mut read, mut seen) = (fingerprint(&files), Vec::new());
+        actors.spawn("rig watcher".into(), Placement::default(), move |_| {
+            while stopped.recv_timeout(LOOK_AT_FILES) == Err(flume::RecvTimeoutError::Timeout) {
+                // A file that is still changing is being written.
+                if std::mem::replace(&mut seen, fingerprint(&files)) != seen || seen == read {
+                    continue;
+                }
+                let earlier = std::mem::take(&mut files);
+                let edited = Rig::load_noting(&path, &mut files).and_then(|rig| first.admit_edit(rig));
+                read = if files == earlier { seen.clone() } else { fingerprint(&files) };
+                let edited = edited.and_then(|rig| check_sizes(&rig, &sizes, most_px).map(|()| rig));
+                match edited.and_then(|rig| Ok((upload(&rig, &mut assets)?, rig))) {
+                    Ok((corrections, rig)) => drop(edits.send((rig, corrections))),
+                    Err(error) => log::warn!("{error}; the views stay as they were"),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn stop_watching(&mut self) {
+        self.watch = None;
+    }
+
+    /// Lays a window out afresh, at another size.
+    pub fn resize(&mut self, rig: &Rig, window: usize, size_px: UVec2) {
+        let correction = |view: usize| Some(self.corrections[view].as_ref()?.ids);
+        self.windows[window] =
+            Arc::new(rig.layout(window, size_px, self.windows[window].effects, correction));
+    }
+
+    /// Tells Pre-Cull a window's new size.
+    pub fn reshape_views(&self, rig: &Rig, window: usize, stage: &mut PreCullStage) {
+        for (place, view) in rig.views_of(window) {
+            stage.reshape_view(place, view.setup(self.windows[view.window].size_px), false);
+        }
+    }
+
+    /// For a window whose node has said how it draws.
+    pub fn set_shadows(&mut self, window: usize, shadows: Option<(u32, f64)>) {
+        Arc::make_mut(&mut self.windows[window]).effects.shadows = shadows;
+    }
+
+    /// Takes the views of an edited rig, in all windows at once, when its warps have been uploaded.
+    pub fn take_edit(&mut self, rig: &mut Rig, stage: &mut PreCullStage) {
+        if let Some(edit) = self.watch.as_ref().and_then(|(_, heard)| heard.try_recv().ok()) {
+            self.pending = Some(edit);
+        }
+        let Some((edited, corrections)) =
+            self.pending.take_if(|(_, all)| all.iter().flatten().all(Correction::is_whole))
+        else {
+            return;
+        };
+        let old = std::mem::replace(&mut rig.views, edited.views);
+        self.corrections = corrections;
+        (rig.cluster.text, rig.cluster.fingerprint) = (edited.cluster.text, edited.cluster.fingerprint);
+        (0..self.windows.len()).for_each(|window| self.resize(rig, window, self.windows[window].size_px));
+        for (place, (view, old)) in rig.views.iter().zip(old).enumerate() {
+            stage.reshape_view(
+                place,
+                view.setup(self.windows[view.window].size_px),
+                view.layers != old.layers,
+            );
+        }
+        log::info!("the rig's views have been reloaded");
+    }
+}

@@ -1,0 +1,18 @@
+//! What most programs and plugins use.
+
+// The ECS's derive macros refer to their crate by this name.
+#[doc(hidden)]
+pub use bevy_ecs;
+pub use bevy_ecs::prelude::*;
+pub use eyepoint_platform::{Input, Key, MouseButton};
+pub use eyepoint_scenegraph::{
+    AlphaMode, Animation, Answer, Asset, Assets, Attitude, Billboard, Cab, Calendar, Canvas, Clamp,
+    CloudLayer, Color, Delivery, Earth, Environment, Exposure, Eye, Footprint, Frame, FrameSet, Geodetic,
+    Ground, Head, Hidden, Layers, LightPoint, LodRange, Material, MaterialData, Mesh, MeshData, Model,
+    ModelNodes, Overlay, Pass, PixelFormat, Playback, Pose, PreCull, Sky, Source, SpotLight, Sun,
+    Surroundings, Switch, Texture, TextureData, TextureShape, VideoOptions, Views, WorldPoses,
+};
+pub use eyepoint_streaming::{Streaming, WhenSlow};
+pub use glam::{Affine3A, DQuat, DVec3, Quat, Vec2, Vec3};
+
+pub use crate::{AppBuilder, Exit, Options, Plugin, Task, Tasks};

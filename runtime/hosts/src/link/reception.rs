@@ -1,0 +1,187 @@
+//! Gives datagrams to a protocol, wherever they come from, and keeps count of how they came.
+
+use std::fmt::Display;
+
+use bevy_ecs::prelude::*;
+use eyepoint_profiling::HostRecord;
+use eyepoint_scenegraph::Frame;
+
+use super::clock::HostClock;
+use super::losses::Losses;
+use super::motion::{Horizon, Movers, pose_all};
+use super::order::Order;
+use super::status::{RateLimitedLog, show_banner};
+use super::{Datagram, HostState, HostStatus, Link, Protocol, Smoothing};
+
+/// Times since it must be finite in f32.
+const LONG_AGO_S: f64 = -1e9;
+
+/// All that is known of a datagram besides its bytes, in the frames' time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Times {
+    pub arrival_s: f64,
+    /// Frames from this time on show it.
+    pub due_s: f64,
+    pub is_synchronous: bool,
+    /// Whether the frame before had found the host quiet.
+    pub ends_silence: bool,
+}
+
+/// The host's clock and its faults.
+pub(super) struct Following {
+    pub smoothing: Smoothing,
+    pub horizon: Horizon,
+    pub warnings: RateLimitedLog,
+    /// Of this frame so far.
+    pub record: HostRecord,
+    pub order: Order,
+    losses: Losses,
+    clock: HostClock,
+    /// The clock's latest instant. A synchronous host's is not used, but still tells of loss.
+    recovered_s: f64,
+    last_arrival_s: Option<f64>,
+    /// The last few times between the host's frames.
+    steps_s: [f64; 5],
+}
+
+impl Following {
+    /// Returns the datagram's instant.
+    pub fn hear(&mut self, times: Times, host_time_s: Option<f64>, sequence: Option<u32>) -> f64 {
+        let recovered_s = self.clock.instant_s(times.arrival_s, host_time_s, sequence);
+        if self.clock.is_too_slow() && !times.is_synchronous {
+            self.warnings.add(
+                times.due_s,
+                "its timestamps run at under a fifth of real time, and are ignored; check their unit",
+            );
+        }
+        let instant_s = if times.is_synchronous { times.due_s } else { recovered_s };
+        let step_s = recovered_s - self.recovered_s;
+        sequence.inspect(|&it| self.losses.hear(it, times.due_s));
+        if let Some(last_s) = self.last_arrival_s.replace(times.arrival_s) {
+            self.record.gap_s = self.record.gap_s.max(times.arrival_s - last_s);
+            let mut sorted_s = self.steps_s;
+            let usual_s = *sorted_s.select_nth_unstable_by(2, f64::total_cmp).1;
+            let is_counted_by_time = sequence.is_none() && self.clock.is_settled();
+            let steps = if is_counted_by_time { (step_s / usual_s).round() } else { 1.0 };
+            // A greater leap is a host that has started again.
+            self.record.lost +=
+                if (2.0..=1000.0).contains(&steps) && step_s < 1.0 { steps as u32 - 1 } else { 0 };
+            if step_s > 0.0 {
+                self.steps_s.rotate_left(1);
+                self.steps_s[4] = step_s;
+            }
+        }
+        // One that was overtaken on the way moves nothing back.
+        let was_overtaken =
+            (-0.25..0.0).contains(&step_s) && recovered_s < times.arrival_s && !times.is_synchronous;
+        if !was_overtaken {
+            (self.horizon.heard_s, self.recovered_s) = (instant_s, recovered_s);
+        }
+        self.horizon.due_s = times.due_s;
+        instant_s
+    }
+}
+
+pub(crate) struct Reception {
+    pub(super) protocol: Box<dyn Protocol>,
+    pub(super) following: Following,
+    has_banner: bool,
+    /// In a replay: the recorded run did not find the host quiet here, however long its frames took.
+    pub(super) is_known_live: bool,
+    movers: Movers,
+    /// Limits the lines about the host's coming and going.
+    news: RateLimitedLog,
+    /// The message that is being applied again.
+    repeated: Vec<u8>,
+}
+
+impl Reception {
+    pub fn new(link: &Link, protocol: Box<dyn Protocol>, world: &mut World) -> Self {
+        world.insert_resource(HostStatus::waiting_on(link.listen));
+        let following = Following {
+            smoothing: link.smoothing,
+            horizon: Horizon { heard_s: LONG_AGO_S, due_s: LONG_AGO_S, limit_s: link.prediction_limit_s },
+            warnings: RateLimitedLog::new(protocol.name(), log::Level::Warn),
+            record: HostRecord::default(),
+            order: Order::default(),
+            losses: Losses::default(),
+            clock: HostClock::default(),
+            recovered_s: f64::MIN,
+            last_arrival_s: None,
+            steps_s: [f64::INFINITY; 5],
+        };
+        let news = RateLimitedLog::new(protocol.name(), log::Level::Info);
+        Self {
+            protocol,
+            following,
+            has_banner: link.banner,
+            is_known_live: false,
+            movers: QueryState::new(world),
+            news,
+            repeated: Vec::new(),
+        }
+    }
+
+    /// False if the protocol refuses it.
+    pub fn take(&mut self, world: &mut World, bytes: &[u8], times: Times, sender: impl Display) -> bool {
+        self.repeat(world, times.due_s, false);
+        let mut datagram = Datagram::new(bytes, times, &mut self.following);
+        match self.protocol.receive(&mut datagram, world) {
+            Ok(()) => {
+                datagram.instant_s();
+                self.following.record.datagrams += 1;
+                self.repeat(world, times.due_s, false);
+                true
+            }
+            Err(why) => {
+                datagram.warn(format_args!("refused {} bytes from {sender}: {why}", bytes.len()));
+                self.following.record.refused += 1;
+                false
+            }
+        }
+    }
+
+    /// Applies again the messages that came before their turn.
+    fn repeat(&mut self, world: &mut World, time_s: f64, is_frame: bool) {
+        while let Some((turn, times, instant_s)) =
+            self.following.order.next_repeat(time_s, is_frame, &mut self.repeated)
+        {
+            let mut datagram =
+                Datagram::repeated(&self.repeated, times, turn, instant_s, &mut self.following);
+            // It has been accepted once.
+            let _ = self.protocol.receive(&mut datagram, world);
+        }
+    }
+
+    /// Call in each frame, after its datagrams.
+    pub fn pose(&mut self, world: &mut World) -> HostRecord {
+        let time_s = world.resource::<Frame>().time_s;
+        self.repeat(world, time_s, true);
+        let following = &mut self.following;
+        following.record.lost += following.losses.take_overdue(time_s);
+        self.protocol.update(world);
+        pose_all(&mut self.movers, world, time_s, &following.horizon, following.smoothing);
+        let (mut record, silence_s) =
+            (std::mem::take(&mut following.record), time_s - following.horizon.due_s);
+        let state = match following.last_arrival_s {
+            None => HostState::Waiting,
+            Some(_) if silence_s > following.horizon.limit_s && !self.is_known_live => HostState::Quiet,
+            Some(_) => HostState::Live,
+        };
+        let mut status = world.resource_mut::<HostStatus>();
+        match (std::mem::replace(&mut status.state, state), state) {
+            (HostState::Live, HostState::Quiet) => {
+                record.gap_s = record.gap_s.max(silence_s);
+                self.news.add(time_s, "gone quiet, so the picture holds still");
+            }
+            (HostState::Waiting, HostState::Live) => log::info!("{} host: heard", self.protocol.name()),
+            (HostState::Quiet, HostState::Live) => self.news.add(time_s, "heard again"),
+            _ => {}
+        }
+        status.count(&record);
+        if self.has_banner {
+            show_banner(world, self.protocol.name());
+        }
+        record
+    }
+}

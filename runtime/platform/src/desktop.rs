@@ -1,0 +1,347 @@
+//! Opens windows, on a desktop or headless.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use eyepoint_profiling::now_s;
+use eyepoint_scenegraph::Error;
+use glam::{IVec2, UVec2};
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle};
+use winit::dpi::{PhysicalPosition, PhysicalSize};
+use winit::event::WindowEvent;
+use winit::event_loop::ActiveEventLoop;
+use winit::platform::x11::WindowAttributesExtX11;
+use winit::window::{Fullscreen, Window, WindowAttributes};
+
+use super::gl::{PendingContext, ShareGroup};
+use super::replug::{Change, FullScreenWindow};
+use super::wayland::{Feedback, Presented};
+use super::{events, monitor, x11};
+use crate::{Api, Destination, Input, Monitor, Tick, WindowRequest};
+
+/// Enough retraces to bridge a very slow frame.
+const TICK_BACKLOG: usize = 64;
+/// winit learns a new Wayland output's name a little after we hear of it.
+const LOOK_AT_MONITORS_S: f64 = 0.5;
+
+/// A window, ready for its draw actor.
+pub struct Opened {
+    /// `None` if another machine draws it.
+    pub pending_context: Option<PendingContext>,
+    /// Its place among the share groups.
+    pub group: usize,
+    /// Its size as it was opened.
+    pub size_px: UVec2,
+    /// What its monitor claims.
+    pub rate_hz: Option<f64>,
+    /// Its monitor's retraces, on X11.
+    pub ticks: Option<flume::Receiver<Tick>>,
+    /// On X11: set while it is minimised, on another workspace, or without its monitor.
+    pub is_unmapped: Arc<AtomicBool>,
+}
+
+impl Opened {
+    /// For a window that another machine draws.
+    pub fn elsewhere(size_px: UVec2) -> Self {
+        Self {
+            pending_context: None,
+            group: 0,
+            size_px,
+            rate_hz: None,
+            ticks: None,
+            is_unmapped: Arc::default(),
+        }
+    }
+}
+
+/// All that [`open`] has opened.
+#[derive(Default)]
+pub struct Displays {
+    /// In the order that they were asked for.
+    pub windows: Vec<Opened>,
+    /// Unless no window is on a screen.
+    pub desktop: Option<Desktop>,
+    groups: Vec<ShareGroup>,
+    /// By GPU or X screen.
+    group_places: BTreeMap<u8, usize>,
+    has_screens: bool,
+}
+
+impl Displays {
+    /// How many share groups of contexts there are.
+    pub fn group_count(&self) -> usize {
+        self.groups.len()
+    }
+
+    /// A context for a transfer actor.
+    pub fn pending_context(&self, group: usize) -> Result<PendingContext, Error> {
+        self.groups[group]
+            .pending_context()
+            .map_err(|cause| Error::new(format!("cannot make a shared GL context: {cause}")))
+    }
+
+    fn group(&mut self, key: u8, open: impl FnOnce() -> Result<ShareGroup, String>) -> Result<usize, String> {
+        Ok(match self.group_places.entry(key) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => {
+                self.groups.push(open()?);
+                *unknown.insert(self.groups.len() - 1)
+            }
+        })
+    }
+
+    /// A window that is on no screen of this machine.
+    fn add_unseen(&mut self, window: &WindowRequest, api: Option<Api>) -> Result<(), String> {
+        if window.destination == Destination::Elsewhere {
+            self.windows.push(Opened::elsewhere(window.size_px));
+            return Ok(());
+        }
+        // On a desktop it shares the contexts of the windows, which come before it.
+        let key = self.group_places.keys().next().copied().filter(|_| self.has_screens).unwrap_or(window.gpu);
+        let group = self.group(key, || ShareGroup::headless(window.gpu, api))?;
+        self.windows.push(Opened {
+            pending_context: Some(self.groups[group].pending_context()?),
+            group,
+            ..Opened::elsewhere(window.size_px)
+        });
+        Ok(())
+    }
+
+    fn add_window(
+        &mut self,
+        display: &ActiveEventLoop,
+        desktop: &mut Desktop,
+        request: &WindowRequest,
+        api: Option<Api>,
+    ) -> Result<(), String> {
+        let mut handle = display.display_handle().map_err(|cause| cause.to_string())?.as_raw();
+        let (monitors, monitor_handles): (Vec<_>, Vec<_>) =
+            monitor::chosen(display, request)?.into_iter().unzip();
+        let mut attributes = attributes(request, &monitors);
+        if let [only] = &monitor_handles[..] {
+            attributes = attributes.with_fullscreen(Some(Fullscreen::Borderless(Some(only.clone()))));
+        }
+        let (server, screen) = match &mut handle {
+            RawDisplayHandle::Xlib(xlib) => {
+                let server = x11::Server::connect()?;
+                let screen;
+                (attributes, screen) = place_on_x11(&server, request, attributes, xlib.screen as u8)?;
+                xlib.screen = screen.into();
+                (Some(server), screen)
+            }
+            _ if monitors.len() > 1 => {
+                return Err("Wayland cannot span monitors with one window; give each its own".into());
+            }
+            _ if request.x_screen.is_some() || request.x_parent.is_some() => {
+                return Err("`screen` and `parent` need X11; unset WAYLAND_DISPLAY".into());
+            }
+            _ => (None, 0),
+        };
+        let group = self.group(screen, || ShareGroup::windowed(handle, api))?;
+        if let Some(visual) = self.groups[group].x11_visual().filter(|_| server.is_some()) {
+            attributes = attributes.with_x11_visual(visual);
+        }
+        let window =
+            Arc::new(display.create_window(attributes).map_err(|cause| format!("cannot open it: {cause}"))?);
+        window.set_cursor_visible(monitors.is_empty());
+        let (mut window_on_monitors, spanned) =
+            (FullScreenWindow::new(&request.name, &monitors), &monitors[..]);
+        let is_unmapped = Arc::<AtomicBool>::default();
+        let watch = |server| {
+            watch_on_x11(server, &window, request, spanned, window_on_monitors.take(), is_unmapped.clone())
+        };
+        let ticks = server.map(watch).transpose()?;
+        desktop
+            .full_screen
+            .extend(window_on_monitors.map(|window_on_monitors| (window_on_monitors, window.clone())));
+        let raw = window.window_handle().map_err(|cause| cause.to_string())?.as_raw();
+        let requester =
+            desktop.feedback.as_ref().and_then(|feedback| feedback.requester(self.windows.len(), raw));
+        let size_px = size_of(window.inner_size());
+        let shown_on = monitor_handles
+            .into_iter()
+            .next()
+            .or_else(|| window.current_monitor())
+            .or_else(|| display.available_monitors().next());
+        let pending_context = self.groups[group].window_seat(window.clone(), size_px, requester)?;
+        desktop.windows.push((self.windows.len(), window));
+        self.windows.push(Opened {
+            pending_context: Some(pending_context),
+            group,
+            size_px,
+            rate_hz: shown_on.as_ref().and_then(monitor::rate_hz),
+            ticks,
+            is_unmapped,
+        });
+
+        Ok(())
+    }
+}
+
+/// Opens them all, with one share group of contexts for each GPU or X screen.
+pub fn open(windows: &[WindowRequest], api: Option<Api>) -> Result<Displays, Error> {
+    let mut displays = Displays::default();
+    let blame = |window: &WindowRequest, why: String| {
+        Error::new(format!("{}: window `{}`: {why}", window.place, window.name))
+    };
+    let is_on_a_screen = |window: &&WindowRequest| window.destination == Destination::Screen;
+    let on_screens = || windows.iter().filter(is_on_a_screen);
+    displays.has_screens = on_screens().next().is_some();
+    if !displays.has_screens {
+        windows
+            .iter()
+            .try_for_each(|window| displays.add_unseen(window, api).map_err(|why| blame(window, why)))?;
+        if displays.groups.is_empty() {
+            // A master with no window of its own still keeps its assets as a GPU has them.
+            displays.group(0, || ShareGroup::headless(0, api)).map_err(Error::new)?;
+        }
+        return Ok(displays);
+    }
+    // Mesa's EGL gives only the default X screen's pixel formats, whichever screen is asked for.
+    let names_a_screen = on_screens().any(|window| window.x_screen.is_some() || window.x_parent.is_some());
+    let screen_api = api.or(names_a_screen.then_some(Api::Glx));
+    events::with_display(|display| {
+        // A missing monitor is reported before any window flashes up.
+        for window in on_screens() {
+            monitor::chosen(display, window).map_err(|why| blame(window, why))?;
+        }
+        let feedback = display.display_handle().ok().and_then(|handle| Feedback::connect(handle.as_raw()));
+        let mut desktop = Desktop { feedback, ..Desktop::default() };
+        for window in windows {
+            match is_on_a_screen(&window) {
+                true => displays.add_window(display, &mut desktop, window, screen_api),
+                false => displays.add_unseen(window, api),
+            }
+            .map_err(|why| blame(window, why))?;
+        }
+        displays.desktop = Some(desktop);
+        Ok(displays)
+    })?
+}
+
+fn size_of(size: PhysicalSize<u32>) -> UVec2 {
+    UVec2::new(size.width, size.height).max(UVec2::ONE)
+}
+
+fn attributes(request: &WindowRequest, monitors: &[Monitor]) -> WindowAttributes {
+    // Size and place are given even for full screen, which needs a window manager to take effect.
+    let (position, size) = monitor::covered(monitors)
+        .map_or((request.position_px, request.size_px), |(corner, size)| (Some(corner), size));
+    let mut attributes = Window::default_attributes()
+        .with_title(format!("Eyepoint: {}", request.name))
+        .with_name("eyepoint", &request.name)
+        .with_decorations(monitors.is_empty())
+        .with_inner_size(PhysicalSize::new(size.x, size.y));
+    attributes.position = position.map(|IVec2 { x, y }| PhysicalPosition::new(x, y).into());
+    attributes
+}
+
+fn place_on_x11(
+    server: &x11::Server,
+    request: &WindowRequest,
+    mut attributes: WindowAttributes,
+    default_screen: u8,
+) -> Result<(WindowAttributes, u8), String> {
+    let mut screen = request.x_screen.unwrap_or(default_screen);
+    if let Some(parent) = request.x_parent {
+        let size;
+        (size, screen) = server
+            .locate(parent)
+            .ok_or_else(|| format!("there is no X window {parent:#x}; `xwininfo` gives a window's id"))?;
+        attributes =
+            attributes.with_embed_parent_window(parent).with_inner_size(PhysicalSize::new(size.x, size.y));
+    }
+    match server.screen_count() {
+        count if usize::from(screen) < count => Ok((attributes.with_x11_screen(screen.into()), screen)),
+        count => Err(format!("there is no X screen {screen}: the {count} here are numbered from 0")),
+    }
+}
+
+fn watch_on_x11(
+    server: x11::Server,
+    window: &Window,
+    request: &WindowRequest,
+    monitors: &[Monitor],
+    window_on_monitors: Option<FullScreenWindow>,
+    is_unmapped: Arc<AtomicBool>,
+) -> Result<flume::Receiver<Tick>, String> {
+    let (id, parent) = (u64::from(window.id()) as u32, request.x_parent);
+    if monitors.len() > 1 {
+        server.span(id, monitors).map_err(|cause| format!("cannot span the monitors: {cause}"))?;
+    }
+    let (sender, ticks) = flume::bounded(TICK_BACKLOG);
+    let watch = move || {
+        server
+            .watch(id, parent, &sender, window_on_monitors, &is_unmapped)
+            .unwrap_or_else(|cause| log::debug!("retrace times have stopped: {cause}"))
+    };
+    std::thread::Builder::new()
+        .name(format!("retrace {}", request.name))
+        .spawn(watch)
+        .map_err(|cause| cause.to_string())?;
+    Ok(ticks)
+}
+
+fn follow_on_wayland(display: &ActiveEventLoop, window_on_monitors: &mut FullScreenWindow, window: &Window) {
+    let (all, handles): (Vec<_>, Vec<_>) = monitor::list(display).into_iter().unzip();
+    if let Some(Change::Moved) = window_on_monitors.follow(&all) {
+        let own = all.iter().zip(handles).find(|it| *it.0 == window_on_monitors.monitors[0]);
+        window.set_fullscreen(None);
+        window.set_fullscreen(Some(Fullscreen::Borderless(own.map(|it| it.1))));
+    }
+}
+
+/// The frame loop's hold on the open windows.
+#[derive(Default)]
+pub struct Desktop {
+    /// Each with its place in the rig.
+    windows: Vec<(usize, Arc<Window>)>,
+    feedback: Option<Feedback>,
+    /// On Wayland. On X11, each window's own thread has its tenant.
+    full_screen: Vec<(FullScreenWindow, Arc<Window>)>,
+    look_until_s: f64,
+}
+
+impl Desktop {
+    /// Takes in the waiting events. Returns whether a window was closed.
+    pub fn pump(&mut self, input: &mut Input, mut resized: impl FnMut(usize, UVec2)) -> Result<bool, Error> {
+        let mut closed = false;
+        let handle = |id, event| {
+            let Some(&(window, _)) = self.windows.iter().find(|(_, window)| window.id() == id) else {
+                return;
+            };
+            match event {
+                WindowEvent::CloseRequested | WindowEvent::Destroyed => closed = true,
+                WindowEvent::Resized(size) => resized(window, size_of(size)),
+                other => events::note_input(input, window, &other),
+            }
+        };
+        if self.feedback.as_mut().is_some_and(Feedback::monitors_changed) {
+            self.look_until_s = now_s() + LOOK_AT_MONITORS_S;
+        }
+        let full_screen = if now_s() < self.look_until_s { &mut self.full_screen[..] } else { &mut [] };
+        events::pump(handle, |display| {
+            full_screen.iter_mut().for_each(|(window_on_monitors, window)| {
+                follow_on_wayland(display, window_on_monitors, window)
+            })
+        })?;
+        Ok(closed)
+    }
+
+    /// Whether the display system says when each frame was shown.
+    pub fn reports_frames(&self) -> bool {
+        self.feedback.is_some()
+    }
+
+    /// On Wayland: the latest time after which the compositor is known to have been at work.
+    pub fn probe_compositor(&mut self) -> Option<f64> {
+        self.feedback.as_mut().map(Feedback::probe)
+    }
+
+    /// What it has said, up to the last `pump` or swap.
+    pub fn presented(&mut self) -> impl Iterator<Item = Presented> {
+        self.feedback.iter_mut().flat_map(Feedback::drain)
+    }
+}

@@ -1,5 +1,0 @@
-//! The `eyepoint` command.
-
-fn main() {
-    eyepoint::cli::main();
-}

@@ -1,0 +1,228 @@
+//! Keeps a pager for the terrain and for each tileset in the world.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::SystemState;
+use eyepoint_scenegraph::{
+    Assets, Earth, Footprint, Footprints, Frame, Hidden, Layers, Pager, Pose, Progress, QuerySource,
+    QuerySources, Viewers, Views, WorldPoses,
+};
+use eyepoint_streaming::{PlacedTileset, Quadtree};
+use rustc_hash::FxHashSet;
+
+use crate::{Terrain, Tileset};
+
+/// Of the rig's budgets, tiles may take this share of the GPU's, and decoded files this share of RAM's.
+const GPU_SHARE: f64 = 0.6;
+const RAM_SHARE: f64 = 0.5;
+
+/// A terrain, with all that its tiles depend on.
+struct Land {
+    terrain: Terrain,
+    earth: Earth,
+    footprints: Vec<(Footprint, Pose)>,
+    pager: Pager<Quadtree>,
+    /// The last one, which is shown until this has loaded.
+    old: Option<Pager<Quadtree>>,
+    /// Of a file of its heights, and of one of its imagery, that could not be read.
+    has_warned: [bool; 2],
+}
+
+type Tilesets<'w, 's> = Query<'w, 's, (Entity, &'static Tileset)>;
+
+pub(crate) struct Paging {
+    finder:
+        SystemState<(Footprints<'static, 'static>, Tilesets<'static, 'static>, WorldPoses<'static, 'static>)>,
+    viewers: Viewers,
+    land: Option<Land>,
+    tilesets: Vec<(Entity, Pager<PlacedTileset>)>,
+    gpu_bytes: u64,
+    ram_bytes: usize,
+    /// The top files of those that have had their warning.
+    faulty_tilesets: FxHashSet<PathBuf>,
+    /// As of the last `update`. The error is the terrain's.
+    pub progress: Progress,
+}
+
+impl Paging {
+    pub fn new(world: &mut World, gpu_bytes: u64, ram_bytes: u64) -> Self {
+        let (viewers, land, tilesets, faulty_tilesets, progress) = Default::default();
+        let (gpu_bytes, ram_bytes) =
+            ((gpu_bytes as f64 * GPU_SHARE) as u64, (ram_bytes as f64 * RAM_SHARE) as usize);
+        Self {
+            finder: SystemState::new(world),
+            viewers,
+            land,
+            tilesets,
+            gpu_bytes,
+            ram_bytes,
+            faulty_tilesets,
+            progress,
+        }
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        self.land.is_some() || !self.tilesets.is_empty()
+    }
+
+    /// Follows the terrain, the footprints and the tilesets as they come, change and go.
+    pub fn follow(&mut self, world: &mut World) {
+        self.follow_tilesets(world);
+        self.follow_terrain(world);
+        for (_, pager) in &self.tilesets {
+            pager.source.free_unused(world.resource(), world.resource::<Frame>().time_s);
+        }
+    }
+
+    fn follow_terrain(&mut self, world: &mut World) {
+        let Some(terrain) = world.get_resource::<Terrain>().cloned() else {
+            if let Some(land) = self.land.take() {
+                land.old.into_iter().chain([land.pager]).for_each(|pager| _ = world.despawn(pager.entity));
+                world.resource_mut::<QuerySources>().terrain = None;
+            }
+            return;
+        };
+        let earth = world.get_resource_or_init::<Earth>().clone();
+        let footprints = self.finder.get(world).expect("it needs no resource").0;
+        let is_current = self.land.as_ref().is_some_and(|it| {
+            it.terrain.0.is(&terrain.0) && it.earth == earth && footprints.are(&it.footprints)
+        });
+        let resolved = if is_current { None } else { footprints.resolve() };
+        world.resource_mut::<QuerySources>().is_unsettled = !is_current && resolved.is_none();
+        let Some((footprints, placed_footprints)) = resolved else { return };
+        terrain.0.limit_to(self.ram_bytes);
+        let source = Quadtree::new(&terrain.0, earth.clone(), placed_footprints);
+        world.resource_mut::<QuerySources>().terrain = Some(source.query_source());
+        let same = self.land.as_ref().filter(|it| it.terrain.0.is(&terrain.0));
+        let has_warned = same.map(|it| it.has_warned).unwrap_or_default();
+        let old = self.land.take().map(|land| match land.old {
+            Some(shown) => {
+                world.despawn(land.pager.entity);
+                shown
+            }
+            None => land.pager,
+        });
+        self.land = Some(Land {
+            terrain,
+            earth,
+            footprints,
+            pager: Pager::new(Arc::new(source), world),
+            old,
+            has_warned,
+        });
+    }
+
+    fn follow_tilesets(&mut self, world: &mut World) {
+        let (_, all, poses) = self.finder.get(world).expect("it needs no resource");
+        let is_kept = |entity: Entity| {
+            all.get(entity).is_ok_and(|it| {
+                it.1.0.is(self.tilesets.iter().find(|it| it.0 == entity).map(|it| &*it.1.source))
+            })
+        };
+        let gone: Vec<_> = self.tilesets.iter().map(|it| it.0).filter(|&it| !is_kept(it)).collect();
+        let placed = all.iter().filter(|it| !is_kept(it.0)).filter_map(|(entity, tileset)| {
+            let placed = poses.get(entity)?.to_affine() * tileset.entity_from_tileset();
+            Some((entity, Arc::new(PlacedTileset::new(tileset.0.clone(), entity, placed))))
+        });
+        let new: Vec<_> = placed.collect();
+        if gone.is_empty() && new.is_empty() {
+            return;
+        }
+        self.tilesets
+            .extract_if(.., |it| gone.contains(&it.0))
+            .for_each(|(_, pager)| _ = world.despawn(pager.entity));
+        for (entity, source) in new {
+            if source.is_on_the_earth() {
+                world.init_resource::<Earth>();
+            }
+            self.tilesets.push((entity, Pager::new(source, world)));
+        }
+        world.resource_mut::<QuerySources>().tilesets =
+            self.tilesets.iter().map(|it| it.1.source.clone() as Arc<dyn QuerySource>).collect();
+    }
+
+    /// Sends for what queries have missed. True if there was any.
+    pub fn fetch_wanted(&self, world: &World) -> bool {
+        let assets = world.resource::<Assets>();
+        let by_terrain = self.land.as_ref().is_some_and(|it| it.terrain.0.fetch_wanted(assets));
+        self.tilesets.iter().fold(by_terrain, |any, it| {
+            any | it.1.source.fetch_wanted(assets, self.ram_bytes / self.tilesets.len())
+        })
+    }
+
+    /// Notes where the eyes are in this frame.
+    pub fn look(&mut self, world: &World) {
+        self.viewers.update(
+            world.resource::<Views>(),
+            world.get_resource(),
+            world.resource::<Frame>().delta_s,
+        );
+    }
+
+    /// As [`Pager::update`], for them all.
+    pub fn update(&mut self, world: &mut World, waits: bool) {
+        puffin::profile_scope!("page tiles");
+        let budget_bytes =
+            self.gpu_bytes / (self.tilesets.len() + usize::from(self.land.is_some())).max(1) as u64;
+        self.progress = Progress::default();
+        if let Some(land) = &mut self.land {
+            self.progress = land.pager.update(world, &self.viewers, budget_bytes, waits);
+            let has_caught_up = !self.progress.is_busy || !waits && self.progress.is_near_enough;
+            land.old.take_if(|_| has_caught_up).inspect(|old| _ = world.despawn(old.entity));
+            dress(world, land.pager.entity, land.old.is_some(), None);
+        }
+        for (entity, pager) in &mut self.tilesets {
+            self.progress.is_busy |= pager.update(world, &self.viewers, budget_bytes, waits).is_busy;
+            dress(world, pager.entity, world.get::<Hidden>(*entity).is_some(), world.get(*entity).copied());
+        }
+        self.progress.is_busy |= self.fetch_wanted(world);
+    }
+
+    /// Warns of the first file that could not be read in each tileset, in the heights and in the imagery, since
+    /// files go missing by the hundred. If faults `are_fatal`, any but a missing tile is an error.
+    pub fn report_faults(&mut self, are_fatal: bool) -> Result<(), String> {
+        let report = |why: String, is_fatal: bool, is_first: bool, whole: &dyn Display| {
+            match is_first {
+                _ if is_fatal => return Err(why),
+                true => log::warn!(
+                    "{why}; any more faults in {whole} are not logged, and `eyepoint check` finds them"
+                ),
+                false => log::debug!("{why}"),
+            }
+            Ok(())
+        };
+        if let Some(Land { terrain, has_warned, .. }) = &mut self.land {
+            let parts = has_warned.iter_mut().zip(["the elevation", "the imagery"]);
+            for (faults, (has_warned, whole)) in terrain.0.take_faults().into_iter().zip(parts) {
+                for why in faults {
+                    report(why, are_fatal, !std::mem::replace(has_warned, true), &whole)?;
+                }
+            }
+        }
+        for tileset in self.tilesets.iter().map(|it| &it.1.source) {
+            for (why, is_missing) in tileset.take_faults() {
+                let is_first = self.faulty_tilesets.insert(tileset.path().to_owned());
+                report(why, are_fatal && !is_missing, is_first, &tileset.path().display())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Touches a pager's entity only if something differs, since that places all its tiles again.
+fn dress(world: &mut World, entity: Entity, is_hidden: bool, layers: Option<Layers>) {
+    let Ok(mut entity) = world.get_entity_mut(entity) else { return };
+    if entity.contains::<Hidden>() != is_hidden {
+        if is_hidden {
+            entity.insert(Hidden)
+        } else {
+            entity.remove::<Hidden>()
+        };
+    }
+    if entity.get::<Layers>().copied().unwrap_or_default() != layers.unwrap_or_default() {
+        entity.insert(layers.unwrap_or_default());
+    }
+}
