@@ -25,6 +25,7 @@ mod list;
 mod model_nodes;
 mod needs;
 mod overlay;
+#[path = "../../streaming/src/paging/mod.rs"]
 mod paging;
 mod pass;
 mod pose;

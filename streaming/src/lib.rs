@@ -10,22 +10,31 @@
 //!          loaders               streams, videos
 //! ```
 
+#[path = "../formats/src/calibration/mod.rs"]
 pub mod calibration;
 mod files;
+#[path = "../formats/src/gltf/mod.rs"]
 mod gltf;
+#[path = "../formats/src/gzip.rs"]
 mod gzip;
+#[path = "../formats/src/image_file.rs"]
 mod image_file;
+#[path = "../formats/src/large_image.rs"]
 mod large_image;
 mod named_files;
 mod output_path;
+#[path = "../formats/src/pyramid.rs"]
 mod pyramid;
 mod readback;
 mod residency;
 mod status;
+#[path = "../../runtime/world/src/terrain/mod.rs"]
 mod terrain;
+#[path = "../formats/src/tileset/mod.rs"]
 mod tileset;
 mod upload;
 mod video;
+#[path = "../formats/src/volume/mod.rs"]
 mod volume;
 mod whole_file;
 

@@ -1,7 +1,9 @@
 //! Plays a video into a stream's ring, on a thread of its own.
 
 mod ffmpeg;
+#[path = "../../formats/src/video/sequence.rs"]
 mod sequence;
+#[path = "../../formats/src/video/y4m.rs"]
 mod y4m;
 
 use std::io::BufReader;

@@ -3,18 +3,25 @@
 //! The files of a `folder` are `raster`s, read by `sheet` into a `mosaic`. That and the footprints make the `surface`,
 //! which answers `rays`, and from which each `patch` of the `quadtree` is built.
 
+#[path = "../../../../streaming/formats/src/elevation/crs/mod.rs"]
 mod crs;
+#[path = "../../../../streaming/formats/src/elevation/folder.rs"]
 mod folder;
+#[path = "../../../../streaming/formats/src/elevation/geoid.rs"]
 mod geoid;
+#[path = "../../../../streaming/formats/src/elevation/geotiff/mod.rs"]
 mod geotiff;
+#[path = "../../../../streaming/formats/src/elevation/hgt_archive.rs"]
 mod hgt_archive;
 mod lattice;
 mod mosaic;
 mod patch;
 mod quadtree;
+#[path = "../../../../streaming/formats/src/elevation/raster.rs"]
 mod raster;
 mod rays;
 mod sheet;
+#[path = "../../../../streaming/formats/src/elevation/srtm.rs"]
 mod srtm;
 mod surface;
 

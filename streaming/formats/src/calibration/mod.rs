@@ -8,6 +8,7 @@ mod mask;
 mod mpcdi;
 mod pfm;
 mod screen;
+#[path = "../../../src/calibration/warp.rs"]
 mod warp;
 mod xml;
 

@@ -1,10 +1,12 @@
 //! 3D Tiles 1.0 and 1.1, from disk.
 
+#[path = "../../../../runtime/world/src/tileset/cache.rs"]
 mod cache;
 mod content;
 mod implicit;
 mod named_files;
 mod points;
+#[path = "../../../../runtime/world/src/tileset/rays.rs"]
 mod rays;
 mod source;
 mod table;
