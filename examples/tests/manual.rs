@@ -1,6 +1,8 @@
 //! The manual's Rust. Each block must stand here or in an example, word for word, so that it is run.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use eyepoint::Error;
 use eyepoint::prelude::*;
@@ -40,6 +42,7 @@ fn app_with_a_card(
 }
 
 fn await_color(mut app: App, wanted: [u8; 3]) -> Result<(), Error> {
+    assert!(![[0, 0, 200], [0; 3], [255; 3]].contains(&wanted), "that colour is seen when nothing works");
     let (pictures, mut seen) = (app.read_back(Source::window("main"), WhenSlow::Hold)?, Vec::new());
     for _ in 0..200 {
         app.step()?;
@@ -53,12 +56,17 @@ fn await_color(mut app: App, wanted: [u8; 3]) -> Result<(), Error> {
 }
 
 #[test]
-fn a_mirror_shows_the_sky_behind() -> Result<(), Error> {
-    let app = app_with_a_card("view.rear = { offscreen = true, size = [8, 8], heading_deg = 180 }", |app| {
-        let glass = MaterialData::unlit(Color::WHITE).with_texture(app.view_texture("rear")?);
-        Ok(app.assets().add_material(glass))
-    });
-    await_color(app?, [0, 0, 200])
+fn a_mirror_shows_what_is_behind() -> Result<(), Error> {
+    let mut app =
+        app_with_a_card("view.rear = { offscreen = true, size = [8, 8], heading_deg = 180 }", |app| {
+            let glass = MaterialData::unlit(Color::WHITE).with_texture(app.view_texture("rear")?);
+            Ok(app.assets().add_material(glass))
+        })?;
+    // Only the mirror can bring this colour into the picture.
+    let red = app.assets().add_material(MaterialData::unlit(Color::srgb(200, 0, 0)));
+    let cube = app.assets().add_mesh(MeshData::cuboid(Vec3::ONE))?;
+    app.spawn((cube, red, Pose::xyz(0.0, 0.0, 2.0)));
+    await_color(app, [200, 0, 0])
 }
 
 #[test]
@@ -106,7 +114,12 @@ fn a_pass_fades_with_range() -> Result<(), Error> {
 fn a_task_answers_in_a_later_frame() -> Result<(), Error> {
     #[derive(Resource)]
     struct Route;
+    static MAY_END: AtomicBool = AtomicBool::new(false);
     fn find_route() -> Route {
+        let start = Instant::now();
+        while !MAY_END.load(Ordering::Relaxed) && start.elapsed().as_secs() < 60 {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         Route
     }
     fn plan_route(tasks: Res<Tasks>, mut pending: Local<Option<Task<Route>>>, mut commands: Commands) {
@@ -117,6 +130,9 @@ fn a_task_answers_in_a_later_frame() -> Result<(), Error> {
     }
     let mut app = app_with_a_card("", |app| Ok(app.assets().add_material(MaterialData::default())))?;
     app.add_systems(PreCull, plan_route);
+    // Frames go on while the task is held back.
+    assert!((0..3).all(|_| app.step().unwrap() && !app.world().contains_resource::<Route>()));
+    MAY_END.store(true, Ordering::Relaxed);
     assert!((0..100_000).any(|_| app.step().unwrap() && app.world().contains_resource::<Route>()));
     Ok(())
 }

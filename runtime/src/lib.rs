@@ -27,7 +27,8 @@
 //! +X right, +Y up and −Z forward; a flat world's are +X east, +Y up and −Z north. With an [`Earth`],
 //! the world is round and Earth-centred.
 //!
-//! Later releases keep all that is documented here. Scene types implement serde's traits so that a cluster can send
+//! What the manual and the examples show keeps working in later releases. Anything that is documented only here may
+//! change, and the changelog then says how to upgrade. Scene types implement serde's traits so that a cluster can send
 //! them, and their encoding may change; [`FrameRecord`]'s and [`Stats`]'s have versions.
 
 mod app;

@@ -1,6 +1,5 @@
-//! What later releases must keep: the public API, the command's flags, and the formats.
+//! The formats that later releases must keep reading. `examples/tests/kept` has the programs that they must keep running.
 
-mod api;
 mod formats;
 mod schemas;
 
@@ -32,20 +31,6 @@ fn committed(path: &Path, current: &str) -> String {
         std::fs::write(path, current).unwrap();
     }
     std::fs::read_to_string(path).unwrap_or_else(|cause| panic!("{}: {cause}; {UPDATE}", path.display()))
-}
-
-#[track_caller]
-fn assert_as_promised(snapshot: &str, current: &BTreeSet<String>) {
-    let text =
-        committed(&kept(snapshot), &current.iter().map(|line| format!("{line}\n")).collect::<String>());
-    let promised: BTreeSet<_> = text.lines().map(str::to_owned).collect();
-    let gone: String = promised.difference(current).map(|line| format!("- {line}\n")).collect();
-    let added: String = current.difference(&promised).map(|line| format!("+ {line}\n")).collect();
-    assert!(
-        gone.is_empty(),
-        "this breaks the promise to users in kept/{snapshot}; put back what was removed or changed:\n{gone}{added}"
-    );
-    assert!(added.is_empty(), "kept/{snapshot} lacks these; to promise them for good, {UPDATE}:\n{added}");
 }
 
 /// The kept files, and beside them the files of other programs' formats that they name.

@@ -1,0 +1,99 @@
+//! The manual's Rust. Each block must stand here or in an example, word for word, so that it is run.
+
+use eyepoint::Error;
+use eyepoint::prelude::*;
+
+/// Its eye is 1 m from a card that fills the view.
+fn app_with_a_card(
+    rig: &str,
+    material: impl FnOnce(&mut App) -> Result<Material, Error>,
+) -> Result<App, Error> {
+    let rig = Rig::parse(&format!("version = 1\nwindow.main.size = [9, 9]\nview.main.fov_deg = 1\n{rig}"))?;
+    let mut app = App::with_options(rig, Options::offline())?;
+    let look = (app.assets().add_mesh(MeshData::card(1.0, 1.0))?, material(&mut app)?);
+    app.spawn((look, Pose::xyz(0.0, 0.0, -1.0)));
+    app.insert_resource(Environment::plain(Color::srgb(0, 0, 200))).spawn(Eye);
+    Ok(app)
+}
+
+fn await_color(mut app: App, wanted: [u8; 3]) -> Result<(), Error> {
+    let (pictures, mut seen) = (app.read_back(Source::window("main"), WhenSlow::Hold)?, Vec::new());
+    for _ in 0..200 {
+        app.step()?;
+        app.flush()?;
+        seen = pictures.take().unwrap().bytes()[40 * 4..][..3].to_vec();
+        if seen.iter().zip(wanted).all(|(seen, wanted)| seen.abs_diff(wanted) <= 2) {
+            return Ok(());
+        }
+    }
+    panic!("wanted {wanted:?}, and saw {seen:?}");
+}
+
+#[test]
+fn a_mirror_shows_the_sky_behind() -> Result<(), Error> {
+    let app = app_with_a_card("view.rear = { offscreen = true, size = [8, 8], heading_deg = 180 }", |app| {
+        let glass = MaterialData::unlit(Color::WHITE).with_texture(app.view_texture("rear")?);
+        Ok(app.assets().add_material(glass))
+    });
+    await_color(app?, [0, 0, 200])
+}
+
+#[test]
+fn a_camera_feeds_a_screen() -> Result<(), Error> {
+    fn capture_into(pixels: &mut [u8]) {
+        pixels.fill(120);
+    }
+    let app = app_with_a_card("", |app| {
+        let shape = TextureShape::new_2d(1920, 1080, PixelFormat::Srgba8);
+        let camera = app.assets().add_texture_stream(shape, Delivery::LatestWins)?;
+        let screen =
+            app.assets().add_material(MaterialData::unlit(Color::WHITE).with_texture(camera.texture()));
+        std::thread::spawn(move || while camera.send_with(capture_into).is_ok() {});
+        Ok(screen)
+    });
+    await_color(app?, [120; 3])
+}
+
+#[test]
+fn a_pass_fades_with_range() -> Result<(), Error> {
+    let mut app =
+        app_with_a_card("", |app| Ok(app.assets().add_material(MaterialData::unlit(Color::WHITE))))?;
+    for mut pose in app.world_mut().query_filtered::<&mut Pose, With<Mesh>>().iter_mut(app.world_mut()) {
+        *pose = Pose::xyz(0.0, 0.0, -500.0).with_scale(500.0);
+    }
+    let fade = app.assets().add_shader(
+        "fade.glsl",
+        "
+    uniform sampler2D picture, depth;
+    uniform float range_m;
+    vec4 shade(vec2 uv) { return texture(picture, uv) * exp(-texture(depth, uv).r / range_m); }",
+    );
+    let view = Source::view("main");
+    app.spawn(
+        Pass::new(&fade, view.clone())
+            .reading("picture", view)
+            .reading("depth", Source::depth("main"))
+            .with("range_m", 500.0),
+    );
+    // 1/e, in sRGB.
+    await_color(app, [163; 3])
+}
+
+#[test]
+fn a_task_answers_in_a_later_frame() -> Result<(), Error> {
+    #[derive(Resource)]
+    struct Route;
+    fn find_route() -> Route {
+        Route
+    }
+    fn plan_route(tasks: Res<Tasks>, mut pending: Local<Option<Task<Route>>>, mut commands: Commands) {
+        let task = pending.get_or_insert_with(|| tasks.spawn(find_route));
+        if let Some(route) = task.take() {
+            commands.insert_resource(route);
+        }
+    }
+    let mut app = app_with_a_card("", |app| Ok(app.assets().add_material(MaterialData::default())))?;
+    app.add_systems(PreCull, plan_route);
+    assert!((0..100_000).any(|_| app.step().unwrap() && app.world().contains_resource::<Route>()));
+    Ok(())
+}
