@@ -7,27 +7,12 @@ use rustc_hash::FxHashSet;
 
 use crate::draw::glyph_atlas;
 use crate::program::{Shader, compile};
-use crate::resident::BuiltIn;
+use crate::resident::{BuiltIn, Linked};
 use crate::upload::upload_now;
 use crate::user_shader::UserProgram;
-use crate::{Device, RenderError, Upload};
+use crate::{Compiled, Device, RenderError, SharedPrograms, Upload};
 
 static NOISE: LazyLock<Image> = LazyLock::new(|| Image::new(crate::noise::noise()));
-
-/// A linked program, on its way to the residency table.
-#[derive(Clone, Debug)]
-pub struct Compiled(pub(crate) Linked);
-
-#[derive(Clone, Debug)]
-pub(crate) enum Linked {
-    Surface(Features, glow::Program),
-    Video(glow::Program),
-    User(AssetId, Arc<UserProgram>),
-}
-
-/// What every context of a share group starts with.
-#[derive(Clone, Copy, Debug)]
-pub struct SharedPrograms(pub(crate) BuiltIn);
 
 /// Knows which shaders a share group has. Whatever it returns has passed a fence.
 #[derive(Default)]

@@ -10,7 +10,6 @@
 mod compiler;
 mod device;
 mod draw;
-mod features;
 mod noise;
 mod plan;
 mod program;
@@ -21,13 +20,12 @@ mod texture;
 mod upload;
 mod user_shader;
 
-pub use compiler::{Compiled, Compiler, SharedPrograms};
-pub use device::{Capabilities, Device, Fence, RenderError};
+pub use compiler::Compiler;
+pub use device::{Capabilities, Device, Feature, Fence, RenderError};
 pub use draw::{DrawCounts, Renderer, WindowFrame};
-pub use features::Feature;
 pub use plan::{ActionLine, PassLine, PlanInputs, Traffic};
 pub use readback::{Reader, Reading, Snapshot};
-pub use resident::Resident;
+pub use resident::{Compiled, Resident, SharedPrograms};
 pub use setup::{Effects, Policy, Viewport, WindowSetup};
 pub use upload::{Retired, Upload, UploadSetup, Uploader};
 #[cfg(fuzzing)]

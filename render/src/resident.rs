@@ -78,7 +78,23 @@ pub(crate) enum GpuFrame {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GpuMaterial {
     pub block: (glow::Buffer, i32),
+    pub block_bytes: i32,
     pub maps: [Option<(AssetId, glow::Sampler)>; Features::MAPS],
     pub field: Option<AssetId>,
     pub double_sided: bool,
 }
+
+/// A linked program, on its way to the residency table.
+#[derive(Clone, Debug)]
+pub struct Compiled(pub(crate) Linked);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Linked {
+    Surface(Features, glow::Program),
+    Video(glow::Program),
+    User(AssetId, Arc<UserProgram>),
+}
+
+/// What every context of a share group starts with.
+#[derive(Clone, Copy, Debug)]
+pub struct SharedPrograms(pub(crate) BuiltIn);

@@ -257,6 +257,14 @@ pub(crate) fn attach(gl: &glow::Context, binding: u32, texture: Option<GpuTextur
     unsafe { gl.framebuffer_texture_2d(binding, glow::COLOR_ATTACHMENT0, glow::TEXTURE_2D, name, 0) };
 }
 
+impl Device {
+    pub(crate) fn can_filter(&self, format: Format) -> bool {
+        let is_exact =
+            [glow::RED_INTEGER, glow::RGBA_INTEGER, glow::DEPTH_COMPONENT].contains(&format.layout);
+        !is_exact && (format.scalar != glow::FLOAT || self.capabilities.supports_float_filter)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,7 +9,6 @@ use super::stock::Stock;
 use crate::program::{MATERIAL_BLOCK, unit};
 use crate::resident::{Buffers, GpuMaterial, GpuMesh};
 use crate::texture::GpuTexture;
-use crate::upload::MaterialBlock;
 use crate::{Device, RenderError};
 
 /// By location: components, type and offset. Integers are normalised.
@@ -219,7 +218,7 @@ impl<'a> StateCache<'a> {
             }
         }
         if differs(&mut self.block, material.block, &mut self.changes) {
-            let ((buffer, offset), size) = (material.block, size_of::<MaterialBlock>() as i32);
+            let ((buffer, offset), size) = (material.block, material.block_bytes);
             // SAFETY: takes no pointers, and the held table keeps the buffer alive.
             unsafe {
                 self.gl.bind_buffer_range(glow::UNIFORM_BUFFER, MATERIAL_BLOCK, Some(buffer), offset, size)

@@ -14,7 +14,7 @@ const BLOCKS_PER_BUFFER: usize = 256;
 /// Matches `Material` in `place.glsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct MaterialBlock {
+struct MaterialBlock {
     base_color: [f32; 4],
     emissive_and_cutoff: [f32; 4],
     factors: [f32; 4],
@@ -83,7 +83,13 @@ impl Materials {
             bytemuck::bytes_of(&values),
             Destination::Buffer(block.0, block.1 as usize),
         )?;
-        Ok(GpuMaterial { block, maps, field: info.field(), double_sided: info.data.double_sided })
+        Ok(GpuMaterial {
+            block,
+            block_bytes: size_of::<MaterialBlock>() as i32,
+            maps,
+            field: info.field(),
+            double_sided: info.data.double_sided,
+        })
     }
 
     fn free_block(&mut self, device: &Device) -> Result<(glow::Buffer, i32), RenderError> {

@@ -15,7 +15,6 @@ use glow::HasContext;
 pub use job::Upload;
 pub(crate) use job::upload_now;
 use job::{Job, Room};
-pub(crate) use materials::MaterialBlock;
 use materials::Materials;
 use meshes::{Allocation, Arenas};
 use rustc_hash::FxHashMap;
@@ -23,8 +22,7 @@ use staging::Staging;
 use streams::Stream;
 use video::Converter;
 
-use crate::compiler::Linked;
-use crate::resident::GpuMesh;
+use crate::resident::{GpuMesh, Linked};
 use crate::texture::GpuTexture;
 use crate::user_shader::UserProgram;
 use crate::{Compiled, Device, Fence, RenderError, Resident, SharedPrograms};

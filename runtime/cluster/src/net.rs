@@ -17,10 +17,11 @@ use zenoh::qos::{CongestionControl, Priority};
 
 use super::keys::Keys;
 use super::secret;
-use super::supervisor::PORT_VARIABLE;
 use super::tunnel::Tunnel;
 use super::wire::{HELLO_KEY, QUEUE_PLACES};
 
+/// Tells a local node a port that the rig left open.
+pub(super) const PORT_VARIABLE: &str = "EYEPOINT_MASTER_PORT";
 /// Gives a local node a secret that lasts for one run. Other users can read a process's arguments, but not this.
 const SECRET_VARIABLE: &str = "EYEPOINT_MASTER_SECRET";
 /// Longer than a session may be silent, so that a session never outlives its connection unawares.

@@ -15,8 +15,6 @@ use super::net::Listener;
 
 /// A node that reads this line on its standard input ends when that closes, even at the far end of ssh.
 pub const LIFELINE: &str = "eyepoint: end with this stream";
-/// Tells a local node a port that the rig left open.
-pub(super) const PORT_VARIABLE: &str = "EYEPOINT_MASTER_PORT";
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use eyepoint_profiling::{BlameAssigner, FrameRecord, Profiler, Setup, Stats, Tally, now_s};
 use eyepoint_streaming::GpuTable;
 
-use super::in_flight::OpenFrame;
+use super::open_frame::OpenFrame;
 use super::pacer::Pacer;
 
 pub(super) struct FrameStats {

@@ -7,6 +7,7 @@ use eyepoint_profiling::{BlameContext, FrameRecord, HostRecord, Span, span_betwe
 
 use super::frame_log::blank_record;
 use super::misses::MissCounter;
+use super::open_frame::OpenFrame;
 use super::pacer::Pacer;
 use super::progress::WindowState;
 use super::stages::Packet;
@@ -23,23 +24,6 @@ pub(super) struct PreCulled {
     pub blame_context: BlameContext,
     pub lod_scale: f64,
     pub host: Option<HostRecord>,
-}
-
-/// A frame that is on its way.
-pub(super) struct OpenFrame {
-    pub record: FrameRecord,
-    pub plan: Plan,
-    pub blame_context: BlameContext,
-    /// The windows that were locked when it began, and stayed so.
-    pub partners: u64,
-    /// The windows that still have its packets.
-    out: u64,
-    /// The windows whose feedback is still to come.
-    unreported: u64,
-    /// When the last partner was shown, as the display system reports.
-    pub reported_s: Option<f64>,
-    /// When its partners were seen to be done.
-    done_s: Option<f64>,
 }
 
 pub(super) struct FramesInFlight {

@@ -1,9 +1,12 @@
 //! The live overlay: the last frames' stages in lanes, against retrace.
 
+use bevy_ecs::prelude::*;
+use eyepoint_platform::{Input, Key};
 use eyepoint_profiling::{Stage, for_each_bar, lane_names};
+use eyepoint_scenegraph::{Color, Overlay, Views};
+use glam::Vec2;
 
 use crate::FrameLog;
-use crate::prelude::*;
 
 const FRAMES_SHOWN: usize = 4;
 const LABEL_CHARACTERS: usize = 14;

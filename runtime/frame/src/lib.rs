@@ -17,6 +17,7 @@ mod lanes_overlay;
 mod layouts;
 mod lock;
 mod misses;
+mod open_frame;
 mod options;
 mod output;
 pub mod output_files;

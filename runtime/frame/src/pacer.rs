@@ -3,7 +3,7 @@
 use eyepoint_platform::{Opened, Presented, Tick};
 use eyepoint_profiling::{FrameRecord, TimingSource, WindowRecord, WindowStats, now_s};
 
-use super::in_flight::OpenFrame;
+use super::open_frame::OpenFrame;
 use crate::rig::Rig;
 use crate::timing::{LoadManager, Outcome, Plan, RetraceClock, Scheduler, Showing, Swap};
 

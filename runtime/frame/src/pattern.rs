@@ -1,6 +1,8 @@
 //! The words on the alignment grid: each view's name, and the angles of the lines.
 
-use crate::prelude::*;
+use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::{Attitude, Color, Overlay, Views};
+use glam::{DVec3, Vec2};
 
 const LABEL_EVERY_DEG: usize = 30;
 

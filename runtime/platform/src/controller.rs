@@ -1,4 +1,4 @@
-use crate::input::Switches;
+use crate::switches::Switches;
 
 /// Linux's names, by their codes.
 const AXES: [&str; 24] = [

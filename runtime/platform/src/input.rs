@@ -4,6 +4,7 @@ use bevy_ecs::prelude::*;
 use glam::Vec2;
 
 use crate::Controller;
+use crate::switches::Switches;
 
 /// Calls a macro with every key. The names are those of the W3C's `KeyboardEvent.code`.
 macro_rules! with_keys {
@@ -55,39 +56,6 @@ pub enum MouseButton {
     Middle,
     /// The secondary button.
     Right,
-}
-
-/// Sets of keys or buttons, one bit each.
-#[derive(Debug, Default)]
-pub struct Switches {
-    held: u128,
-    pressed: u128,
-    released: u128,
-}
-
-impl Switches {
-    pub fn set(&mut self, number: u32, down: bool) {
-        let bit = 1 << number;
-        if down {
-            self.pressed |= bit & !self.held;
-            self.held |= bit;
-        } else {
-            self.released |= bit & self.held;
-            self.held &= !bit;
-        }
-    }
-
-    pub fn held(&self, number: u32) -> bool {
-        (self.held | self.pressed).unbounded_shr(number) & 1 != 0
-    }
-
-    pub fn pressed(&self, number: u32) -> bool {
-        self.pressed.unbounded_shr(number) & 1 != 0
-    }
-
-    pub fn release_all(&mut self) {
-        self.released |= std::mem::take(&mut self.held);
-    }
 }
 
 /// The controllers in this frame, and the keyboard and mouse over all of the app's windows.

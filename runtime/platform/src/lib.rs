@@ -13,6 +13,7 @@ mod replug;
 mod request;
 mod retrace;
 mod signals;
+mod switches;
 mod threads;
 mod wayland;
 mod x11;

@@ -19,8 +19,7 @@ use eyepoint_scenegraph::Error;
 use self::cache::Cache;
 use self::session::NodeLoop;
 use self::uplink::{SessionRouter, Uplink};
-use super::net::{Lane, Net};
-use super::supervisor::PORT_VARIABLE;
+use super::net::{Lane, Net, PORT_VARIABLE};
 use super::wire::{Greeting, HELLO_KEY, Identity, Up, Welcome, printable};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(1);

@@ -1,5 +1,7 @@
 //! A GL context, what it can do, and fences.
 
+mod features;
+
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -8,7 +10,7 @@ use std::time::{Duration, Instant};
 use eyepoint_scenegraph::Compression;
 use glow::HasContext;
 
-use crate::texture::Format;
+pub use self::features::Feature;
 
 /// No frame or upload takes this long, even in software.
 const GPU_PATIENCE: Duration = Duration::from_secs(60);
@@ -122,7 +124,7 @@ impl Device {
         unsafe {
             let gl = glow::Context::from_loader_function_cstr(&load);
             let has = |name: &str| {
-                debug_assert!(crate::features::lists(name), "say in features.rs what {name} is for");
+                debug_assert!(features::lists(name), "say in features.rs what {name} is for");
                 gl.supported_extensions().contains(name)
             };
             let entry =
@@ -296,12 +298,6 @@ impl Device {
                 .for_each(|&(name, value)| self.gl.sampler_parameter_i32(sampler, name, value as i32));
             Ok(sampler)
         }
-    }
-
-    pub(crate) fn can_filter(&self, format: Format) -> bool {
-        let is_exact =
-            [glow::RED_INTEGER, glow::RGBA_INTEGER, glow::DEPTH_COMPONENT].contains(&format.layout);
-        !is_exact && (format.scalar != glow::FLOAT || self.capabilities.supports_float_filter)
     }
 
     fn check_alive(&self) -> Result<(), RenderError> {
