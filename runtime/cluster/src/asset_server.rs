@@ -3,9 +3,7 @@
 //! It holds only assets that are alive, and a request names an id and never a path.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use eyepoint_frame::{Actors, ChannelReceiver};
@@ -13,6 +11,7 @@ use eyepoint_platform::{Placement, give_way};
 use eyepoint_scenegraph::{AssetId, Bricks, Content, Error, Listing, Payload, Want};
 use eyepoint_streaming::Data;
 use parking_lot::Mutex;
+use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
 use range_alloc::RangeAllocator;
 use rustc_hash::FxHashMap;
 use serde_bytes::ByteBuf;
@@ -33,7 +32,7 @@ struct ServedAssets {
 
 pub(crate) struct AssetServer {
     served: Mutex<ServedAssets>,
-    file: File,
+    file: RandomAccessFile,
 }
 
 /// Those that one node is fetching, so that each is read once and not for every piece.
@@ -63,8 +62,8 @@ impl AssetServer {
             items: FxHashMap::default(),
             room: RangeAllocator::new(0..u64::MAX / 2),
         });
-        let asset_server =
-            Arc::new(Self { served, file: tempfile::tempfile().map_err(|it| Error::new(cannot_write(it)))? });
+        let file = tempfile::tempfile().and_then(RandomAccessFile::try_new);
+        let asset_server = Arc::new(Self { served, file: file.map_err(|it| Error::new(cannot_write(it)))? });
         let own = asset_server.clone();
         actors.spawn("asset server".into(), Placement::default(), move |_| {
             give_way();
@@ -106,7 +105,7 @@ impl AssetServer {
             .room
             .allocate_range(bytes.len() as u64)
             .map_err(|_| cannot_write("it is full"))?;
-        self.file.write_all_at(&bytes, place.start).map_err(cannot_write)?;
+        (&self.file).write_all_at(place.start, &bytes).map_err(cannot_write)?;
         let (hash, mut served) = (blake3::hash(&bytes).into(), self.served.lock());
         match served.items.get_mut(&id) {
             Some(item) => *item = Item::Stored(hash, place),
@@ -130,7 +129,7 @@ impl AssetServer {
                 let piece = piece(place.end - place.start, from);
                 let mut bytes = ByteBuf::from(vec![0; (piece.end - piece.start) as usize]);
                 self.file
-                    .read_exact_at(&mut bytes, place.start + piece.start)
+                    .read_exact_at(place.start + piece.start, &mut bytes)
                     .map_or(Served::Gone, |()| Served::Piece(bytes))
             }
             (Some(Item::Paged(bricks)), Want::Brick(_, key), _) if bricks.layout().has(key) => {

@@ -1,11 +1,11 @@
 //! A cluster's certificates: one authority, which signs one for the master and one for each node.
 
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use eyepoint_frame::rig::{Admission, Cluster, Rig};
+use eyepoint_platform::create_private_file;
 use eyepoint_scenegraph::Error;
 use rcgen::{
     BasicConstraints, Certificate, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
@@ -174,13 +174,7 @@ pub fn make_keys(rig: &Rig) -> Result<PathBuf, Error> {
         std::fs::create_dir_all(parent)?;
         let draft = tempfile::tempdir_in(parent)?;
         for (name, text) in generate(&rig.cluster).map_err(std::io::Error::other)? {
-            let mut options = std::fs::File::options();
-            options
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(draft.path().join(name))?
-                .write_all(text.as_bytes())?;
+            create_private_file(&draft.path().join(name))?.write_all(text.as_bytes())?;
         }
         std::fs::rename(draft.path(), &folder)
     };

@@ -139,7 +139,7 @@ impl Listener {
         let mut names = cluster.nodes.iter().map(|node| node.name.clone());
         let ends: Vec<_> = match &tunnel {
             Some(tunnel) => {
-                tunnel.sockets.iter().map(|it| (endpoint(it), Vec::from_iter(names.next()))).collect()
+                tunnel.sockets.paths.iter().map(|it| (endpoint(it), Vec::from_iter(names.next()))).collect()
             }
             None => vec![(format!("tcp/{}", cluster.listen), names.collect())],
         };
@@ -191,7 +191,7 @@ impl Net {
         };
         let tunnel = keys.map(|keys| Tunnel::to_master(cluster, keys)).transpose()?;
         let master =
-            tunnel.as_ref().map_or(format!("tcp/{}", cluster.connect), |it| endpoint(&it.sockets[0]));
+            tunnel.as_ref().map_or(format!("tcp/{}", cluster.connect), |it| endpoint(&it.sockets.paths[0]));
         let session = open_session(&[], &[master]);
         let session = session.map_err(|cause| format!("cannot connect to {}: {cause}", cluster.connect))?;
         Ok(Self(session, Arc::new(Mutex::new(tunnel))))

@@ -1,12 +1,10 @@
 //! Carries Zenoh's bytes through TLS, from and to sockets that only this user can open.
 //!
 //! Zenoh's own TLS link reads and writes one rustls connection from two threads without a lock. A write
-//! that meets a read fails, so that link drops whenever both ends are busy.
+//! that meets a read fails, so that link drops whenever both ends are busy. It also has a node trust the web's
+//! public authorities besides the cluster's own, and so does its QUIC link.
 
-use std::fs::Permissions;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::SocketAddr;
 use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::{Arc, Once};
@@ -14,9 +12,9 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use eyepoint_frame::rig::Cluster;
-use tempfile::TempDir;
+use eyepoint_platform::{LocalListener, LocalSockets, LocalStream};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -39,20 +37,14 @@ enum End {
     /// Zenoh listens on a socket for each name, and on a last one for the certificates of other names.
     Master { nodes: TcpListener, tls: TlsAcceptor, names: Arc<[String]>, sockets: Arc<[PathBuf]> },
     /// Zenoh connects to the socket, again and again.
-    Node { zenoh: UnixListener, tls: TlsConnector, address: String, name: ServerName<'static> },
+    Node { zenoh: LocalListener, tls: TlsConnector, address: String, name: ServerName<'static> },
 }
 
 /// Dropping it closes every connection.
 pub(super) struct Tunnel {
     /// A node has one. The master has one for each node, in the rig's order, and one for nodes of other rigs.
-    pub sockets: Arc<[PathBuf]>,
+    pub sockets: LocalSockets,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
-    _folder: TempDir,
-}
-
-fn no_socket(cause: io::Error) -> String {
-    let parent = std::env::temp_dir();
-    format!("{}: cannot make a socket there: {cause}; set TMPDIR to another folder", parent.display())
 }
 
 fn no_thread(cause: io::Error) -> String {
@@ -67,7 +59,7 @@ impl Tunnel {
             nodes: nodes.map_err(|cause| cluster.cannot_listen(cause))?,
             tls: keys.for_master()?.into(),
             names: cluster.nodes.iter().map(|node| node.name.clone()).collect(),
-            sockets: tunnel.sockets.clone(),
+            sockets: tunnel.sockets.paths.clone(),
         };
         let lack = cluster.admission.proof();
         tunnel.run(runtime, end, format!("a connection is turned away, since it does not have {lack}"))
@@ -77,7 +69,9 @@ impl Tunnel {
         let ((tunnel, runtime), address) = (Self::prepare(1)?, &cluster.connect);
         let name = ServerName::try_from(cluster.master_host().to_owned());
         let end = End::Node {
-            zenoh: runtime.block_on(async { UnixListener::bind(&tunnel.sockets[0]) }).map_err(no_socket)?,
+            zenoh: runtime
+                .block_on(async { LocalListener::bind(&tunnel.sockets.paths[0]) })
+                .map_err(LocalSockets::reword)?,
             tls: keys.for_node()?.into(),
             address: address.clone(),
             name: name.map_err(|cause| format!("cannot connect to {address}: {cause}"))?,
@@ -91,15 +85,9 @@ impl Tunnel {
     }
 
     fn prepare(sockets: usize) -> Result<(Self, Runtime), String> {
-        let private = Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("eyepoint-").permissions(private).tempdir();
-        let folder = folder.map_err(no_socket)?;
-        let sockets: Arc<[_]> = (0..sockets).map(|it| folder.path().join(it.to_string())).collect();
-        // A socket's path may have only about a hundred bytes.
-        sockets.iter().try_for_each(|it| SocketAddr::from_pathname(it).map(drop)).map_err(no_socket)?;
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(no_thread)?;
-        Ok((Self { sockets, running: None, _folder: folder }, runtime))
+        Ok((Self { sockets: LocalSockets::reserve(sockets)?, running: None }, runtime))
     }
 
     /// `distrust` is logged for the first peer that fails to prove itself.
@@ -156,7 +144,7 @@ impl End {
                     let node = timeout(TIME_TO_SHAKE_HANDS, tls.accept(node)).await?.map_err(unproven)?;
                     let name = node.get_ref().1.peer_certificates().and_then(|it| node_named_in(it.first()?));
                     let place = names.iter().position(|it| Some(it) == name.as_ref());
-                    carry(UnixStream::connect(&sockets[place.unwrap_or(names.len())]).await?, node).await
+                    carry(LocalStream::connect(&sockets[place.unwrap_or(names.len())]).await?, node).await
                 })
             }
             Self::Node { zenoh, tls, address, name } => {
@@ -182,7 +170,7 @@ fn unproven(cause: io::Error) -> io::Error {
 }
 
 /// Until either side closes.
-async fn carry(mut near: UnixStream, far: impl AsyncRead + AsyncWrite) -> io::Result<()> {
+async fn carry(mut near: LocalStream, far: impl AsyncRead + AsyncWrite) -> io::Result<()> {
     let ((mut from_near, mut to_near), (mut from_far, mut to_far)) = (near.split(), tokio::io::split(far));
     tokio::select! {
         sent = tokio::io::copy(&mut from_near, &mut to_far) => sent.map(drop),

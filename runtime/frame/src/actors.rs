@@ -211,8 +211,7 @@ impl ActorThreads {
     fn end_process(&self) {
         if self.emergency_close.lock().as_ref().is_none_or(|emergency_close| emergency_close(self)) {
             self.fault.get().inspect(|fault| log::error!("{fault}"));
-            // Exit handlers would call into the driver.
-            signal_hook::low_level::exit(self.fault.get().is_some().into());
+            eyepoint_platform::exit_at_once(self.fault.get().is_some());
         }
     }
 }

@@ -1,9 +1,8 @@
-use eyepoint_scenegraph::{Error, suggest};
+use eyepoint_scenegraph::suggest;
 use glam::{IVec2, UVec2};
 use winit::event_loop::ActiveEventLoop;
 use winit::monitor::MonitorHandle;
 
-use super::events::with_display;
 use crate::{MonitorChoice, WindowRequest};
 
 /// A monitor of the desktop.
@@ -18,14 +17,6 @@ pub struct Monitor {
     pub size_px: UVec2,
     /// The rate that it claims.
     pub rate_hz: Option<f64>,
-}
-
-/// The monitors from left to right. A monitor's place here is its number in a rig.
-///
-/// # Errors
-/// If there is no display.
-pub fn monitors() -> Result<Vec<Monitor>, Error> {
-    with_display(|display| list(display).into_iter().map(|(monitor, _)| monitor).collect())
 }
 
 /// The top left corner and the size of the rectangle round some monitors.

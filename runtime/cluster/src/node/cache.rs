@@ -35,13 +35,8 @@ pub(super) struct Cache {
 
 impl Cache {
     pub fn open(node: &NodeRig) -> Self {
-        let usual = || {
-            let base = std::env::var_os("XDG_CACHE_HOME")
-                .map(PathBuf::from)
-                .or_else(|| Some(std::env::home_dir()?.join(".cache")));
-            base.map(|base| base.join("eyepoint"))
-        };
-        let folder = node.cache.clone().or_else(usual).filter(|_| node.cache_bytes > 0);
+        let folder =
+            node.cache.clone().or_else(eyepoint_platform::cache_folder).filter(|_| node.cache_bytes > 0);
         Self { folder, most_bytes: node.cache_bytes, room: Mutex::new(0), warning: Once::new() }
     }
 

@@ -13,6 +13,7 @@ use eyepoint_frame::rig::{Admission, Rig};
 use eyepoint_frame::toml_file::choose;
 use eyepoint_frame::{DrivenLoop, Halt, Options, POLL_INTERVAL, Threads};
 use eyepoint_platform::Interrupt;
+use eyepoint_platform::STATE_FOLDER_VARIABLE;
 use eyepoint_profiling::now_s;
 use eyepoint_scenegraph::Error;
 
@@ -101,9 +102,10 @@ impl Node {
                 None => Some(format!(
                     "no master answers at {address}; if one runs there, check the link{}",
                     match self.rig.cluster.admission {
-                        Admission::Keys(_) => ", and that both have keys that were made together",
-                        Admission::User => ", and that both run as one user, with one XDG_STATE_HOME",
-                        Admission::Anyone => "",
+                        Admission::Keys(_) => ", and that both have keys that were made together".into(),
+                        Admission::User =>
+                            format!(", and that both run as one user, with one {STATE_FOLDER_VARIABLE}"),
+                        Admission::Anyone => String::new(),
                     }
                 )),
             };

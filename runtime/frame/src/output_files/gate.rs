@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use bevy_ecs::resource::Resource;
+use eyepoint_platform::has_other_names;
 use eyepoint_profiling::ProfileFile;
 use eyepoint_scenegraph::Error;
 use eyepoint_streaming::{
@@ -95,7 +95,7 @@ impl Gate {
         let open = || {
             if kind != Kind::Profile || has_content(path) && !kind.is_in(path)? {
                 self.keep_earlier(path)?;
-            } else if has_content(path) && path.metadata()?.nlink() > 1 {
+            } else if has_content(path) && has_other_names(path)? {
                 // Its other name may be a backup.
                 std::fs::remove_file(real_path(path))?;
             }

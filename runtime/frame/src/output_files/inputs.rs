@@ -1,9 +1,9 @@
 //! What a run reads, and whether an output would write over any of it.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use eyepoint_platform::FileIdentity;
 use eyepoint_streaming::{folder_of, named_files, real_path};
 use rustc_hash::FxHashMap;
 
@@ -13,13 +13,13 @@ const MOST_TILE_BYTES: u64 = 32 << 20;
 /// The same for all paths to a file, through any symbolic or hard links.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum FileId {
-    Inode(u64, u64),
+    Present(FileIdentity),
     Absent(PathBuf),
 }
 
 impl FileId {
     pub fn of(path: &Path) -> Self {
-        path.metadata().map_or_else(|_| Self::Absent(real_path(path)), |it| Self::Inode(it.dev(), it.ino()))
+        FileIdentity::of(path).map_or_else(|| Self::Absent(real_path(path)), Self::Present)
     }
 }
 

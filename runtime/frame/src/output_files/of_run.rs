@@ -1,8 +1,8 @@
 //! The files that a run's rig and options name.
 
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
+use eyepoint_platform::is_device;
 use eyepoint_scenegraph::Error;
 use eyepoint_streaming::is_stream;
 
@@ -45,7 +45,7 @@ pub(crate) fn outputs_of_run(rig: &Rig, options: &Options) -> Result<Outputs, Er
 /// For one window of several, `flight.mp4` becomes `flight-left.mp4`.
 fn video_of(path: &Path, window: &str) -> Result<PathBuf, Error> {
     if is_stream(path) && path.extension().is_none() {
-        return match path.metadata().is_ok_and(|it| it.file_type().is_char_device()) {
+        return match is_device(path) {
             true => Ok(path.to_owned()),
             false => Err(Error::new(format!(
                 "{}: one stream cannot take the videos of several windows; give a file's name",

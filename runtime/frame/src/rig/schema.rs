@@ -300,9 +300,9 @@ pub(super) struct ViewKeys {
     pub black_level: Given<f64>,
     /// An image that scales that lift, or with no `black_level` is the lift. Default: MPCDI's beta map.
     pub black_mask: Given<String>,
-    /// Its CIGI view id.
+    /// The view id by which a host knows it.
     pub host_id: Given<u16>,
-    /// Its CIGI view group. Default: 1, for the main eye's views.
+    /// The view group in which a host finds it. Default: 1, for the main eye's views.
     pub host_group: Option<u8>,
     /// Whether a host's field and angles for it replace the rig's. Default: unless it is calibrated or
     /// curved.

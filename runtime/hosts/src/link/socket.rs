@@ -5,6 +5,7 @@ use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use eyepoint_platform::{ask_for_receive_buffer, send_without_waiting};
 use eyepoint_profiling::now_s;
 use parking_lot::{Condvar, Mutex};
 
@@ -61,8 +62,7 @@ impl Socket {
         };
         let socket = UdpSocket::bind(address).map_err(fault)?;
         socket.set_read_timeout(Some(LOOK_ROUND)).map_err(fault)?;
-        // The system grants what it can of this.
-        let _ = rustix::net::sockopt::set_socket_recv_buffer_size(&socket, MOST_BYTES);
+        ask_for_receive_buffer(&socket, MOST_BYTES);
         let (reader, mailbox) = (socket.try_clone().map_err(fault)?, Arc::<Mailbox>::default());
         let owner = Arc::downgrade(&mailbox);
         let drain = move || {
@@ -89,7 +89,7 @@ impl Socket {
 
     /// Never waits.
     pub fn send(&self, message: &[u8], to: SocketAddr) -> std::io::Result<usize> {
-        Ok(rustix::net::sendto(&self.socket, message, rustix::net::SendFlags::DONTWAIT, &to)?)
+        send_without_waiting(&self.socket, message, to)
     }
 
     pub fn wait_for(&self, patience: Duration, is_answer: impl Fn(&Received, &[u8]) -> bool) {

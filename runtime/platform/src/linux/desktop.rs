@@ -16,10 +16,11 @@ use winit::platform::x11::WindowAttributesExtX11;
 use winit::window::{Fullscreen, Window, WindowAttributes};
 
 use super::gl::{PendingContext, ShareGroup};
-use super::replug::{Change, FullScreenWindow};
-use super::wayland::{Feedback, Presented};
-use super::{events, monitor, x11};
-use crate::{Api, Destination, Input, Monitor, Tick, WindowRequest};
+use super::wayland::Feedback;
+use super::{event_loop, x11};
+use crate::replug::{Change, FullScreenWindow};
+use crate::window_events::note_input;
+use crate::{Api, Destination, Input, Monitor, Presented, Tick, WindowRequest, monitor};
 
 /// Enough retraces to bridge a very slow frame.
 const TICK_BACKLOG: usize = 64;
@@ -202,7 +203,7 @@ pub fn open(windows: &[WindowRequest], api: Option<Api>) -> Result<Displays, Err
     // Mesa's EGL gives only the default X screen's pixel formats, whichever screen is asked for.
     let names_a_screen = on_screens().any(|window| window.x_screen.is_some() || window.x_parent.is_some());
     let screen_api = api.or(names_a_screen.then_some(Api::Glx));
-    events::with_display(|display| {
+    event_loop::with_display(|display| {
         // A missing monitor is reported before any window flashes up.
         for window in on_screens() {
             monitor::chosen(display, window).map_err(|why| blame(window, why))?;
@@ -315,14 +316,14 @@ impl Desktop {
             match event {
                 WindowEvent::CloseRequested | WindowEvent::Destroyed => closed = true,
                 WindowEvent::Resized(size) => resized(window, size_of(size)),
-                other => events::note_input(input, window, &other),
+                other => note_input(input, window, &other),
             }
         };
         if self.feedback.as_mut().is_some_and(Feedback::monitors_changed) {
             self.look_until_s = now_s() + LOOK_AT_MONITORS_S;
         }
         let full_screen = if now_s() < self.look_until_s { &mut self.full_screen[..] } else { &mut [] };
-        events::pump(handle, |display| {
+        event_loop::pump(handle, |display| {
             full_screen.iter_mut().for_each(|(window_on_monitors, window)| {
                 follow_on_wayland(display, window_on_monitors, window)
             })

@@ -1,75 +1,79 @@
-//! CPU affinity and priority of the calling thread.
+//! The priority of the calling thread.
 
-use std::sync::Once;
-
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use thread_priority::{
+    NormalThreadSchedulePolicy, ThreadPriority, ThreadSchedulePolicy, set_thread_priority_and_policy,
+    thread_native_id,
+};
 
 /// Above ordinary threads, and below the kernel's interrupt threads at 50.
-pub const REALTIME_PRIORITY: i32 = 10;
-
-/// Where and how a frame-path thread runs.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Placement {
-    /// The CPU that it is pinned to.
-    pub cpu: Option<u16>,
-    /// Whether it asks for real-time priority.
-    pub realtime: bool,
-}
-
-impl Placement {
-    /// A CPU that cannot be had is an error; a priority that cannot is a warning.
-    pub fn apply(self) -> Result<(), String> {
-        if let Some(cpu) = self.cpu.map(usize::from) {
-            let mut set = CpuSet::new();
-            if cpu < CpuSet::MAX_CPU {
-                set.set(cpu);
-            }
-            sched_setaffinity(None, &set).map_err(|_| {
-                let allowed = sched_getaffinity(None).unwrap_or_default();
-                let allowed: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
-                format!("the rig pins it to CPU {cpu}, which this process cannot use; choose `cpu` from {allowed:?}")
-            })?;
-        }
-        if self.realtime
-            && let Err(cause) = take_realtime_priority()
-        {
-            static WARNED: Once = Once::new();
-            WARNED.call_once(|| {
-                log::warn!("real-time priority was refused ({cause}), so threads run as usual; raise `ulimit -r` to {REALTIME_PRIORITY}");
-            });
-        }
-        Ok(())
-    }
-}
+const REALTIME_PRIORITY: i32 = 10;
+/// What a user can do if real-time priority is refused.
+pub const REALTIME_REMEDY: &str = "raise `ulimit -r` to 10, with `rtprio` in /etc/security/limits.conf";
+/// On `thread_priority`'s scale of 0 to 99, this is a niceness of 10.
+const LOADER_PRIORITY: u8 = 22;
 
 /// Asks for real-time priority for this thread.
 pub fn take_realtime_priority() -> std::io::Result<()> {
-    // Threads that the driver or the app starts later must not inherit it.
-    set_policy(libc::SCHED_FIFO | libc::SCHED_RESET_ON_FORK, REALTIME_PRIORITY)
+    // Threads that the driver or the app starts later must not inherit it. `thread_priority` lacks that flag.
+    let policy = libc::SCHED_FIFO | libc::SCHED_RESET_ON_FORK;
+    // SAFETY: all zeros is a valid `sched_param`, and it outlives the call. Id 0 is the calling thread.
+    let status = unsafe {
+        let mut parameters: libc::sched_param = std::mem::zeroed();
+        parameters.sched_priority = REALTIME_PRIORITY;
+        libc::sched_setscheduler(0, policy, &parameters)
+    };
+    if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }
 
 /// Makes this thread give way at once to any thread of the frame path.
 pub fn lower_priority() {
-    if let Err(cause) = set_policy(libc::SCHED_IDLE, 0) {
-        log::debug!("a background thread keeps its priority: {cause}");
-    }
+    set(NormalThreadSchedulePolicy::Idle, ThreadPriority::Min);
 }
 
 /// Lets the frame path have most of a CPU that it shares with this thread, but not all, since
 /// somebody waits for this thread's work too.
 pub fn give_way() {
-    if let Err(cause) = rustix::process::nice(10) {
-        log::debug!("a loader thread keeps its priority: {cause}");
+    set(NormalThreadSchedulePolicy::Other, LOADER_PRIORITY.try_into().expect("it is on the scale"));
+}
+
+fn set(policy: NormalThreadSchedulePolicy, priority: ThreadPriority) {
+    let policy = ThreadSchedulePolicy::Normal(policy);
+    if let Err(cause) = set_thread_priority_and_policy(thread_native_id(), priority, policy) {
+        log::debug!("a background thread's priority is not as asked: {cause}");
     }
 }
 
-fn set_policy(policy: i32, priority: i32) -> std::io::Result<()> {
-    // SAFETY: all zeros is a valid `sched_param`, and it outlives the call. On Linux, id 0 is the
-    // calling thread.
-    let status = unsafe {
-        let mut parameters: libc::sched_param = std::mem::zeroed();
-        parameters.sched_priority = priority;
-        libc::sched_setscheduler(0, policy, &parameters)
-    };
-    if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// This thread's policy and niceness, as the kernel tells them.
+    fn standing() -> (i32, i32) {
+        let stat = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
+        let fields: Vec<_> = stat.rsplit_once(')').unwrap().1.split_whitespace().collect();
+        (fields[38].parse().unwrap(), fields[16].parse().unwrap())
+    }
+
+    fn on_a_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+        std::thread::scope(|scope| scope.spawn(work).join().unwrap())
+    }
+
+    #[test]
+    fn each_priority_reaches_the_kernel_and_real_time_is_not_inherited() {
+        let before = standing();
+        on_a_thread(|| {
+            lower_priority();
+            assert_eq!(standing().0, libc::SCHED_IDLE);
+        });
+        on_a_thread(|| {
+            give_way();
+            // Without privilege, a thread that is nicer already stays so.
+            assert!([10, before.1.max(10)].contains(&standing().1));
+        });
+        on_a_thread(|| {
+            let policy = take_realtime_priority().map_or(before.0, |()| libc::SCHED_FIFO);
+            assert_eq!([standing().0, on_a_thread(standing).0], [policy, before.0]);
+        });
+        assert_eq!(standing(), before);
+    }
 }

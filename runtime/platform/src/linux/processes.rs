@@ -1,4 +1,4 @@
-//! Processes that must not outlive this one.
+//! This process, and the ones that it starts.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
@@ -20,4 +20,26 @@ pub fn end_group(child: &Child) {
 /// This machine's name on its network.
 pub fn machine_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// Keeps Ctrl-C at the terminal from reaching the child, so that this process can finish with it first.
+pub fn shield_from_interrupt(command: &mut Command) {
+    command.process_group(0);
+}
+
+/// Ends the process without its exit handlers, which would call into the driver.
+pub fn exit_at_once(has_failed: bool) -> ! {
+    signal_hook::low_level::exit(has_failed.into())
+}
+
+/// Makes the windows that this process opens appear on an X display, such as `:0`.
+///
+/// # Safety
+/// The process must have no other thread, since this sets its environment.
+pub unsafe fn use_display(name: &str) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        std::env::set_var("DISPLAY", name);
+        std::env::remove_var("WAYLAND_DISPLAY");
+    }
 }

@@ -39,6 +39,12 @@ impl Interrupt {
         Self(())
     }
 
+    /// Does to this process what `kill` would.
+    pub fn raise() {
+        // It fails only for a signal that does not exist.
+        let _ = signal_hook::low_level::raise(SIGTERM);
+    }
+
     /// Whether SIGUSR1 has come since the last call.
     pub fn asks_for_recording(&self) -> bool {
         RECORDING_WANTED.swap(false, Ordering::Relaxed)

@@ -14,18 +14,7 @@ use wayland_protocols::wp::presentation_time::client::wp_presentation_feedback::
     self, WpPresentationFeedback,
 };
 
-/// The fate of one window's frame.
-#[derive(Clone, Copy, Debug)]
-pub struct Presented {
-    /// The window's place among those that were opened.
-    pub window: usize,
-    /// The frame's number.
-    pub frame: u64,
-    /// `None` if it was never shown.
-    pub time_s: Option<f64>,
-    /// The output's retrace count, if it keeps one.
-    pub count: Option<u64>,
-}
+use crate::Presented;
 
 #[derive(Default)]
 struct Inbox {

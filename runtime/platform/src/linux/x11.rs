@@ -16,8 +16,8 @@ use x11rb::protocol::xproto::{
 };
 use x11rb::rust_connection::RustConnection;
 
-use super::monitor::covered;
-use super::replug::{Change, FullScreenWindow};
+use crate::monitor::covered;
+use crate::replug::{Change, FullScreenWindow};
 use crate::{Monitor, Tick};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;

@@ -40,7 +40,7 @@ fn main() -> ! {
         false
     });
     // Skips the driver's exit handlers, which can crash under an actor that was left behind.
-    signal_hook::low_level::exit(i32::from(!succeeded))
+    eyepoint_platform::exit_at_once(!succeeded)
 }
 
 fn execute(command: Command) -> Result<bool, Error> {

@@ -8,6 +8,7 @@ use clap::Args;
 use eyepoint::Error;
 use eyepoint::Rig;
 use eyepoint_cluster::LIFELINE;
+use eyepoint_platform::{Interrupt, use_display};
 
 #[derive(Args)]
 pub(super) struct NodeFlags {
@@ -40,10 +41,7 @@ impl NodeFlags {
             .and_then(|node| node.display.as_ref())
         {
             // SAFETY: the command has started no other thread yet.
-            unsafe {
-                std::env::set_var("DISPLAY", display);
-                std::env::remove_var("WAYLAND_DISPLAY");
-            }
+            unsafe { use_display(display) }
         }
         if !std::io::stdin().is_terminal() {
             std::thread::spawn(end_with_the_master);
@@ -58,7 +56,7 @@ fn end_with_the_master() {
         lines.for_each(drop);
         // The second ends a node that the first has not.
         for _ in 0..2 {
-            let _ = signal_hook::low_level::raise(signal_hook::consts::SIGTERM);
+            Interrupt::raise();
             std::thread::sleep(std::time::Duration::from_secs(1));
         }
     }

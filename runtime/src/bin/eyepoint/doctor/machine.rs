@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use super::Finding;
-use eyepoint_platform::REALTIME_PRIORITY;
+use eyepoint_platform::REALTIME_REMEDY;
 use eyepoint_platform::survey_controllers;
 use eyepoint_platform::take_realtime_priority;
 
@@ -37,7 +37,7 @@ fn priority() -> Finding {
         Ok(()) => Finding::new("real-time priority", "granted"),
         Err(cause) => Finding::new("real-time priority", format!("refused: {cause}")).lacking(
             "`realtime = true` does nothing, so other programs can make frames late",
-            format!("raise `ulimit -r` to {REALTIME_PRIORITY}, with `rtprio` in /etc/security/limits.conf"),
+            REALTIME_REMEDY,
         ),
     }
 }
