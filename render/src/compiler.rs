@@ -10,6 +10,7 @@ use crate::program::{Shader, compile};
 use crate::resident::{BuiltIn, Linked};
 use crate::upload::upload_now;
 use crate::user_shader::UserProgram;
+use crate::variants::{as_caster, in_clear_air};
 use crate::{Compiled, Device, RenderError, SharedPrograms, Upload};
 
 static NOISE: LazyLock<Image> = LazyLock::new(|| Image::new(crate::noise::noise()));
@@ -73,11 +74,9 @@ impl Compiler {
                 && ![Features::VOLUME, Features::LIGHTS, Features::TERRAIN].iter().any(|&it| plain.has(it)))
             .then(|| plain.with(Features::DEFORMED));
             let (seen, has_shadows) = ([plain].into_iter().chain(bent), self.has_shadows);
-            let casters = seen
-                .clone()
-                .filter_map(Features::as_caster)
-                .filter(|_| has_shadows && !plain.has(Features::CASTER));
-            let all = seen.flat_map(|features| [features, features.in_clear_air()]).chain(casters);
+            let casters =
+                seen.clone().filter_map(as_caster).filter(|_| has_shadows && !plain.has(Features::CASTER));
+            let all = seen.flat_map(|features| [features, in_clear_air(features)]).chain(casters);
             for features in all.filter(|&features| self.surfaces.insert(features)) {
                 compiled.push(Compiled(Linked::Surface(
                     features,

@@ -19,6 +19,7 @@ mod setup;
 mod texture;
 mod upload;
 mod user_shader;
+mod variants;
 
 pub use compiler::Compiler;
 pub use device::{Capabilities, Device, Feature, Fence, RenderError};

@@ -6,6 +6,7 @@
 use eyepoint_scenegraph::Features;
 use glow::HasContext;
 
+use crate::variants::symbols;
 use crate::{Device, RenderError};
 
 pub(crate) const VIEW_BLOCK: u32 = 0;
@@ -94,7 +95,7 @@ pub(crate) fn compile(device: &Device, shader: Shader) -> Result<glow::Program, 
     };
     let own = match shader {
         Shader::Surface { features, has_shadows } => {
-            features.names().chain(has_shadows.then_some("SHADOWS")).collect()
+            symbols(features).chain(has_shadows.then_some("SHADOWS")).collect()
         }
         Shader::ToneMap { of_depth: true } => vec!["OF_DEPTH"],
         _ => Vec::new(),

@@ -16,6 +16,7 @@ use super::view_block::ViewBlock;
 use crate::plan::Part;
 use crate::program::VIEW_BLOCK;
 use crate::resident::Buffers;
+use crate::variants::{as_caster, in_clear_air};
 use crate::{Device, RenderError};
 
 const REFERENCE_LOCATION: u32 = 5;
@@ -149,7 +150,7 @@ impl ScenePass {
                 Part::Solid | Part::Blended => {
                     Some(features).filter(|_| (class == DrawClass::Blended) == (part == Part::Blended))
                 }
-                Part::Casters => features.as_caster().filter(|_| mesh.topology == Topology::Triangles),
+                Part::Casters => as_caster(features).filter(|_| mesh.topology == Topology::Triangles),
             };
             let Some(features) = features else { continue };
             // There can be thousands of runs, so nothing large is copied or compared for each.
@@ -197,7 +198,7 @@ impl ScenePass {
         for (shared, commands) in calls {
             let Some(material) = stock.resident.materials.get(&shared.material) else { continue };
             let features =
-                if list.ambience.is_clear() { shared.features.in_clear_air() } else { shared.features };
+                if list.ambience.is_clear() { in_clear_air(shared.features) } else { shared.features };
             let Some(()) = state.material(device, material, features, stock) else { continue };
             // A volume is drawn by its back faces, so that the eye can enter it, and finds its own depth.
             let is_volume = shared.features.has(Features::VOLUME);

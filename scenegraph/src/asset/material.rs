@@ -273,26 +273,27 @@ impl MaterialData {
 
     pub(crate) fn features(&self) -> Features {
         let has_optics = self.optics != SurfaceOptics::PLAIN && !self.unlit;
+        let is_glossy = self.roughness < 1.0
+            || self.metallic > 0.0
+            || self.metallic_roughness_map.is_some()
+            || has_optics;
         let others = [
-            self.unlit,
-            matches!(self.alpha, AlphaMode::Mask(_)),
-            self.is_blended(),
-            self.decal_level > 0,
-            self.roughness < 1.0
-                || self.metallic > 0.0
-                || self.metallic_roughness_map.is_some()
-                || has_optics,
-            matches!(self.special, Some(Special::Volume { .. })),
-            self.field().is_some_and(|field| field.kind() == TextureKind::Paged),
-            self.alpha == AlphaMode::Premultiplied,
-            matches!(self.special, Some(Special::Lights { .. })),
-            matches!(self.special, Some(Special::Terrain(_))),
-            self.keeps_coverage,
-            has_optics,
-            self.is_glass(),
+            (self.unlit, Features::UNLIT),
+            (matches!(self.alpha, AlphaMode::Mask(_)), Features::MASK),
+            (self.is_blended(), Features::BLEND),
+            (self.decal_level > 0, Features::DECAL),
+            (is_glossy, Features::GLOSSY),
+            (matches!(self.special, Some(Special::Volume { .. })), Features::VOLUME),
+            (self.field().is_some_and(|field| field.kind() == TextureKind::Paged), Features::PAGED),
+            (self.alpha == AlphaMode::Premultiplied, Features::PREMULTIPLIED),
+            (matches!(self.special, Some(Special::Lights { .. })), Features::LIGHTS),
+            (matches!(self.special, Some(Special::Terrain(_))), Features::TERRAIN),
+            (self.keeps_coverage, Features::COVERAGE),
+            (has_optics, Features::OPTICS),
+            (self.is_glass(), Features::GLASS),
         ];
-        let flags = self.maps().map(|map| map.is_some()).into_iter().chain(others);
-        Features(flags.enumerate().map(|(bit, set)| u32::from(set) << bit).sum())
+        let maps = (0..).zip(self.maps()).map(|(bit, map)| (map.is_some(), Features(1 << bit)));
+        maps.chain(others).filter(|it| it.0).fold(Features::default(), |all, it| all.with(it.1))
     }
 }
 
