@@ -3,22 +3,36 @@
 use std::sync::{Arc, LazyLock};
 
 use eyepoint_scenegraph::{AssetId, Features, FrameLayout, Image, ShaderText, TextureData};
-use rustc_hash::FxHashSet;
+use glow::HasContext;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::draw::glyph_atlas;
+use crate::material_shader::MaterialCode;
 use crate::program::{Shader, compile};
 use crate::resident::{BuiltIn, Linked};
 use crate::upload::upload_now;
 use crate::user_shader::UserProgram;
-use crate::variants::{as_caster, in_clear_air};
+use crate::variants::{Variant, as_caster, in_clear_air};
 use crate::{Compiled, Device, RenderError, SharedPrograms, Upload};
 
 static NOISE: LazyLock<Image> = LazyLock::new(|| Image::new(crate::noise::noise()));
 
+/// An upload that is ready for the uploader.
+pub struct Prepared {
+    /// They must be published with the upload or before it.
+    pub programs: Vec<Compiled>,
+    /// What to upload.
+    pub upload: Upload,
+    /// Why an app's material shows the placeholder.
+    pub fault: Option<String>,
+}
+
 /// Knows which shaders a share group has. Whatever it returns has passed a fence.
 #[derive(Default)]
 pub struct Compiler {
-    surfaces: FxHashSet<Features>,
+    surfaces: FxHashSet<Variant>,
+    /// Apps' material shaders, or why they do not compile.
+    material_shaders: FxHashMap<AssetId, Result<MaterialCode, String>>,
     /// Any material may be put on a skinned mesh, so the first such mesh doubles the shaders.
     has_deformed_meshes: bool,
     has_video: bool,
@@ -50,54 +64,106 @@ impl Compiler {
         device.finish().map(|()| SharedPrograms(built_in))
     }
 
-    /// The programs that must be published with `upload` or before it.
-    pub fn prepare(&mut self, device: &Device, upload: &Upload) -> Result<Vec<Compiled>, RenderError> {
-        let mut wanted = Vec::new();
-        let mut compiled = Vec::new();
+    /// Compiles the programs that `upload` is the first to need.
+    pub fn prepare(&mut self, device: &Device, mut upload: Upload) -> Result<Prepared, RenderError> {
+        let (mut wanted, mut programs, mut fault) = (Vec::new(), Vec::new(), None);
         match upload {
-            Upload::Material(_, info) => wanted.push(info.features),
-            Upload::Mesh(_, mesh) if !mesh.deformation.is_empty() && !self.has_deformed_meshes => {
+            Upload::Material(id, info) => {
+                let bindings = info.shader().map(|shader| {
+                    let bound = self.material_code(shader).and_then(|code| code.bind(&info));
+                    bound.map_err(|why| fault = Some(why)).unwrap_or_default()
+                });
+                wanted.push(Variant {
+                    shader: bindings.as_ref().and_then(|it| it.shader),
+                    features: info.features,
+                });
+                upload = match bindings {
+                    Some(bindings) => Upload::CustomMaterial(id, info, bindings),
+                    None => Upload::Material(id, info),
+                };
+            }
+            Upload::Mesh(_, ref mesh) if !mesh.deformation.is_empty() && !self.has_deformed_meshes => {
                 self.has_deformed_meshes = true;
                 wanted.extend(&self.surfaces);
             }
-            Upload::Stream(_, ring)
+            Upload::Stream(_, ref ring)
                 if ring.layout.get().is_none_or(|it| matches!(it, FrameLayout::Yuv(_)))
                     && !self.has_video =>
             {
                 self.has_video = true;
-                compiled.push(Compiled(Linked::Video(compile(device, Shader::Video)?)));
+                programs.push(Compiled(Linked::Video(compile(device, Shader::Video)?)));
+            }
+            Upload::Release(id) if self.material_shaders.remove(&id).is_some() => {
+                self.surfaces.retain(|it| it.shader != Some(id));
             }
             _ => {}
         }
-        for plain in wanted {
+        for Variant { shader, features: plain } in wanted {
             let bent = (self.has_deformed_meshes
                 && ![Features::VOLUME, Features::LIGHTS, Features::TERRAIN].iter().any(|&it| plain.has(it)))
             .then(|| plain.with(Features::DEFORMED));
             let (seen, has_shadows) = ([plain].into_iter().chain(bent), self.has_shadows);
             let casters =
                 seen.clone().filter_map(as_caster).filter(|_| has_shadows && !plain.has(Features::CASTER));
-            let all = seen.flat_map(|features| [features, in_clear_air(features)]).chain(casters);
-            for features in all.filter(|&features| self.surfaces.insert(features)) {
-                compiled.push(Compiled(Linked::Surface(
-                    features,
-                    compile(device, Shader::Surface { features, has_shadows })?,
-                )));
+            for features in seen.flat_map(|features| [features, in_clear_air(features)]).chain(casters) {
+                let variant = Variant { shader, features };
+                if self.surfaces.insert(variant) {
+                    programs
+                        .push(Compiled(Linked::Surface(variant, self.surface(device, variant, &mut fault)?)));
+                }
             }
         }
-        if !compiled.is_empty() {
+        if !programs.is_empty() {
             device.finish()?;
         }
-        Ok(compiled)
+        Ok(Prepared { programs, upload, fault })
     }
 
-    /// Compiles a user's shader for each of `windows`. The inner error is the user's.
+    fn material_code(&self, shader: AssetId) -> Result<&MaterialCode, String> {
+        let code = self.material_shaders.get(&shader).ok_or("a material's shader belongs to another app")?;
+        code.as_ref().map_err(String::clone)
+    }
+
+    /// If an app's code does not compile in this variant, the placeholder does, and `fault` says why.
+    fn surface(
+        &self,
+        device: &Device,
+        Variant { shader, features }: Variant,
+        fault: &mut Option<String>,
+    ) -> Result<glow::Program, RenderError> {
+        let has_shadows = self.has_shadows;
+        if !features.has(Features::CUSTOM) {
+            return compile(device, Shader::Surface { features, has_shadows });
+        }
+        match shader.map(|it| self.material_code(it)?.compile(device, features, has_shadows)) {
+            Some(Ok(program)) => return Ok(program),
+            Some(Err(why)) => *fault = Some(why),
+            None => {}
+        }
+        Ok(MaterialCode::placeholder().compile(device, features, has_shadows)?)
+    }
+
+    /// Compiles a pass's shader for each of `windows`. A material's is only checked and kept, since its
+    /// programs depend on its materials. The inner error is the user's.
     pub fn user_shader(
+        &mut self,
         device: &Device,
         id: AssetId,
         text: &ShaderText,
         windows: usize,
-    ) -> Result<Result<Compiled, String>, RenderError> {
+    ) -> Result<Result<Option<Compiled>, String>, RenderError> {
+        if text.is_material {
+            let checked = MaterialCode::new(text).and_then(|code| {
+                let program =
+                    code.compile(device, in_clear_air(Features::CUSTOM.with(Features::UNLIT)), false)?;
+                // SAFETY: takes no pointers.
+                unsafe { device.gl.delete_program(program) };
+                Ok(code)
+            });
+            self.material_shaders.insert(id, checked);
+            return Ok(self.material_code(id).map(|_| None));
+        }
         let program = UserProgram::new(device, text, windows);
-        device.finish().map(|()| program.map(|program| Compiled(Linked::User(id, Arc::new(program)))))
+        device.finish().map(|()| program.map(|program| Some(Compiled(Linked::User(id, Arc::new(program))))))
     }
 }

@@ -10,6 +10,8 @@
 mod compiler;
 mod device;
 mod draw;
+mod glsl;
+mod material_shader;
 mod noise;
 mod plan;
 mod program;
@@ -21,9 +23,10 @@ mod upload;
 mod user_shader;
 mod variants;
 
-pub use compiler::Compiler;
+pub use compiler::{Compiler, Prepared};
 pub use device::{Capabilities, Device, Feature, Fence, RenderError};
 pub use draw::{DrawCounts, Renderer, WindowFrame};
+pub use material_shader::Bindings;
 pub use plan::{ActionLine, PassLine, PlanInputs, Traffic};
 pub use readback::{Reader, Reading, Snapshot};
 pub use resident::{Compiled, Resident, SharedPrograms};

@@ -12,6 +12,8 @@ use crate::{Device, RenderError};
 pub(crate) const VIEW_BLOCK: u32 = 0;
 pub(crate) const MATERIAL_BLOCK: u32 = 1;
 pub(crate) const FINISH_BLOCK: u32 = 2;
+/// The uniforms of an app's material.
+pub(crate) const VALUES_BLOCK: u32 = 3;
 
 /// Texture units. A material's maps take the first five, and a user's pass counts from 0 too.
 pub(crate) mod unit {
@@ -26,6 +28,8 @@ pub(crate) mod unit {
     pub const SOURCE: u32 = 13;
     pub const SHADOW_MAP: u32 = 14;
     pub const NOISE: u32 = 15;
+    /// The first of those for the samplers of an app's material.
+    pub const CUSTOM: u32 = 16;
     /// No shader reads it, so textures can be made and filled here.
     pub const SCRATCH: u32 = 31;
 }
@@ -63,6 +67,15 @@ pub(crate) enum Shader {
 }
 
 pub(crate) fn compile(device: &Device, shader: Shader) -> Result<glow::Program, RenderError> {
+    let source = source_of(device, shader);
+    let refused = |log| format!("{} refused the shader {shader:?}: {log}", device.capabilities.renderer);
+    let program = link(device, &source, &source).map_err(refused)?;
+    bind_names(device, program, "", []);
+    Ok(program)
+}
+
+/// The text of both stages.
+pub(crate) fn source_of(device: &Device, shader: Shader) -> String {
     let (place, paged) = (include_str!("shaders/place.glsl"), include_str!("shaders/paged.glsl"));
     let (cover, finish) = (include_str!("shaders/cover.glsl"), include_str!("shaders/finish.glsl"));
     let (air, cut_out) = (include_str!("shaders/air.glsl"), include_str!("shaders/cut_out.glsl"));
@@ -102,25 +115,37 @@ pub(crate) fn compile(device: &Device, shader: Shader) -> Result<glow::Program, 
     };
     let symbols = own.into_iter().chain((!device.capabilities.supports_clip_control).then_some("LOG_DEPTH"));
     let defines: String = symbols.map(|symbol| format!("#define {symbol}\n")).collect();
-    let source = format!("{defines}{}{}", include_str!("shaders/view.glsl"), parts.concat());
-    let refused = |log| format!("{} refused the shader {shader:?}: {log}", device.capabilities.renderer);
-    let program = link(device, &source, &source).map_err(refused)?;
+    format!("{defines}{}{}", include_str!("shaders/view.glsl"), parts.concat())
+}
+
+/// Gives our blocks and samplers, whose names start with `prefix`, their places, and then an app's samplers.
+pub(crate) fn bind_names<'a>(
+    device: &Device,
+    program: glow::Program,
+    prefix: &str,
+    custom: impl IntoIterator<Item = &'a str>,
+) {
     let gl = &device.gl;
+    let blocks = [
+        ("View", VIEW_BLOCK),
+        ("Material", MATERIAL_BLOCK),
+        ("Finish", FINISH_BLOCK),
+        ("Values", VALUES_BLOCK),
+    ];
+    let ours = (0..).zip(SAMPLERS.map(|name| format!("{prefix}{name}")));
     // SAFETY: takes no pointers.
     unsafe {
-        for (name, binding) in [("View", VIEW_BLOCK), ("Material", MATERIAL_BLOCK), ("Finish", FINISH_BLOCK)]
-        {
-            if let Some(block) = gl.get_uniform_block_index(program, name) {
+        for (name, binding) in blocks {
+            if let Some(block) = gl.get_uniform_block_index(program, &format!("{prefix}{name}")) {
                 gl.uniform_block_binding(program, block, binding);
             }
         }
         gl.use_program(Some(program));
-        for (unit, name) in (0..).zip(SAMPLERS) {
-            gl.uniform_1_i32(gl.get_uniform_location(program, name).as_ref(), unit);
+        for (unit, name) in ours.chain((unit::CUSTOM..).zip(custom.into_iter().map(str::to_owned))) {
+            gl.uniform_1_i32(gl.get_uniform_location(program, &name).as_ref(), unit as i32);
         }
         gl.use_program(None);
     }
-    Ok(program)
 }
 
 /// An error is the driver's log. Each source gets a version, precisions, and its stage as a symbol.

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::texture::GpuTexture;
 use crate::user_shader::UserProgram;
+use crate::variants::Variant;
 
 /// The assets whose uploads have passed their fence.
 ///
@@ -23,7 +24,7 @@ pub struct Resident {
     pub(crate) streams: FxHashMap<AssetId, [Option<GpuFrame>; SLOTS]>,
     /// Each window makes its own copy of these.
     pub(crate) targets: FxHashMap<AssetId, TextureShape>,
-    pub(crate) surfaces: FxHashMap<Features, glow::Program>,
+    pub(crate) surfaces: FxHashMap<Variant, glow::Program>,
     pub(crate) shaders: FxHashMap<AssetId, Arc<UserProgram>>,
     pub(crate) built_in: BuiltIn,
 }
@@ -75,13 +76,23 @@ pub(crate) enum GpuFrame {
 }
 
 /// It names its textures by id, so that they can come and go without it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct GpuMaterial {
     pub block: (glow::Buffer, i32),
     pub block_bytes: i32,
     pub maps: [Option<(AssetId, glow::Sampler)>; Features::MAPS],
     pub field: Option<AssetId>,
     pub double_sided: bool,
+    pub custom: Option<Arc<GpuBindings>>,
+}
+
+/// What a material gives an app's shader.
+#[derive(Debug)]
+pub(crate) struct GpuBindings {
+    /// `None` for the placeholder.
+    pub shader: Option<AssetId>,
+    pub values: Option<glow::Buffer>,
+    pub maps: Vec<(AssetId, glow::Sampler)>,
 }
 
 /// A linked program, on its way to the residency table.
@@ -90,7 +101,7 @@ pub struct Compiled(pub(crate) Linked);
 
 #[derive(Clone, Debug)]
 pub(crate) enum Linked {
-    Surface(Features, glow::Program),
+    Surface(Variant, glow::Program),
     Video(glow::Program),
     User(AssetId, Arc<UserProgram>),
 }

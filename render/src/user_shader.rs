@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use eyepoint_scenegraph::{ShaderText, Uniform, parts_of};
 use glow::HasContext;
+use rustc_hash::FxHashSet;
 
 use crate::Device;
 use crate::program::link;
@@ -63,7 +64,7 @@ impl UserProgram {
 }
 
 /// The text as any driver takes it, with its lines where they were.
-fn plain_source(text: &ShaderText) -> Result<String, String> {
+pub(crate) fn plain_source(text: &ShaderText) -> Result<String, String> {
     let name = &text.name;
     if text.source.len() > MOST_BYTES {
         return Err(format!("{name}: the shader is over the limit of 1 MiB; put its data in a texture"));
@@ -171,7 +172,7 @@ impl Declared {
 }
 
 /// Turns each line of a driver's log into `name:line: message`.
-fn reword(name: &str, log: &str) -> String {
+pub(crate) fn reword(name: &str, log: &str) -> String {
     let line = |text: &str| {
         // Mesa writes `0:12(5): …`, NVIDIA `0(12) : …`, and others `ERROR: 0:12: …`.
         let place = text.trim_start_matches("ERROR: ").trim_start_matches("WARNING: ");
@@ -186,13 +187,16 @@ fn reword(name: &str, log: &str) -> String {
             _ => format!("{name}: {text}"),
         }
     };
-    log.lines().filter(|text| !text.trim().is_empty()).take(10).map(line).collect::<Vec<_>>().join("\n")
+    // Both stages of a material may report the same mistake.
+    let mut said = FxHashSet::default();
+    let lines = log.lines().filter(|text| !text.trim().is_empty() && said.insert(*text));
+    lines.take(10).map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// Reads a text both as a shader and as a driver's log.
 #[cfg(fuzzing)]
 pub fn fuzz_shader_text(text: &str) {
-    let source = plain_source(&ShaderText { name: "it".into(), source: text.into() });
+    let source = plain_source(&ShaderText { name: "it".into(), source: text.into(), is_material: false });
     assert!(source.into_iter().all(|it| it.is_ascii() && !it.contains('\0')));
     assert!(reword("it", text).lines().all(|line| line.starts_with("it:")));
 }

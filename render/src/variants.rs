@@ -1,6 +1,14 @@
 //! The variants of the surface shader: which one draws what, and the symbols that select it.
 
-use eyepoint_scenegraph::Features;
+use eyepoint_scenegraph::{AssetId, Features};
+
+/// Names one program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    /// The app's shader in it. With none, [`Features::CUSTOM`] means the placeholder.
+    pub shader: Option<AssetId>,
+    pub features: Features,
+}
 
 macro_rules! named {
     ($($flag:ident),*) => { &[$((Features::$flag, stringify!($flag))),*] };
@@ -28,7 +36,9 @@ const SYMBOLS: &[(Features, &str)] = named![
     GLASS,
     DEFORMED,
     CASTER,
-    CLEAR
+    CLEAR,
+    ADDITIVE,
+    CUSTOM
 ];
 
 /// The preprocessor symbols that are defined for these features.
@@ -46,7 +56,7 @@ pub(crate) fn in_clear_air(features: Features) -> Features {
 /// it is a cut-out, such as a tree, so that a painted sky does not hide the sun.
 pub(crate) fn as_caster(features: Features) -> Option<Features> {
     let is_cut_out = features.has(Features::MASK);
-    let mut kept = Features::DEFORMED;
+    let mut kept = Features::DEFORMED.with(Features::CUSTOM);
     if is_cut_out {
         kept = kept.with(Features::MASK).with(Features::COVERAGE).with(Features::BASE_COLOR_MAP);
     }

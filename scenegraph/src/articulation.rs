@@ -228,7 +228,8 @@ impl NodeAccess<'_, '_, '_> {
                 let is_opaque = look.alpha == AlphaMode::Opaque;
                 let alpha = if is_opaque { 1.0 } else { look.base_color.to_linear()[3] };
                 look.base_color = look.base_color.with_alpha(alpha * f32::from(level) / ALPHA_LEVELS);
-                let mode = if look.alpha == AlphaMode::Premultiplied { look.alpha } else { AlphaMode::Blend };
+                let keeps_mode = matches!(look.alpha, AlphaMode::Premultiplied | AlphaMode::Additive);
+                let mode = if keeps_mode { look.alpha } else { AlphaMode::Blend };
                 assets.add_material(look.with_alpha_mode(mode))
             };
             if let Ok((_, Some(mut material), _)) = self.nodes.get_mut(*node) {

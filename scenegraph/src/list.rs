@@ -48,6 +48,8 @@ pub struct Run {
     pub first: u32,
     /// How many instances it draws.
     pub count: u32,
+    /// Where it starts in [`DisplayList::instance_data`], if any of its instances has data.
+    pub first_data: Option<u32>,
 }
 
 /// The part of a view that one of several machines draws.
@@ -91,6 +93,9 @@ pub struct DisplayList {
     /// How the skinned and morphed objects are bent. In place of its slot, each has its start here.
     #[serde(skip)]
     pub palettes: Vec<Vec4>,
+    /// One for each instance of the runs that have data.
+    #[serde(skip)]
+    pub instance_data: Vec<Vec4>,
     // These two keep their greatest length, so that no frame pays to initialise them.
     #[serde(skip)]
     pub(crate) reference_store: Vec<u32>,

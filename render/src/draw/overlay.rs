@@ -1,7 +1,7 @@
 //! The overlay pass: 2D drawing, and its font.
 
 use ab_glyph::{Font, FontRef, ScaleFont};
-use eyepoint_scenegraph::{DrawClass, GLYPH_CELLS, OverlayList, OverlayVertex, TextureData};
+use eyepoint_scenegraph::{DrawClass, Features, GLYPH_CELLS, OverlayList, OverlayVertex, TextureData};
 use glam::UVec2;
 use glow::HasContext;
 
@@ -73,7 +73,7 @@ impl OverlayPass {
         }
         let (gl, glyphs, mut state) =
             (&device.gl, stock.resident.built_in.glyphs, StateCache::new(&device.gl, false, false));
-        state.class(DrawClass::Blended, false);
+        state.class(DrawClass::Blended, Features::default());
         state.depth_test(false);
         state.faces(true, false);
         state.program(stock.resident.built_in.overlay);

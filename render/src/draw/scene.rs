@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use eyepoint_scenegraph::{AssetId, DisplayList, DrawClass, Features, Topology};
+use eyepoint_scenegraph::{AssetId, DisplayList, DrawClass, Features, Run, Topology};
 use glow::HasContext;
 
 use super::DrawCounts;
@@ -20,6 +20,8 @@ use crate::variants::{as_caster, in_clear_air};
 use crate::{Device, RenderError};
 
 const REFERENCE_LOCATION: u32 = 5;
+/// Of `a_data` in `place.glsl`.
+const DATA_LOCATION: u32 = 7;
 
 /// GL's `DrawElementsIndirectCommand`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -41,6 +43,8 @@ struct Shared {
     features: Features,
     class: DrawClass,
     mirrored: bool,
+    /// A run with instance data is a call of its own.
+    first_data: Option<u32>,
 }
 
 pub(super) struct ScenePass {
@@ -49,6 +53,7 @@ pub(super) struct ScenePass {
     sky: Cover,
     block: PerFrameBuffer,
     references: PerFrameBuffer,
+    instance_data: PerFrameBuffer,
     indirect: PerFrameBuffer,
     commands: Vec<Command>,
     calls: Vec<(Shared, Range<usize>)>,
@@ -65,12 +70,14 @@ impl ScenePass {
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(references.buffer));
             gl.vertex_attrib_pointer_i32(REFERENCE_LOCATION, 1, glow::UNSIGNED_INT, 4, 0);
             gl.vertex_attrib_divisor(REFERENCE_LOCATION, 1);
+            gl.vertex_attrib_divisor(DATA_LOCATION, 1);
             Ok(Self {
                 instances: Instances::new(),
                 vertex_array,
                 sky: Cover::new(device)?,
                 block: PerFrameBuffer::new(gl)?,
                 references,
+                instance_data: PerFrameBuffer::new(gl)?,
                 indirect: PerFrameBuffer::new(gl)?,
                 commands: Vec::new(),
                 calls: Vec::new(),
@@ -103,13 +110,16 @@ impl ScenePass {
         self.instances.prepare(device, list)?;
         self.group_runs(list, stock, part);
         self.references.fill(device, glow::ARRAY_BUFFER, bytemuck::cast_slice(list.references()));
+        if !list.instance_data.is_empty() {
+            self.instance_data.fill(device, glow::ARRAY_BUFFER, bytemuck::cast_slice(&list.instance_data));
+        }
         if device.capabilities.supports_multi_draw {
             self.indirect.fill(device, glow::DRAW_INDIRECT_BUFFER, bytemuck::cast_slice(&self.commands));
         }
         let (opaque, rest) =
             self.calls.split_at(self.calls.partition_point(|call| call.0.class == DrawClass::Opaque));
         let cover = |state: &mut StateCache, class: DrawClass, program: glow::Program| {
-            state.class(class, true);
+            state.class(class, Features::UNLIT);
             state.depth_test(class == DrawClass::Opaque);
             state.program(program);
             state.faces(true, false);
@@ -141,7 +151,7 @@ impl ScenePass {
                     &streamed
                 }
             };
-            let (material, class, mirrored) = (run.material, run.class, run.mirrored);
+            let Run { material, class, mirrored, first_data, .. } = *run;
             // A placeholder does not bend.
             let is_rigid = run.features.has(Features::DEFORMED) && mesh.buffers.deformation.is_none();
             let features = if is_rigid { run.features.without(Features::DEFORMED) } else { run.features };
@@ -159,6 +169,7 @@ impl ScenePass {
                     == (material, mesh.buffers.vertices, mesh.buffers.indices)
                     && (last.topology, last.features, last.class, last.mirrored)
                         == (mesh.topology, features, class, mirrored)
+                    && last.first_data.or(first_data).is_none()
             };
             let place = self.commands.len();
             match self.calls.last_mut() {
@@ -166,7 +177,7 @@ impl ScenePass {
                 _ => {
                     let (buffers, topology) = (mesh.buffers, mesh.topology);
                     self.calls.push((
-                        Shared { material, buffers, topology, features, class, mirrored },
+                        Shared { material, buffers, topology, features, class, mirrored, first_data },
                         place..place + 1,
                     ));
                 }
@@ -202,7 +213,7 @@ impl ScenePass {
             let Some(()) = state.material(device, material, features, stock) else { continue };
             // A volume is drawn by its back faces, so that the eye can enter it, and finds its own depth.
             let is_volume = shared.features.has(Features::VOLUME);
-            state.class(shared.class, shared.features.has(Features::UNLIT));
+            state.class(shared.class, shared.features);
             state.depth_test(!is_volume);
             state.faces(
                 material.double_sided && !is_volume || list.view.is_parallel,
@@ -216,9 +227,17 @@ impl ScenePass {
                 Topology::Lines => glow::LINES,
                 _ => glow::TRIANGLES,
             };
+            if let Some(first_data) = shared.first_data {
+                self.draw_with_data(gl, mode, self.commands[commands.start], first_data);
+                made += 1;
+                continue;
+            }
             // SAFETY: offsets point into the bound buffers. A mesh's indices were checked against
             // its vertices when it was added, and each run lies within the list's references.
             unsafe {
+                if features.has(Features::CUSTOM) {
+                    gl.vertex_attrib_4_f32(DATA_LOCATION, 0.0, 0.0, 0.0, 0.0);
+                }
                 if let Some(multi_draw) = device.multi_draw_elements_indirect {
                     let offset = std::ptr::without_provenance(commands.start * size_of::<Command>());
                     multi_draw(mode, glow::UNSIGNED_INT, offset, commands.len() as i32, 0);
@@ -236,5 +255,21 @@ impl ScenePass {
         }
         throttle.end(device)?;
         Ok(made)
+    }
+
+    /// A run's references and its data start at different places, which one base instance cannot express.
+    fn draw_with_data(&self, gl: &glow::Context, mode: u32, command: Command, first_data: u32) {
+        let [count, instances, first_index, _, first] = bytemuck::cast::<_, [i32; 5]>(command);
+        // SAFETY: as for any run, and the run also lies within the list's instance data.
+        unsafe {
+            gl.bind_buffer(glow::ARRAY_BUFFER, Some(self.instance_data.buffer));
+            gl.vertex_attrib_pointer_f32(DATA_LOCATION, 4, glow::FLOAT, false, 16, first_data as i32 * 16);
+            gl.enable_vertex_attrib_array(DATA_LOCATION);
+            gl.bind_buffer(glow::ARRAY_BUFFER, Some(self.references.buffer));
+            gl.vertex_attrib_pointer_i32(REFERENCE_LOCATION, 1, glow::UNSIGNED_INT, 4, first * 4);
+            gl.draw_elements_instanced(mode, count, glow::UNSIGNED_INT, first_index * 4, instances);
+            gl.vertex_attrib_pointer_i32(REFERENCE_LOCATION, 1, glow::UNSIGNED_INT, 4, 0);
+            gl.disable_vertex_attrib_array(DATA_LOCATION);
+        }
     }
 }

@@ -6,9 +6,11 @@ use eyepoint_scenegraph::{DrawClass, Features, Vertex};
 use glow::HasContext;
 
 use super::stock::Stock;
-use crate::program::{MATERIAL_BLOCK, unit};
+use crate::material_shader::MOST_SAMPLERS;
+use crate::program::{MATERIAL_BLOCK, VALUES_BLOCK, unit};
 use crate::resident::{Buffers, GpuMaterial, GpuMesh};
 use crate::texture::GpuTexture;
+use crate::variants::Variant;
 use crate::{Device, RenderError};
 
 /// By location: components, type and offset. Integers are normalised.
@@ -23,6 +25,8 @@ const ATTRIBUTES: [(i32, u32, usize); 5] = [
 /// Of `a_map_is_reduced` in `place.glsl`. It has no array: unlike a uniform, its value belongs to the context.
 const MAP_IS_REDUCED_LOCATION: u32 = 6;
 
+const UNITS: usize = unit::CUSTOM as usize + MOST_SAMPLERS;
+
 /// It starts each pass knowing nothing. That also binds every shared object afresh in each frame,
 /// which GL requires before a context may see another's changes to it.
 pub(super) struct StateCache<'a> {
@@ -30,12 +34,12 @@ pub(super) struct StateCache<'a> {
     depth_is_reversed: bool,
     is_hdr: bool,
     class: Option<DrawClass>,
-    adds_light: Option<bool>,
+    blend_factors: Option<[u32; 3]>,
     program: Option<glow::Program>,
     block: Option<(glow::Buffer, i32)>,
     depth_test: Option<bool>,
-    textures: [Option<glow::Texture>; unit::SOURCE as usize],
-    samplers: [Option<Option<glow::Sampler>>; Features::MAPS],
+    textures: [Option<glow::Texture>; UNITS],
+    samplers: [Option<Option<glow::Sampler>>; UNITS],
     map_is_reduced: Option<bool>,
     double_sided: Option<bool>,
     clockwise: Option<bool>,
@@ -116,7 +120,7 @@ impl<'a> StateCache<'a> {
             depth_is_reversed,
             is_hdr,
             class: None,
-            adds_light: None,
+            blend_factors: None,
             program: None,
             block: None,
             depth_test: None,
@@ -130,20 +134,21 @@ impl<'a> StateCache<'a> {
         }
     }
 
-    /// In floats, alpha is the share of a pixel that is tone-mapped, and what `is_exact` lessens that.
-    pub fn class(&mut self, class: DrawClass, is_exact: bool) {
-        let adds_light = !(is_exact && self.is_hdr);
-        if class != DrawClass::Opaque && differs(&mut self.adds_light, adds_light, &mut self.changes) {
-            let own = if adds_light { glow::ONE } else { glow::ZERO };
+    /// In floats, alpha is the share of a pixel that is tone-mapped, and what is unlit lessens that.
+    pub fn class(&mut self, class: DrawClass, features: Features) {
+        let factors @ [behind, own_alpha, alpha_behind] = if features.has(Features::ADDITIVE) {
+            [glow::ONE, glow::ZERO, glow::ONE]
+        } else {
+            let is_exact = features.has(Features::UNLIT) && self.is_hdr;
+            [
+                glow::ONE_MINUS_SRC_ALPHA,
+                if is_exact { glow::ZERO } else { glow::ONE },
+                glow::ONE_MINUS_SRC_ALPHA,
+            ]
+        };
+        if class != DrawClass::Opaque && differs(&mut self.blend_factors, factors, &mut self.changes) {
             // SAFETY: takes no pointers.
-            unsafe {
-                self.gl.blend_func_separate(
-                    glow::SRC_ALPHA,
-                    glow::ONE_MINUS_SRC_ALPHA,
-                    own,
-                    glow::ONE_MINUS_SRC_ALPHA,
-                )
-            };
+            unsafe { self.gl.blend_func_separate(glow::SRC_ALPHA, behind, own_alpha, alpha_behind) };
         }
         if differs(&mut self.class, class, &mut self.changes) {
             set(self.gl, glow::BLEND, class != DrawClass::Opaque);
@@ -191,10 +196,13 @@ impl<'a> StateCache<'a> {
         features: Features,
         stock: Stock,
     ) -> Option<()> {
-        self.program(*stock.resident.surfaces.get(&features)?);
+        let custom = material.custom.as_deref();
+        self.program(
+            *stock.resident.surfaces.get(&Variant { shader: custom.and_then(|it| it.shader), features })?,
+        );
         let maps = if features.has(Features::CASTER) { 1 } else { Features::MAPS };
-        for (unit, &(id, sampler)) in
-            (0..).zip(&material.maps[..maps]).filter_map(|(unit, map)| Some((unit, map.as_ref()?)))
+        let maps = (0..).zip(&material.maps[..maps]).filter_map(|(unit, map)| Some((unit, map.as_ref()?)));
+        for (unit, &(id, sampler)) in maps.chain((unit::CUSTOM..).zip(custom.map_or(&[][..], |it| &it.maps)))
         {
             let texture = stock.texture(id).filter(|texture| texture.target == glow::TEXTURE_2D)?;
             self.texture(unit, texture);
@@ -221,8 +229,11 @@ impl<'a> StateCache<'a> {
             let ((buffer, offset), size) = (material.block, material.block_bytes);
             // SAFETY: takes no pointers, and the held table keeps the buffer alive.
             unsafe {
-                self.gl.bind_buffer_range(glow::UNIFORM_BUFFER, MATERIAL_BLOCK, Some(buffer), offset, size)
-            };
+                self.gl.bind_buffer_range(glow::UNIFORM_BUFFER, MATERIAL_BLOCK, Some(buffer), offset, size);
+                if let Some(values) = custom.and_then(|it| it.values) {
+                    self.gl.bind_buffer_base(glow::UNIFORM_BUFFER, VALUES_BLOCK, Some(values));
+                }
+            }
         }
         Some(())
     }

@@ -1,6 +1,6 @@
 //! Carries out a plan: starts each pass's attachments, runs its steps, and ends them.
 
-use eyepoint_scenegraph::{CASCADES, Color, DrawClass, Place, TextureShape};
+use eyepoint_scenegraph::{CASCADES, Color, DrawClass, Features, Place, TextureShape};
 use glam::UVec2;
 use glow::HasContext;
 
@@ -159,7 +159,7 @@ impl Renderer {
                         // SAFETY: takes no pointers.
                         unsafe { gl.bind_sampler(unit, None) };
                     }
-                    state.class(DrawClass::Opaque, false);
+                    state.class(DrawClass::Opaque, Features::default());
                     state.depth_test(false);
                     state.faces(true, false);
                     state.program(built_in.warp_blend);

@@ -7,14 +7,22 @@ void main() {
     if (is_cut_away(base_color_map)) {
         discard;
     }
-#elif defined(MASK)
-    float alpha = v_color.a;
-#ifdef BASE_COLOR_MAP
-    alpha *= texture(base_color_map, uv_of(0)).a;
 #endif
-    if (alpha < alpha_cutoff) {
+#if defined(CUSTOM) || (defined(MASK) && !defined(COVERAGE))
+    vec4 color = v_color;
+#ifdef BASE_COLOR_MAP
+    color *= texture(base_color_map, uv_of(0));
+#endif
+#ifdef CUSTOM
+    Surface custom = plain_surface(color);
+    surface(custom);
+    color = custom.color;
+#endif
+#ifdef MASK
+    if (color.a < alpha_cutoff) {
         discard;
     }
+#endif
 #endif
 }
 #endif

@@ -18,7 +18,7 @@ VARYING vec3 v_position;
 // With MSAA, a thin triangle's pixel centre can lie far outside it.
 centroid VARYING vec4 v_color;
 VARYING vec4 v_uvs;
-#ifndef UNLIT
+#if !defined(UNLIT) || defined(CUSTOM)
 centroid VARYING vec3 v_normal;
 // A billboard casts as it would face the sun, and so would lie half in its own shadow.
 flat VARYING float v_takes_shadows;
@@ -32,6 +32,11 @@ flat VARYING vec3 v_sides_m;
 #ifdef VOLUME
 flat VARYING mat3 v_local_from_world;
 flat VARYING vec3 v_eye_local;
+#endif
+#ifdef CUSTOM
+VARYING vec3 v_local;
+VARYING vec4 v_extra;
+flat VARYING vec4 v_data;
 #endif
 
 #ifdef COVERAGE
@@ -58,6 +63,11 @@ layout(location = 2) in vec4 a_tangent;
 layout(location = 3) in vec4 a_uvs;
 layout(location = 4) in vec4 a_color;
 layout(location = 5) in uint a_reference;
+#ifdef CUSTOM
+layout(location = 7) in vec4 a_data;
+// In the world, so that it does not change as the eye moves.
+vec3 instance_origin;
+#endif
 #ifdef COVERAGE
 layout(location = 6) in float a_map_is_reduced;
 uvec3 instance_whole_m;
@@ -151,6 +161,9 @@ void read_instance(out mat3 linear, out vec3 origin, out uint tag) {
     origin = vec3(ivec3(whole.xyz) - apex_whole_m.xyz) + (vec3(x.w, y.w, z.w) - apex_fraction_m);
     linear = mat3(x.xyz, y.xyz, z.xyz);
     tag = whole.w;
+#ifdef CUSTOM
+    instance_origin = vec3(ivec3(whole.xyz)) + vec3(x.w, y.w, z.w);
+#endif
 #ifdef COVERAGE
     instance_whole_m = whole.xyz;
 #endif
@@ -183,6 +196,18 @@ void main() {
     }
 
     vec3 position = a_position, normal = a_normal.xyz, tangent = a_tangent.xyz;
+    vec4 color = a_color, uvs = a_uvs;
+#ifdef CUSTOM
+    Vertex made = Vertex(position, normal, uvs.xy, color, vec4(0.0), a_data, time_s, instance_origin, linear);
+    vertex(made);
+    position = made.position;
+    normal = made.normal;
+    uvs.xy = made.uv;
+    color = made.color;
+    v_local = position;
+    v_extra = made.extra;
+    v_data = a_data;
+#endif
 #ifdef DEFORMED
     bend(int(tag >> 2), position, normal, tangent);
 #endif
@@ -200,9 +225,9 @@ void main() {
     v_eye_local = v_local_from_world * -origin;
 #endif
     v_position = origin + linear * position;
-    v_color = a_color * base_color;
-    v_uvs = a_uvs;
-#ifndef UNLIT
+    v_color = color * base_color;
+    v_uvs = uvs;
+#if !defined(UNLIT) || defined(CUSTOM)
     v_normal = unit_or(cofactors(linear) * normal, vec3(0.0)) * handedness;
     v_takes_shadows = float(billboard == 0u);
 #endif
@@ -226,4 +251,17 @@ vec2 uv_of(int map) {
     vec3 uv = vec3(mix(v_uvs.xy, v_uvs.zw, uv_rows[2 * map].w), 1.0);
     return vec2(dot(uv_rows[2 * map].xyz, uv), dot(uv_rows[2 * map + 1].xyz, uv));
 }
+
+#ifdef CUSTOM
+// What an app's surface code starts from, but for the maps that only lighting reads.
+Surface plain_surface(vec4 color) {
+#ifdef COVERAGE
+    // The map cuts by itself, and from afar its alpha is no longer to be compared with the cutoff.
+    color.a = v_color.a;
+#endif
+    vec3 normal = v_normal * inversesqrt(max(dot(v_normal, v_normal), 1e-12));
+    return Surface(color, gl_FrontFacing ? normal : -normal, emissive, metallic, roughness, v_local, v_uvs.xy,
+        normalize(lod_origin - v_position), to_zenith, v_extra, v_data, time_s);
+}
+#endif
 #endif

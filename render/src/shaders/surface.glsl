@@ -8,6 +8,11 @@ uniform sampler2D metallic_roughness_map;
 uniform sampler2D occlusion_map;
 uniform sampler2D emissive_map;
 
+#ifdef CUSTOM
+// The surface as the app's code has left it.
+Surface custom;
+#endif
+
 #ifndef UNLIT
 vec3 surface_normal() {
     vec3 normal = v_normal * inversesqrt(max(dot(v_normal, v_normal), 1e-12));
@@ -89,6 +94,9 @@ vec3 shade(vec3 albedo, vec3 normal, vec3 to_eye, out float opacity) {
     vec2 finish;
     vec4 reflects;
     read_finish(finish, reflects);
+#ifdef CUSTOM
+    finish = vec2(custom.roughness, clamp(custom.metallic, 0.0, 1.0));
+#endif
     float rough = clamp(finish.x, 0.06, 1.0);
 #endif
     vec3 scattered = albedo;
@@ -141,7 +149,9 @@ vec3 shade(vec3 albedo, vec3 normal, vec3 to_eye, out float opacity) {
 #endif
     // Lines and points without normals are not lit.
     color = dot(v_normal, v_normal) > 0.0 ? color : albedo;
-#ifdef EMISSIVE_MAP
+#ifdef CUSTOM
+    return tone_mapped((color + exposure * custom.emissive) / opacity);
+#elif defined(EMISSIVE_MAP)
     return tone_mapped((color + exposure * emissive * texture(emissive_map, uv_of(4)).rgb) / opacity);
 #else
     return tone_mapped((color + exposure * emissive) / opacity);
@@ -174,6 +184,27 @@ void main() {
 #ifdef PREMULTIPLIED
     color.rgb *= v_color.a / max(color.a, 1e-4);
 #endif
+#ifdef CUSTOM
+    custom = plain_surface(color);
+#ifdef UNLIT
+    surface(custom);
+#else
+    custom.normal = normal;
+#ifdef EMISSIVE_MAP
+    custom.emissive *= texture(emissive_map, uv_of(4)).rgb;
+#endif
+#ifdef GLOSSY
+    vec2 finish;
+    vec4 reflects;
+    read_finish(finish, reflects);
+    custom.roughness = finish.x;
+    custom.metallic = finish.y;
+#endif
+    surface(custom);
+    normal = custom.normal * inversesqrt(max(dot(custom.normal, custom.normal), 1e-12));
+#endif
+    color = vec4(max(custom.color.rgb, 0.0), clamp(custom.color.a, 0.0, 1.0));
+#endif
 #ifdef UNLIT
     vec3 haze = shoulder(airlight(ray));
 #else
@@ -185,7 +216,12 @@ void main() {
     range_m *= 1.0 - special.w;
 #endif
     Air air = air_along(ray, range_m, haze, 1.0);
+#ifdef ADDITIVE
+    // What lies behind has the air's glow already.
+    color.rgb *= air.through;
+#else
     color.rgb = color.rgb * air.through + air.glow;
+#endif
 #ifdef LOG_DEPTH
     float nearness = gl_FragCoord.w;
 #ifdef DECAL
@@ -198,7 +234,8 @@ void main() {
     if (is_cut_away(base_color_map)) {
         discard;
     }
-#elif defined(MASK)
+#endif
+#if defined(MASK) && (defined(CUSTOM) || !defined(COVERAGE))
     if (color.a < alpha_cutoff) {
         discard;
     }

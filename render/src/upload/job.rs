@@ -8,7 +8,7 @@ use glam::{UVec2, UVec3};
 use super::meshes::{Allocation, Arenas, deformation_size};
 use super::staging::{Destination, SLICE_BYTES, Staging};
 use crate::texture::{Format, GpuTexture, Region, Texels};
-use crate::{Compiled, Device, RenderError};
+use crate::{Bindings, Compiled, Device, RenderError};
 
 /// As in `paged.glsl`.
 const PAGE_TABLE_WIDTH: u32 = 1024;
@@ -23,6 +23,8 @@ pub enum Upload {
     Texture(AssetId, Arc<Image>, usize),
     /// Make a material drawable.
     Material(AssetId, Box<MaterialInfo>),
+    /// What the compiler turns a `Material` into if that has an app's shader.
+    CustomMaterial(AssetId, Box<MaterialInfo>, Bindings),
     /// Publish a program.
     Program(Compiled),
     /// Let windows make a target.

@@ -6,8 +6,8 @@ use glow::HasContext;
 use rustc_hash::FxHashMap;
 
 use super::staging::{Destination, Staging, new_buffer};
-use crate::resident::GpuMaterial;
-use crate::{Device, RenderError};
+use crate::resident::{GpuBindings, GpuMaterial};
+use crate::{Bindings, Device, RenderError};
 
 const BLOCKS_PER_BUFFER: usize = 256;
 
@@ -43,7 +43,8 @@ impl MaterialBlock {
                 optics.is_specular_glossiness.into(),
                 optics.transmission,
                 optics.has_transmission_map.into(),
-                matches!(data.alpha, AlphaMode::Blend | AlphaMode::Premultiplied).into(),
+                matches!(data.alpha, AlphaMode::Blend | AlphaMode::Premultiplied | AlphaMode::Additive)
+                    .into(),
             ],
         }
     }
@@ -89,7 +90,24 @@ impl Materials {
             maps,
             field: info.field(),
             double_sided: info.data.double_sided,
+            custom: None,
         })
+    }
+
+    pub fn upload_bindings(
+        &mut self,
+        device: &Device,
+        staging: &mut Staging,
+        bindings: &Bindings,
+    ) -> Result<GpuBindings, RenderError> {
+        let bytes: &[u8] = bytemuck::cast_slice(&bindings.words);
+        let values =
+            (!bytes.is_empty()).then(|| new_buffer(device, bytes.len(), glow::STATIC_DRAW)).transpose()?;
+        if let Some(buffer) = values {
+            staging.send_whole(device, bytes, Destination::Buffer(buffer, 0))?;
+        }
+        let maps = bindings.maps.iter().map(|(id, map)| Ok((*id, self.sampler(device, map, map.nearest)?)));
+        Ok(GpuBindings { shader: bindings.shader, values, maps: maps.collect::<Result<_, RenderError>>()? })
     }
 
     fn free_block(&mut self, device: &Device) -> Result<(glow::Buffer, i32), RenderError> {

@@ -35,6 +35,8 @@ enum Memory {
     Mesh(Allocation),
     Texture(GpuTexture),
     Block((glow::Buffer, i32)),
+    Buffer(glow::Buffer),
+    Program(glow::Program),
     Stream(Box<Stream>),
     Shader(Arc<UserProgram>),
 }
@@ -169,8 +171,14 @@ impl Uploader {
             (Upload::Material(id, info), _) => {
                 self.table.materials.insert(id, self.materials.upload(device, &mut self.staging, &info)?);
             }
+            (Upload::CustomMaterial(id, info, bindings), _) => {
+                let mut material = self.materials.upload(device, &mut self.staging, &info)?;
+                material.custom =
+                    Some(Arc::new(self.materials.upload_bindings(device, &mut self.staging, &bindings)?));
+                self.table.materials.insert(id, material);
+            }
             (Upload::Program(Compiled(linked)), _) => match linked {
-                Linked::Surface(features, program) => drop(self.table.surfaces.insert(features, program)),
+                Linked::Surface(variant, program) => drop(self.table.surfaces.insert(variant, program)),
                 Linked::User(id, program) => drop(self.table.shaders.insert(id, program)),
                 Linked::Video(program) => self.converter = Some(Converter::new(device, program)?),
             },
@@ -199,10 +207,14 @@ impl Uploader {
         table.textures.remove(&id);
         table.targets.remove(&id);
         table.streams.remove(&id);
+        let programs = table.surfaces.extract_if(|variant, _| variant.shader == Some(id));
+        self.retired.0.extend(programs.map(|it| Memory::Program(it.1)));
+        let material = table.materials.remove(&id);
         let memory = [
             self.first_copies.remove(&id).map(Memory::Texture),
             table.page_tables.remove(&id).map(Memory::Texture),
-            table.materials.remove(&id).map(|material| Memory::Block(material.block)),
+            material.as_ref().map(|material| Memory::Block(material.block)),
+            material.and_then(|material| material.custom?.values).map(Memory::Buffer),
             table.shaders.remove(&id).map(Memory::Shader),
             self.streams.extract_if(.., |it| it.0 == id).next().map(|it| Memory::Stream(Box::new(it.1))),
         ];
@@ -278,6 +290,10 @@ impl Uploader {
                 Memory::Mesh(allocation) => self.arenas.free(device, allocation),
                 Memory::Texture(texture) => texture.delete(gl),
                 Memory::Block(block) => self.materials.free_blocks.push(block),
+                // SAFETY: takes no pointers.
+                Memory::Buffer(buffer) => unsafe { gl.delete_buffer(buffer) },
+                // SAFETY: takes no pointers.
+                Memory::Program(program) => unsafe { gl.delete_program(program) },
                 Memory::Shader(shader) => {
                     // SAFETY: takes no pointers.
                     shader.by_window.iter().for_each(|it| unsafe { gl.delete_program(it.0) })

@@ -36,7 +36,7 @@ impl AlphaUse {
             AlphaMode::Mask(cutoff) if cutoff > 0.0 => {
                 Self::Cut { cutoff: cutoff / material.base_color.to_linear()[3].max(1e-6), nearest }
             }
-            AlphaMode::Blend => Self::Blended,
+            AlphaMode::Blend | AlphaMode::Additive => Self::Blended,
             _ => Self::Ignored,
         }
     }

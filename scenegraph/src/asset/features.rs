@@ -62,6 +62,10 @@ impl Features {
     pub const CASTER: Self = Self(1 << 19);
     /// It is being drawn where there is no cloud, fog or lamp.
     pub const CLEAR: Self = Self(1 << 20);
+    /// Its light is added to what lies behind.
+    pub const ADDITIVE: Self = Self(1 << 21);
+    /// It runs an app's own shader.
+    pub const CUSTOM: Self = Self(1 << 22);
 
     /// Whether it has all of `other`'s bits.
     #[inline]

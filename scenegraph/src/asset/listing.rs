@@ -5,17 +5,18 @@ use std::ops::Range;
 use glam::Affine2;
 use serde::{Deserialize, Serialize};
 
+use super::custom_material::Custom;
 use super::material::Special;
 use super::{
-    AlphaMode, AssetId, BrickLayout, Content, FrameLayout, MaterialData, ShaderText, SurfaceOptics, Texture,
-    TextureMap, TextureShape, Wrap,
+    AlphaMode, AssetId, BrickLayout, Content, FrameLayout, MaterialData, MaterialShader, ShaderText,
+    SurfaceOptics, Texture, TextureMap, TextureShape, Wrap,
 };
-use crate::Color;
+use crate::{Color, Uniform};
 
 /// A change among the master's assets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum News {
-    /// There is a new one. A material's textures came earlier.
+    /// There is a new one. A material's textures and shader came earlier.
     Add(AssetId, Listing),
     /// No frame to come names it.
     Release(AssetId),
@@ -70,7 +71,7 @@ struct ListedMap {
     transform: Affine2,
 }
 
-/// A [`MaterialData`] that names its textures by id.
+/// A [`MaterialData`] that names its textures and its shader by id.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ListedMaterial {
     colors: [Color; 2],
@@ -81,6 +82,10 @@ pub struct ListedMaterial {
     decal_level: u8,
     maps: [Option<ListedMap>; 5],
     special: Option<Special<AssetId>>,
+    shader: Option<AssetId>,
+    uniforms: Vec<(String, Uniform)>,
+    samplers: Vec<(String, ListedMap)>,
+    margin_m: f32,
 }
 
 impl ListedMaterial {
@@ -108,10 +113,18 @@ impl ListedMaterial {
             decal_level: it.decal_level,
             maps: maps.map(|given| given.as_ref().map(map)),
             special: it.special.as_ref().and_then(|special| special.with_texture(|field| Some(field.id()))),
+            shader: it.custom.shader.as_ref().map(|shader| shader.0.id()),
+            uniforms: it.custom.uniforms.clone(),
+            samplers: it.custom.samplers.iter().map(|(name, given)| (name.clone(), map(given))).collect(),
+            margin_m: it.custom.margin_m,
         }
     }
 
-    pub(super) fn resolve(&self, texture: impl Fn(&AssetId) -> Option<Texture>) -> MaterialData {
+    pub(super) fn resolve(
+        &self,
+        texture: impl Fn(&AssetId) -> Option<Texture>,
+        shader: impl Fn(AssetId) -> Option<MaterialShader>,
+    ) -> MaterialData {
         let map = |ListedMap { texture: id, wrap, nearest, second_uvs, transform }| {
             Some(TextureMap { texture: texture(&id)?, wrap, nearest, second_uvs, transform })
         };
@@ -127,6 +140,12 @@ impl ListedMaterial {
             ..
         } = self;
         let special = self.special.as_ref().and_then(|special| special.with_texture(&texture));
+        let custom = Custom {
+            shader: self.shader.and_then(shader),
+            uniforms: self.uniforms.iter().filter(|it| it.1.is_sound()).cloned().collect(),
+            samplers: self.samplers.iter().filter_map(|it| Some((it.0.clone(), map(it.1)?))).collect(),
+            margin_m: self.margin_m,
+        };
         MaterialData {
             base_color,
             metallic,
@@ -147,6 +166,7 @@ impl ListedMaterial {
             special,
             optics,
             keeps_coverage,
+            custom,
         }
     }
 }

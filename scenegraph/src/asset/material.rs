@@ -3,6 +3,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::custom_material::Custom;
 use super::lease::Claim;
 use super::lease::sealed::Claims;
 use super::{Asset, AssetId, Lease, Presence, Texture, TextureKind, TextureMap};
@@ -30,6 +31,11 @@ impl Material {
     /// What it was made from: the starting point for a variation.
     pub fn data(&self) -> &MaterialData {
         &self.0.1
+    }
+
+    /// Why its [shader](MaterialData::with_shader) cannot run, once that is known. It then shows chequers.
+    pub fn error(&self) -> Option<&str> {
+        self.0.0.status.error.get().map(String::as_str)
     }
 }
 
@@ -89,6 +95,8 @@ pub enum AlphaMode {
     Blend,
     /// As `Blend`, for a texture whose colours are already multiplied by alpha, as a canvas leaves them.
     Premultiplied,
+    /// The colour times alpha is added to what lies behind, as for flames and beams. Haze only dims it.
+    Additive,
 }
 
 /// How a surface departs from plain metallic-roughness, as glTF's extensions say.
@@ -156,6 +164,7 @@ pub struct MaterialData {
     pub(super) optics: SurfaceOptics,
     /// Whether it is a cut-out whose base-colour map's mipmaps say how much of a pixel it covers.
     pub(super) keeps_coverage: bool,
+    pub(super) custom: Custom,
 }
 
 impl Default for MaterialData {
@@ -187,6 +196,7 @@ impl MaterialData {
             special: None,
             optics: SurfaceOptics::PLAIN,
             keeps_coverage: false,
+            custom: Custom::default(),
         }
     }
 
@@ -236,7 +246,8 @@ impl MaterialData {
     }
 
     fn is_blended(&self) -> bool {
-        matches!(self.alpha, AlphaMode::Blend | AlphaMode::Premultiplied) || self.is_glass()
+        matches!(self.alpha, AlphaMode::Blend | AlphaMode::Premultiplied | AlphaMode::Additive)
+            || self.is_glass()
     }
 
     /// In the order of [`Features::MAPS`].
@@ -260,7 +271,8 @@ impl MaterialData {
     }
 
     fn textures(&self) -> impl Iterator<Item = &Texture> {
-        self.maps().into_iter().flatten().map(|map| &map.texture).chain(self.field())
+        let custom = self.custom.samplers.iter().map(|it| &it.1);
+        self.maps().into_iter().flatten().chain(custom).map(|map| &map.texture).chain(self.field())
     }
 
     pub(crate) fn class(&self) -> DrawClass {
@@ -291,6 +303,8 @@ impl MaterialData {
             (self.keeps_coverage, Features::COVERAGE),
             (has_optics, Features::OPTICS),
             (self.is_glass(), Features::GLASS),
+            (self.alpha == AlphaMode::Additive, Features::ADDITIVE),
+            (self.shader().is_some(), Features::CUSTOM),
         ];
         let maps = (0..).zip(self.maps()).map(|(bit, map)| (map.is_some(), Features(1 << bit)));
         maps.chain(others).filter(|it| it.0).fold(Features::default(), |all, it| all.with(it.1))

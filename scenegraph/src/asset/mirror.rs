@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::lease::Lease;
 use super::{
     AssetChange, AssetId, Assets, BrickKey, BrickLayout, Bricks, Content, FrameLayout, Image, Listing,
-    Material, MaterialInfo, Mesh, NewAsset, News, Origin, Pacing, PackedMesh, Presence, Ring, Status,
-    Texture, TextureKind,
+    Material, MaterialInfo, MaterialShader, Mesh, NewAsset, News, Origin, Pacing, PackedMesh, Presence, Ring,
+    Shader, Status, Texture, TextureKind,
 };
 use crate::replica::{Look, Sound};
 
@@ -149,12 +149,15 @@ impl Mirror {
                 (Content::Unread, Handle::Bulk(None))
             }
             Listing::Material(listed) => {
-                let data = listed.resolve(|&id| {
+                let texture = |&id: &AssetId| {
                     let (status, handle) = self.assets.get(&id)?;
                     let kind =
                         if let Handle::Paged = handle { TextureKind::Paged } else { TextureKind::Still };
                     Some(Texture::new(self.lease(id, status), kind))
-                });
+                };
+                let shader =
+                    |id| Some(MaterialShader(Shader(Arc::new(self.lease(id, &self.assets.get(&id)?.0)))));
+                let data = listed.resolve(texture, shader);
                 (
                     Content::Material(MaterialInfo::new(data.clone())),
                     Handle::Material(Material::new(self.lease(id, &status), data)),

@@ -3,6 +3,7 @@
 mod alpha_mipmaps;
 mod bricks;
 mod change;
+mod custom_material;
 mod features;
 mod image;
 mod intake;
@@ -34,6 +35,7 @@ pub use alpha_mipmaps::AlphaUse;
 use bevy_ecs::prelude::*;
 pub use bricks::{BrickKey, BrickLayout, Bricks};
 pub use change::{AssetChange, Content, Job, NewAsset, Origin};
+pub use custom_material::{InstanceData, MaterialShader};
 pub use features::{DrawClass, Features};
 pub use image::{Compression, Image, Packing, PixelFormat, TextureShape};
 pub use intake::Intake;

@@ -10,7 +10,7 @@ use super::{
 
 /// A handle to a shader, for a [`Pass`](crate::Pass).
 #[derive(Clone, Debug)]
-pub struct Shader(Arc<Lease>);
+pub struct Shader(pub(super) Arc<Lease>);
 
 impl Shader {
     pub(crate) fn id(&self) -> AssetId {
@@ -35,6 +35,8 @@ pub struct ShaderText {
     pub name: String,
     /// GLSL.
     pub source: String,
+    /// Whether it is for materials, and not for passes.
+    pub is_material: bool,
 }
 
 impl Assets {
@@ -45,7 +47,10 @@ impl Assets {
     /// to (1, 1). It can read `ivec2 pixel`, counted from the top left, and the output's `vec2 size_px`.
     /// Its `uniform` samplers and values are given by name in a [`Pass`](crate::Pass).
     pub fn add_shader(&mut self, name: impl Into<String>, source: impl Into<String>) -> Shader {
-        let text = ShaderText { name: name.into(), source: source.into() };
+        self.add_text(ShaderText { name: name.into(), source: source.into(), is_material: false })
+    }
+
+    pub(super) fn add_text(&mut self, text: ShaderText) -> Shader {
         Shader(Arc::new(self.announce(Content::Shader(text), Origin::App)))
     }
 

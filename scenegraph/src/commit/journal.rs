@@ -10,7 +10,7 @@ use super::changes::{Changes, for_each_changed};
 use super::walk::Nodes;
 use crate::deform::Palette;
 use crate::replica::{Change, Look, Record};
-use crate::{AssetId, Pose};
+use crate::{AssetId, InstanceData, Pose};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Mark {
@@ -56,7 +56,12 @@ impl Backlog {
     }
 }
 
-type Readers<'w, 's> = (Nodes<'w, 's>, Query<'w, 's, &'static Pose>, Query<'w, 's, &'static Palette>);
+type Readers<'w, 's> = (
+    Nodes<'w, 's>,
+    Query<'w, 's, &'static Pose>,
+    Query<'w, 's, &'static Palette>,
+    Query<'w, 's, &'static InstanceData>,
+);
 
 /// Notes what changes in each frame, and writes it for [`Replica`](crate::replica::Replica) to apply.
 pub struct Journal {
@@ -95,6 +100,7 @@ impl Journal {
         for_each_changed(&scene.switch_children, |entity, _| with_children(entity));
         scene.for_each_restyled(&mut changed);
         for_each_changed(&scene.palettes, |entity, _| changed(entity));
+        for_each_changed(&scene.instance_data, |entity, _| changed(entity));
         // The pose of an entity that had no children has not been watched.
         for_each_changed(&families, |entity, _| changed(entity));
         let mut posed = |entity: Entity, pose: &Pose| {
@@ -146,7 +152,7 @@ impl Journal {
 
 fn write(
     world: &World,
-    (nodes, poses, palettes): &Readers,
+    (nodes, poses, palettes, instance_data): &Readers,
     default_material: AssetId,
     marks: impl Iterator<Item = (u32, Mark)>,
 ) -> Vec<u8> {
@@ -172,6 +178,7 @@ fn write(
             billboard: node.billboard.copied(),
             is_hidden: node.hidden || node.disabled || is_switched_off,
             palette: palettes.get(entity).ok().map(|it| it.0.clone()),
+            instance_data: instance_data.get(entity).ok().map(|it| it.0),
         })
     };
     let mut bytes = Vec::with_capacity(marks.size_hint().0 * Change::MOST_BYTES_A_MOVE);

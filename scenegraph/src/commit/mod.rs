@@ -20,7 +20,7 @@ pub use world_poses::WorldPoses;
 
 use crate::deform::Palette;
 use crate::simd::{LANES, Simd};
-use crate::{Billboard, CullIndex, Hidden, Layers, LodRange, Material, Mesh, Pose, Switch};
+use crate::{Billboard, CullIndex, Hidden, InstanceData, Layers, LodRange, Material, Mesh, Pose, Switch};
 
 /// The longest chain of parents. Anything deeper, a cycle included, is hidden with a warning.
 pub(crate) const MAX_DEPTH: usize = 1024;
@@ -43,6 +43,7 @@ struct Scene<'w, 's> {
     switches: Changes<'w, 's, Switch>,
     switch_children: Changes<'w, 's, Children, With<Switch>>,
     palettes: Changes<'w, 's, Palette>,
+    instance_data: Changes<'w, 's, InstanceData>,
     nodes: Nodes<'w, 's>,
 }
 
@@ -87,6 +88,10 @@ impl Committer {
         scene.touched.0.append(&mut walker.looks.waiting);
         // The dead go first, since an entity spawned in this frame may have taken over a slot.
         for entity in scene.touched.0.drain(..) {
+            match scene.instance_data.get(entity) {
+                Ok((_, data)) => index.instance_data.insert(entity.index_u32(), data.0),
+                Err(_) => index.instance_data.remove(&entity.index_u32()),
+            };
             if scene.nodes.contains(entity) {
                 walker.mark(entity);
             } else {
@@ -109,6 +114,9 @@ impl Committer {
         });
         for_each_changed(&scene.palettes, |entity, palette| {
             index.palettes.entry(entity.index_u32()).or_default().clone_from(&palette.0);
+        });
+        for_each_changed(&scene.instance_data, |entity, data| {
+            index.instance_data.insert(entity.index_u32(), data.0);
         });
         walker.place_marked(&scene.nodes, index);
         walker.follow_moves(simd, &scene.nodes, index);

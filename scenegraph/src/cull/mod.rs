@@ -102,6 +102,7 @@ impl Culler {
         if list.is_repeatable {
             order_by_rank(index, list);
         }
+        attach_instance_data(index, list);
         attach_palettes(index, list);
         chunk_count > 1
     }
@@ -169,6 +170,25 @@ fn order_by_rank(index: &CullIndex, list: &mut DisplayList) {
     list.reference_store = references;
 }
 
+/// Lists the data of the objects that an app's shader draws. It lies apart from their instance records, so
+/// a change of it leaves a still object in its page.
+fn attach_instance_data(index: &CullIndex, list: &mut DisplayList) {
+    let (mut runs, mut all) = (std::mem::take(&mut list.runs), std::mem::take(&mut list.instance_data));
+    all.clear();
+    if !index.instance_data.is_empty() {
+        for run in runs.iter_mut().filter(|run| run.features.has(Features::CUSTOM)) {
+            let (first, references) =
+                (all.len(), &list.references()[run.first as usize..][..run.count as usize]);
+            let data = references.iter().map(|&it| index.instance_data.get(&list.instance(it).slot()));
+            if data.clone().any(|it| it.is_some()) {
+                all.extend(data.map(|it| it.copied().unwrap_or_default()));
+                run.first_data = Some(first as u32);
+            }
+        }
+    }
+    (list.runs, list.instance_data) = (runs, all);
+}
+
 /// Makes each bent object a mover that points to its palette.
 fn attach_palettes(index: &CullIndex, list: &mut DisplayList) {
     list.palettes.clear();
@@ -204,6 +224,7 @@ fn run_of(batch: &Batch, first: u32, count: u32) -> Run {
         mirrored: state.mirrored,
         first,
         count,
+        first_data: None,
     }
 }
 

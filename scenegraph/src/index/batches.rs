@@ -84,7 +84,8 @@ impl Batches {
                 | (state.material.0 % (1 << 19)) << 21
                 | u64::from(state.mirrored) << 20
                 | (state.mesh.0 % (1 << 20));
-            let batch = Batch { key, state, class: look.class(), features, bounds: drawable.mesh.bounds() };
+            let bounds = look.widen(drawable.mesh.bounds());
+            let batch = Batch { key, state, class: look.class(), features, bounds };
             let id = self.free.pop().unwrap_or_else(|| {
                 self.table.push(batch);
                 self.users.push((0, None));

@@ -64,6 +64,8 @@ pub struct CullIndex {
     pub(crate) cells: Vec<cells::Cell>,
     /// By slot: how a skinned or morphed object is bent.
     pub(crate) palettes: FxHashMap<u32, Vec<Vec4>>,
+    /// By slot: an entity's [`InstanceData`](crate::InstanceData).
+    pub(crate) instance_data: FxHashMap<u32, Vec4>,
     /// By slot, on a replica: the entity's slot on the master.
     pub(crate) masters_slots: Vec<u32>,
     pages: Vec<Option<Page>>,

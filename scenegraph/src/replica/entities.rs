@@ -6,7 +6,10 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::deform::Palette;
-use crate::{AssetId, Billboard, Bounds, CullIndex, Hidden, Layers, LodRange, Material, Mesh, Mirror, Pose};
+use crate::{
+    AssetId, Billboard, Bounds, CullIndex, Hidden, InstanceData, Layers, LodRange, Material, Mesh, Mirror,
+    Pose,
+};
 
 /// As [`Pose::rounded_rotation`] rounds.
 const STEPS_A_UNIT: f64 = (1 << 30) as f64;
@@ -30,6 +33,7 @@ pub(crate) struct Record {
     pub billboard: Option<Billboard>,
     pub is_hidden: bool,
     pub palette: Option<Vec<Vec4>>,
+    pub instance_data: Option<Vec4>,
 }
 
 /// On the wire, each follows its entity's slot.
@@ -130,6 +134,7 @@ fn set(mut entity: EntityWorldMut, record: Record, parent: Option<Entity>, look:
     set_or_remove(&mut entity, record.billboard);
     set_or_remove(&mut entity, record.is_hidden.then_some(Hidden));
     set_or_remove(&mut entity, record.palette.map(Palette));
+    set_or_remove(&mut entity, record.instance_data.map(InstanceData));
     if entity.get().map(ChildOf::parent) != parent {
         set_or_remove(&mut entity, parent.map(ChildOf));
     }

@@ -19,6 +19,8 @@ struct Objects<'a> {
     movers: &'a [u8],
     #[serde(with = "serde_bytes")]
     palettes: &'a [u8],
+    #[serde(with = "serde_bytes")]
+    instance_data: &'a [u8],
 }
 
 /// A page that is new to the node or, with no instances, one that it can forget.
@@ -51,6 +53,7 @@ impl ListWriter {
             references: bytemuck::cast_slice(list.references()),
             movers: bytemuck::cast_slice(list.movers()),
             palettes: bytemuck::cast_slice(&list.palettes),
+            instance_data: bytemuck::cast_slice(&list.instance_data),
         });
         [pack(&news), pack(&objects.collect::<Vec<_>>())]
     }
@@ -91,6 +94,7 @@ impl ListReader {
             list.reference_store = bytemuck::pod_collect_to_vec(objects.references);
             list.mover_store = bytemuck::pod_collect_to_vec(objects.movers);
             list.palettes = bytemuck::pod_collect_to_vec::<_, Vec4>(objects.palettes);
+            list.instance_data = bytemuck::pod_collect_to_vec(objects.instance_data);
             (list.reference_count, list.mover_count) = (list.reference_store.len(), list.mover_store.len());
             if !has_what_it_names(list) {
                 return Err(GARBLED);
@@ -108,7 +112,11 @@ fn has_what_it_names(list: &DisplayList) -> bool {
             .get(place / INSTANCES_PER_PAGE)
             .is_some_and(|page| place % INSTANCES_PER_PAGE < page.instances.len()),
     };
-    let lies_within =
-        |run: &Run| run.count > 0 && run.first as usize + run.count as usize <= list.reference_count;
+    let lies_within = |run: &Run| {
+        let end = |first: u32| first as usize + run.count as usize;
+        run.count > 0
+            && end(run.first) <= list.reference_count
+            && run.first_data.is_none_or(|first| end(first) <= list.instance_data.len())
+    };
     list.references().iter().all(is_there) && list.runs.iter().all(lies_within)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eyepoint_render::{Compiler, Device, RenderError, SharedPrograms, Upload, Uploader};
+use eyepoint_render::{Compiler, Device, Prepared, RenderError, SharedPrograms, Upload, Uploader};
 use eyepoint_scenegraph::{AssetId, ShaderText};
 
 use super::{GpuTable, UploadRequest};
@@ -49,13 +49,14 @@ impl ShaderActor {
         };
         Ok(match request {
             GpuRequest::Upload(upload, receipt) => {
-                let programs =
-                    self.compiler.prepare(&self.device, &upload)?.into_iter().map(|it| program(it, None));
+                let Prepared { programs, upload, fault } = self.compiler.prepare(&self.device, upload)?;
+                fault.into_iter().for_each(|why| receipt.fail(why));
+                let programs = programs.into_iter().map(|it| program(it, None));
                 programs.chain([UploadRequest::Change(upload, Some(receipt))]).collect()
             }
             GpuRequest::Shader(id, text, receipt) => {
-                match Compiler::user_shader(&self.device, id, &text, self.windows)? {
-                    Ok(compiled) => vec![program(compiled, Some(receipt))],
+                match self.compiler.user_shader(&self.device, id, &text, self.windows)? {
+                    Ok(compiled) => Vec::from_iter(compiled.map(|it| program(it, Some(receipt)))),
                     Err(why) => {
                         receipt.fail(why);
                         Vec::new()
