@@ -8,7 +8,7 @@ use bevy_ecs::world::DeferredWorld;
 use rustc_hash::FxHashMap;
 
 use crate::deform::{Bends, Palette};
-use crate::{Assets, Cab, Hidden, Model, ModelData, MorphWeights, Pose};
+use crate::{Assets, Cab, Hidden, Lamp, Model, ModelData, MorphWeights, Pose};
 
 /// The entities that a [`Model`] became. It appears beside the model once the file has been read.
 #[derive(Component, Debug)]
@@ -74,6 +74,11 @@ pub(crate) fn spawn_nodes(
             }
             if node.is_hidden {
                 entity.insert(Hidden);
+            }
+            match node.lamp {
+                Some(Lamp::Point(light)) => _ = entity.insert(light),
+                Some(Lamp::Spot(light)) => _ = entity.insert(light),
+                None => {}
             }
             if let Some((mesh, material)) = node.drawable_in(variant) {
                 let clear = || {

@@ -42,6 +42,8 @@ vec3 lamplight(vec3 normal) {
         float squared = max(dot(to_lamp, to_lamp), 0.01);
         to_lamp *= inversesqrt(squared);
         float beam = smoothstep(lamps[at][0].w, lamps[at][1].w, -dot(to_lamp, lamps[at][1].xyz));
+        float of_range = squared * lamps[at][2].w;
+        beam *= max(1.0 - of_range * of_range, 0.0);
         // Real ground is rough, and throws light back to a lamp that only grazes it.
         float facing = dot(normal, to_lamp);
         sum += lamps[at][2].rgb * (beam * max(facing, min(facing * 20.0, 0.15)) * step(0.0, facing) / squared);

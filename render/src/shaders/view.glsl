@@ -42,8 +42,9 @@ layout(std140) uniform View {
     int layer_count;        int lamp_count;
     // Far to near. Each has its base, top, coverage and density; its colour below; and its colour on top.
     mat3x4 layers[4];
-    // Each has its place and the cosine of its edge; its axis and the cosine of its core; and its light.
-    mat3x4 lamps[4];
+    // Each has its place and the cosine of its edge; its axis and the cosine of its core; and its light and
+    // the inverse square of its range.
+    mat3x4 lamps[16];
     // As `horizon`, from there up.
     mat3 sky_rows[16];
 };

@@ -61,10 +61,12 @@ fn check_and_the_log_name_what_is_ignored() {
     gltf["extensionsUsed"] =
         json!(["KHR_materials_unlit", "KHR_materials_sheen", "KHR_lights_punctual", "ACME_wind"]);
     gltf["extensionsRequired"] = json!(["KHR_materials_sheen", "KHR_lights_punctual"]);
+    gltf["extensions"] = json!({"KHR_lights_punctual": {"lights": [{"type": "directional"}]}});
+    gltf["nodes"][0]["extensions"] = json!({"KHR_lights_punctual": {"light": 0}});
     gltf["cameras"] = json!([{"type": "perspective", "perspective": {"yfov": 1, "znear": 1}}]);
     gltf["meshes"][0]["primitives"][0]["targets"] = json!([{"COLOR_0": 0}]);
     let ignored =
-        ["ACME_wind", "KHR_lights_punctual", "KHR_materials_sheen", "cameras", "the morphing of COLOR_0"];
+        ["ACME_wind", "KHR_materials_sheen", "cameras", "directional lights", "the morphing of COLOR_0"];
     let desk = desk_with(&gltf);
     assert_eq!(facts(&desk, "it.gltf")["ignored"], json!(ignored));
     assert_mentions(&desk.run(RUN).succeeded().stderr, &ignored);

@@ -1,34 +1,12 @@
-//! Light points, and lamps that light what they point at.
+//! Light points, which are seen from afar but light nothing.
 
 use std::ops::RangeInclusive;
 
-use bevy_ecs::prelude::*;
 use glam::{Vec2, Vec3};
 
 use super::material::Special;
 use super::{AlphaMode, AssetError, Assets, Bounds, Content, MaterialData, Mesh, Origin, PackedMesh, Vertex};
-use crate::{Color, Pose};
-
-/// A lamp that shines along its entity's −Z, such as a landing lamp. It casts no shadows. The four
-/// nearest to the eye are lit.
-#[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[require(Pose)]
-#[non_exhaustive]
-pub struct SpotLight {
-    /// Its colour.
-    pub color: Color,
-    /// In the middle of its beam. 0 switches it off.
-    pub candela: f32,
-    /// From the middle of the beam to where it has faded out.
-    pub half_angle_deg: f32,
-}
-
-impl SpotLight {
-    /// A warm white lamp. A landing lamp has some 200,000 candela within 12°.
-    pub const fn new(candela: f32, half_angle_deg: f32) -> Self {
-        Self { color: Color::linear(1.0, 0.93, 0.8), candela, half_angle_deg }
-    }
-}
+use crate::Color;
 
 /// A light that is seen from afar, but lights nothing. Angles are in its entity's axes.
 ///

@@ -41,7 +41,7 @@ pub use image::{Compression, Image, Packing, PixelFormat, TextureShape};
 pub use intake::Intake;
 use lease::Lease;
 pub use lease::{Asset, Pin, Presence, Status};
-pub use lights::{LightPoint, SpotLight};
+pub use lights::LightPoint;
 pub use listing::{Listing, News};
 pub use material::{AlphaMode, Material, MaterialData, MaterialInfo, SurfaceOptics};
 pub use mesh::{Bounds, Geometry, Mesh, MeshData, Topology};

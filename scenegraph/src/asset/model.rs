@@ -14,7 +14,7 @@ use super::{
     VolumeOptions,
 };
 use crate::model_nodes::discard_nodes;
-use crate::{Clip, Color, Deformer, Pose};
+use crate::{Clip, Color, Deformer, Lamp, Pose};
 
 /// A handle to a model file, or to a volume, image or video that is shown like one.
 ///
@@ -250,6 +250,8 @@ pub struct ModelNode {
     pub variants: Option<Arc<FxHashMap<usize, (Mesh, Material)>>>,
     /// Whether it starts out hidden, with all below it.
     pub is_hidden: bool,
+    /// The light that it carries.
+    pub lamp: Option<Lamp>,
 }
 
 impl ModelNode {

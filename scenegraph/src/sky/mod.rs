@@ -2,6 +2,7 @@
 
 mod almanac;
 mod atmosphere;
+mod lamp_choice;
 
 pub use almanac::Calendar;
 pub(crate) use almanac::{advance_calendar, follow_calendar};
@@ -10,18 +11,16 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use bytemuck::{Pod, Zeroable};
 use glam::{DMat3, DVec2, DVec3, FloatExt, Vec3, Vec4};
+use lamp_choice::{LAMPS, Lamps};
 
 use crate::environment::towards;
 use crate::{
-    CloudLayer, Color, EARTH_RADIUS_M, Earth, Environment, Exposure, Frame, Hidden, Level, Moon, Pose, Sky,
-    SpotLight, Sun, Views, WorldPoses, mercator_turns,
+    CloudLayer, Color, EARTH_RADIUS_M, Earth, Environment, Exposure, Frame, Level, Moon, Sky, Sun, Views,
+    mercator_turns,
 };
 
 const LAYERS: usize = 4;
-/// The nearest to the eye.
-const LAMPS: usize = 4;
 const FULL_DAYLIGHT: f32 = 0.9;
-const LUX_AT_NOON: f32 = 100_000.0;
 /// Bluer than it is, since that is how night looks to the eye.
 const FULL_MOON: Vec3 = Vec3::new(2e-6, 2.6e-6, 3.6e-6);
 const NIGHT_SKY: Vec3 = Vec3::new(0.6e-8, 1e-8, 1.9e-8);
@@ -91,8 +90,7 @@ pub(crate) struct Outdoors<'w, 's> {
     frame: Res<'w, Frame>,
     earth: Option<Res<'w, Earth>>,
     calendar: Option<Res<'w, Calendar>>,
-    lamps: Query<'w, 's, (Entity, &'static SpotLight), Without<Hidden>>,
-    poses: WorldPoses<'w, 's>,
+    lamps: Lamps<'w, 's>,
 }
 
 /// Directions in the world, which all eyes share.
@@ -249,7 +247,7 @@ impl Outdoors<'_, '_> {
         let threshold_lux = (2e-4 / dimness.sqrt()).max(4e-7) / stops;
         let with = |way: DVec3, value: f64| way.extend(value).as_vec4();
         ambience.layer_and_lamp_counts[1] =
-            self.nearest_lamps(eye, gain.min(5000.0 * stops), &mut ambience.lamps);
+            self.lamps.choose(eye, gain.min(5000.0 * stops), &mut ambience.lamps);
         Ambience {
             east_and_curve: with(level.world_from_level.x_axis, curve),
             up_and_altitude: with(up, altitude_m),
@@ -284,28 +282,5 @@ impl Outdoors<'_, '_> {
             },
             ..ambience
         }
-    }
-
-    /// Returns how many there are.
-    fn nearest_lamps(&self, eye: DVec3, gain: f32, slots: &mut [[Vec4; 3]; LAMPS]) -> i32 {
-        let mut nearest: [Option<(Pose, &SpotLight)>; LAMPS + 1] = [None; LAMPS + 1];
-        let range =
-            |it: &Option<(Pose, _)>| it.map_or(f64::INFINITY, |it| it.0.position.distance_squared(eye));
-        for (entity, lamp) in self.lamps.iter().filter(|(_, lamp)| lamp.candela > 0.0) {
-            nearest[LAMPS] =
-                self.poses.get(entity).filter(|it| it.position.is_finite()).map(|pose| (pose, lamp));
-            nearest.sort_unstable_by(|a, b| range(a).total_cmp(&range(b)));
-        }
-        let filled = slots.iter_mut().zip(nearest.iter().flatten()).map(|(slot, (pose, lamp))| {
-            let [edge, core] =
-                [1.0, 0.3].map(|share| (lamp.half_angle_deg.clamp(0.1, 180.0) * share).to_radians().cos());
-            let light = rgb(lamp.color) * (lamp.candela / LUX_AT_NOON * gain);
-            *slot = [
-                (pose.position - eye).as_vec3().extend(edge),
-                pose.forward().as_vec3().extend(core),
-                light.extend(0.0),
-            ];
-        });
-        filled.count() as i32
     }
 }

@@ -3,13 +3,15 @@
 use super::Fault;
 use super::compression::{DRACO, MESHOPT};
 
+pub(super) const LIGHTS: &str = "KHR_lights_punctual";
 pub(super) const POINTER: &str = "KHR_animation_pointer";
 pub(super) const VARIANTS: &str = "KHR_materials_variants";
 pub(super) const TECHNIQUES: &str = "KHR_techniques_webgl";
 
-const READ: [&str; 20] = [
+const READ: [&str; 21] = [
     "CESIUM_RTC",
     DRACO,
+    LIGHTS,
     MESHOPT[0],
     MESHOPT[1],
     POINTER,

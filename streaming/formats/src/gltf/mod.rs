@@ -9,6 +9,7 @@ mod compression;
 mod deformation;
 mod document;
 mod extensions;
+mod lights;
 mod materials;
 mod mending;
 mod meshes;

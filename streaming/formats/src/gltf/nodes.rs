@@ -112,6 +112,7 @@ impl Tree {
         self.nodes[place].name = node.name.clone();
         let visibility = node.extensions.as_ref().and_then(|all| all.others.get("KHR_node_visibility"));
         self.nodes[place].is_hidden = visibility.is_some_and(|it| it["visible"] == false);
+        self.nodes[place].lamp = super::lights::of_node(document, node);
         let Some(mesh) = node.mesh else { return Ok(()) };
         let primitives = pick(meshes, mesh.value(), "mesh")?;
         let targets = primitives.iter().map(|it| it.bending.target_reach.len()).max().unwrap_or(0);
