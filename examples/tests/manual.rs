@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use eyepoint::Error;
+use eyepoint::math::Vec4;
 use eyepoint::prelude::*;
 
 /// Without what rustfmt may change.
@@ -108,6 +109,23 @@ fn a_pass_fades_with_range() -> Result<(), Error> {
     );
     // 1/e, in sRGB.
     await_color(app, [163; 3])
+}
+
+#[test]
+fn a_material_takes_its_colour_from_its_entity() -> Result<(), Error> {
+    let mut app = app_with_a_card("", |app| Ok(app.assets().add_material(MaterialData::default())))?;
+    let glow = app.assets().add_material_shader(
+        "glow.glsl",
+        "
+        uniform float sway_m;
+        void vertex(inout Vertex v) { v.position.x += sway_m * v.position.y * sin(v.time_s + v.data.w); }
+        void surface(inout Surface s) { s.color.rgb *= s.data.rgb; }",
+    );
+    let look = MaterialData::unlit(Color::WHITE).with_shader(&glow).with_uniform("sway_m", 0.2);
+    let material = app.assets().add_material(look.with_bounds_margin_m(0.1));
+    let card = app.assets().add_mesh(MeshData::card(1.0, 1.0))?;
+    app.spawn((card, material, InstanceData(Vec4::new(1.0, 0.5, 0.0, 0.0)), Pose::xyz(0.0, 0.0, -0.5)));
+    await_color(app, [255, 188, 0])
 }
 
 #[test]

@@ -52,6 +52,16 @@ fn steady_frames_allocate_nothing_but_the_channels_own_wait_records() {
         app.spawn((place, cube.clone()));
         app.spawn((place, Spinning, children![(cube.clone(), glass.clone(), LodRange::new(0.0, 400.0))]));
     }
+    let shader =
+        app.assets().add_material_shader("tint", "void surface(inout Surface s) { s.color = s.data; }");
+    let tinted = app.assets().add_material(MaterialData::default().with_shader(&shader));
+    app.spawn((
+        Pose::xyz(0.0, 0.0, -8.0),
+        cube.clone(),
+        tinted,
+        InstanceData::default(),
+        PointLight::new(Color::WHITE, 9.0),
+    ));
     // Enough that cull goes through their tile in order of batch.
     let card = app.assets().add_mesh(MeshData::card(0.1, 0.1)).unwrap();
     (0..6000).for_each(|number| _ = app.spawn((Pose::xyz(0.0, 0.0, -9.0 - f64::from(number)), card.clone())));

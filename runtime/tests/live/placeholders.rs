@@ -17,7 +17,7 @@ fn a_corrupt_or_vanished_asset_gives_one_warning_and_a_placeholder() {
             desk.write(&format!("{name}.gltf"), textured_gltf(&format!("{name}.png"), 512));
         }
         let log = desk.run_alone(&[("DISPLAY", &server.display), ("WAYLAND_DISPLAY", &"")]);
-        for name in ["bad.glb", "bad.png", "bad.y4m", "first.gltf"] {
+        for name in ["bad.glb", "bad.png", "bad.y4m", "bad.glsl", "first.gltf"] {
             assert_eq!(
                 log.lines().filter(|line| line.starts_with("warning") && line.contains(name)).count(),
                 1,
@@ -47,6 +47,12 @@ fn a_corrupt_or_vanished_asset_gives_one_warning_and_a_placeholder() {
         );
         app.spawn((look, place(station, -3.0)));
     }
+    let shader = app.assets().add_material_shader("bad.glsl", "void surface() {} uniform");
+    let look = (
+        app.assets().add_mesh(MeshData::card(2.0, 2.0)).unwrap(),
+        app.assets().add_material(flat(WHITE).with_shader(&shader)),
+    );
+    app.spawn((look, place(5, -3.0)));
     app.flush().unwrap();
     let visit = |app: &mut App, station: u32, color: [u8; 4]| {
         app.world_mut().entity_mut(eye).insert(place(station, 0.0));
@@ -60,7 +66,7 @@ fn a_corrupt_or_vanished_asset_gives_one_warning_and_a_placeholder() {
     };
     [0, 1].into_iter().for_each(|station| visit(&mut app, station, [0, 255, 0, 255]));
     std::fs::remove_file(folder.join("first.gltf")).unwrap();
-    [0, 2, 3, 4].into_iter().for_each(|station| visit(&mut app, station, [255, 0, 255, 255]));
+    [0, 2, 3, 4, 5].into_iter().for_each(|station| visit(&mut app, station, [255, 0, 255, 255]));
     assert!(textures.iter().all(|texture| texture.error().is_some()) && app.finish().is_ok());
 }
 

@@ -10,6 +10,7 @@ mod call_order;
 mod cluster {
     mod compositing;
     mod flight;
+    mod materials;
     mod safety;
     mod traffic;
 }
@@ -35,6 +36,8 @@ mod pictures {
     mod geometry;
     mod gltf_looks;
     mod ground;
+    mod lamps;
+    mod materials;
     mod mpcdi;
     mod outdoors;
     mod passes;
