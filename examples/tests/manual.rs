@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use eyepoint::Error;
-use eyepoint::math::Vec4;
 use eyepoint::prelude::*;
 
 /// Without what rustfmt may change.

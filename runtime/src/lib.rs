@@ -56,12 +56,12 @@ pub use eyepoint_profiling::{
 pub use eyepoint_scenegraph::{
     AlphaMode, Animation, Answer, Asset, AssetError, Assets, Attitude, Axis, Billboard, Bounds, Cab,
     Calendar, Canvas, Clamp, CloudLayer, Color, Delivery, Earth, Environment, Error, Exposure, Eye,
-    Footprint, Frame, FrameSet, Geodetic, Geometry, Ground, Head, Hidden, Hit, Layers, LightPoint, LodRange,
-    Material, MaterialData, Mesh, MeshData, MeshStream, Model, ModelNodes, Moon, MorphWeights, Overlay, Pass,
-    Pin, PixelFormat, Playback, Pose, PreCull, RawLayout, SampleType, Shader, Sky, Source, SpotLight,
-    StreamError, Struck, Sun, Surroundings, Switch, Texture, TextureData, TextureMap, TextureShape,
-    TextureStream, Topology, TransferFunction, Uniform, Video, VideoOptions, View, Views, VolumeOptions,
-    WorldPoses, Wrap,
+    Footprint, Frame, FrameSet, Geodetic, Geometry, Ground, Head, Hidden, Hit, InstanceData, Layers,
+    LightPoint, LodRange, Material, MaterialData, MaterialShader, Mesh, MeshData, MeshStream, Model,
+    ModelNodes, Moon, MorphWeights, Overlay, Pass, Pin, PixelFormat, Playback, PointLight, Pose, PreCull,
+    RawLayout, SampleType, Shader, Sky, Source, SpotLight, StreamError, Struck, Sun, Surroundings, Switch,
+    Texture, TextureData, TextureMap, TextureShape, TextureStream, Topology, TransferFunction, Uniform,
+    Video, VideoOptions, View, Views, VolumeOptions, WorldPoses, Wrap,
 };
 pub use eyepoint_streaming::{Picture, Readback, Streaming, WhenSlow};
 pub use eyepoint_world::{Runway, Terrain, Tileset, load_geoid};

@@ -1,6 +1,5 @@
 //! An app's material, its instance data and point lights give the same pixels on both kinds of node.
 
-use eyepoint::math::Vec4;
 use eyepoint::prelude::*;
 
 use crate::support::*;

@@ -1,6 +1,6 @@
 //! Apps' own materials, instance data and additive blending, against figures worked out by hand.
 
-use eyepoint::math::{IVec2, Mat3, Vec4};
+use eyepoint::math::{IVec2, Mat3};
 use eyepoint::prelude::*;
 use eyepoint::{FrameLog, TextureMap, Wrap};
 use serde_json::json;

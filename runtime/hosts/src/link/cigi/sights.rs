@@ -126,7 +126,9 @@ impl Answers<'_> {
             .or(self.world.get::<Material>(node))
             .map(Material::data);
         let own = look
-            .filter(|it| matches!(it.alpha, AlphaMode::Blend | AlphaMode::Premultiplied))
+            .filter(|it| {
+                matches!(it.alpha, AlphaMode::Blend | AlphaMode::Premultiplied | AlphaMode::Additive)
+            })
             .map_or(1.0, |it| it.base_color.to_linear()[3]);
         (own * articulated.map_or(1.0, |it| it.alpha) * 255.0).round() as u8
     }
