@@ -59,7 +59,7 @@ pub enum Content {
     /// A texture that must first be fetched from its origin.
     Unread,
     /// A material.
-    Material(MaterialInfo),
+    Material(Box<MaterialInfo>),
     /// A user's shader.
     Shader(ShaderText),
     /// A texture that passes write.

@@ -159,7 +159,7 @@ impl Mirror {
                     |id| Some(MaterialShader(Shader(Arc::new(self.lease(id, &self.assets.get(&id)?.0)))));
                 let data = listed.resolve(texture, shader);
                 (
-                    Content::Material(MaterialInfo::new(data.clone())),
+                    Content::Material(Box::new(MaterialInfo::new(data.clone()))),
                     Handle::Material(Material::new(self.lease(id, &status), data)),
                 )
             }

@@ -194,7 +194,7 @@ impl Assets {
             map.texture = self.copy_for(&map.texture, alpha);
             data.keeps_coverage = matches!(alpha, AlphaUse::Cut { .. }) && map.texture.averages_alpha();
         }
-        let info = MaterialInfo::new(data.clone());
+        let info = Box::new(MaterialInfo::new(data.clone()));
         Material::new(self.announce(Content::Material(info), Origin::App), data)
     }
 

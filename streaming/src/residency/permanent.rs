@@ -41,7 +41,7 @@ impl PermanentAssets {
         let upload = match content {
             Content::Material(info) => {
                 self.textures.insert(id, info.textures().collect());
-                Upload::Material(id, Box::new(info))
+                Upload::Material(id, info)
             }
             Content::Shader(text) => return gpus.compile(id, text),
             Content::Target(shape) => {
