@@ -37,6 +37,7 @@ mod screen;
 mod simd;
 mod sky;
 mod sub_view;
+mod uniform;
 mod view;
 
 pub use animation::{Animation, Channel, Clip, Interpolation, Playback, Property};
@@ -61,7 +62,7 @@ pub use model_nodes::ModelNodes;
 pub use needs::{Need, Needs, PagedInView};
 pub use overlay::{Canvas, GLYPH_CELLS, Overlay, OverlayBatch, OverlayList, OverlayVertex};
 pub use paging::{HAND_OVER, Pager, Progress, Tile, TileSource, Viewers};
-pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source, Uniform, parts_of};
+pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source};
 pub use pose::{Attitude, Pose};
 pub use pre_cull::{Frame, FrameSet, PreCull, PreCullStage};
 pub use query::{
@@ -72,4 +73,5 @@ pub use screen::{Optics, Screen};
 pub use simd::Simd;
 pub use sky::{Ambience, Calendar};
 pub use sub_view::{CASCADES, SubView, SubViewKind};
+pub use uniform::{Uniform, parts_of};
 pub use view::{HostKeys, View, ViewFrame, ViewOverride, ViewSetup, Views};
