@@ -128,6 +128,24 @@ fn a_material_takes_its_colour_from_its_entity() -> Result<(), Error> {
 }
 
 #[test]
+fn a_forest_hands_over_to_cards() -> Result<(), Error> {
+    let rig = Rig::parse("version = 1\nwindow.main.size = [9, 9]\nview.main.fov_deg = 1")?;
+    let mut app = App::with_options(rig, Options::offline())?;
+    let mut look = |color| -> Result<_, Error> {
+        let material = app.assets().add_material(MaterialData::unlit(color));
+        Ok((app.assets().add_mesh(MeshData::card(4.0, 20.0))?, material))
+    };
+    let (tree, card) = (look(Color::WHITE)?, look(Color::srgb(0, 200, 0))?);
+    let places = (0..100).map(|row| DVec3::new(0.0, 0.0, -400.0 - f64::from(row)));
+    let trees: InstanceSet = places.map(Pose::at).collect();
+    let forest = app.spawn(trees);
+    app.spawn((tree, LodRange::new(0.0, 300.0), ChildOf(forest)));
+    app.spawn((card, Billboard::Upright, LodRange::new(300.0, 4000.0), ChildOf(forest)));
+    app.insert_resource(Environment::plain(Color::BLACK)).spawn(Eye);
+    await_color(app, [0, 200, 0])
+}
+
+#[test]
 fn a_task_answers_in_a_later_frame() -> Result<(), Error> {
     #[derive(Resource)]
     struct Route;

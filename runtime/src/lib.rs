@@ -56,8 +56,8 @@ pub use eyepoint_profiling::{
 pub use eyepoint_scenegraph::{
     AlphaMode, Animation, Answer, Asset, AssetError, Assets, Attitude, Axis, Billboard, Bounds, Cab,
     Calendar, Canvas, Clamp, CloudLayer, Color, Delivery, Earth, Environment, Error, Exposure, Eye,
-    Footprint, Frame, FrameSet, Geodetic, Geometry, Ground, Head, Hidden, Hit, InstanceData, Layers,
-    LightPoint, LodRange, Material, MaterialData, MaterialShader, Mesh, MeshData, MeshStream, Model,
+    Footprint, Frame, FrameSet, Geodetic, Geometry, Ground, Head, Hidden, Hit, InstanceData, InstanceSet,
+    Layers, LightPoint, LodRange, Material, MaterialData, MaterialShader, Mesh, MeshData, MeshStream, Model,
     ModelNodes, Moon, MorphWeights, Overlay, Pass, Pin, PixelFormat, Playback, PointLight, Pose, PreCull,
     RawLayout, SampleType, Shader, Sky, Source, SpotLight, StreamError, Struck, Sun, Surroundings, Switch,
     Texture, TextureData, TextureMap, TextureShape, TextureStream, Topology, TransferFunction, Uniform,

@@ -65,6 +65,10 @@ fn steady_frames_allocate_nothing_but_the_channels_own_wait_records() {
     // Enough that cull goes through their tile in order of batch.
     let card = app.assets().add_mesh(MeshData::card(0.1, 0.1)).unwrap();
     (0..6000).for_each(|number| _ = app.spawn((Pose::xyz(0.0, 0.0, -9.0 - f64::from(number)), card.clone())));
+    let copies: InstanceSet = (0..700).map(|number| Pose::xyz(0.0, 0.0, -f64::from(number))).collect();
+    app.spawn((copies.clone(), card.clone()));
+    app.spawn((copies, card.clone(), Spinning));
+    app.spawn((Pose::xyz(0.0, 0.0, -9.0), Spinning, Billboard::Facing, children![card.clone()]));
     let place = Pose::geodetic_deg(10.0, 20.0, 300.0);
     let corners = [Geodetic::deg(9.9, 19.9, 0.0), Geodetic::deg(10.1, 20.1, 0.0)];
     let heights_m = (0..10_000).map(|at| (at * at % 97) as f32).collect();

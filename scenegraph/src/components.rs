@@ -97,7 +97,8 @@ impl Switch {
 }
 
 /// Distance level of detail: the entity and its descendants are drawn only while the eye's radial
-/// distance from this entity's origin is at least `near_m` and less than `far_m`.
+/// distance from this entity's origin is at least `near_m` and less than `far_m`. In an
+/// [`InstanceSet`](crate::InstanceSet), the distance is from each copy's origin.
 ///
 /// Siblings at one place with adjoining ranges hand over with no gap or overlap, in every view of
 /// an LOD group at once. Ranges nest. A group whose finest view resolves more than one arc-minute
@@ -127,7 +128,10 @@ impl LodRange {
     }
 }
 
-/// Turns the entity's own mesh so that its +Z side faces the eye.
+/// Turns an entity so that its +Z side faces the eye.
+///
+/// On an entity with a mesh, it turns that mesh alone. On one without, such as a group or a
+/// [`Model`](crate::Model), it turns all the meshes below as one piece.
 ///
 /// It faces the eye's position and not a screen, so it does not break at a seam.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,7 +18,7 @@ pub struct Instance {
     /// xyz: a column of the linear transform. w: one coordinate of the position's fraction.
     columns: [Vec4; 3],
     whole_m: IVec3,
-    /// Bits 0..2: the billboard mode. Bits 2..32: the entity's slot.
+    /// Bits 0..2: the billboard mode, or 3 if cull turns it with a billboard above. Bits 2..32: the entity's slot.
     tag: u32,
 }
 
@@ -95,6 +95,11 @@ impl Instance {
         slot << 2 | mode
     }
 
+    /// The tag of an object that cull turns.
+    pub(crate) fn turned_tag(tag: u32) -> u32 {
+        tag | 3
+    }
+
     /// `None` if the transform is not finite or lies too far out.
     #[inline]
     pub(crate) fn new(world_from_local: &DAffine3, tag: u32) -> Option<Self> {
@@ -140,12 +145,24 @@ impl Instance {
         DAffine3::from_mat3_translation(linear.as_dmat3(), whole_m.as_dvec3() + fraction.as_dvec3())
     }
 
+    /// The radius about its origin that holds a mesh. It is never 0, so that a scale can enlarge it.
+    #[inline]
+    pub(crate) fn reach(mesh: &Bounds) -> f32 {
+        greater(mesh.radius + mesh.centre.length(), 1e-3)
+    }
+
+    /// A number made from the transform alone.
+    pub(crate) fn hash(&self) -> u32 {
+        let words = &bytemuck::cast_ref::<_, [u32; 16]>(self)[..15];
+        words.iter().fold(0, |hash: u32, word| (hash.rotate_left(15) ^ word).wrapping_mul(0x9e37_79b9))
+    }
+
     /// The centre and radius of a local sphere that holds the mesh.
     #[inline]
     pub(crate) fn local_sphere(&self, mesh: &Bounds) -> [f32; 4] {
         match self.is_billboard() {
             // It may be turned any way about its origin.
-            true => [0.0, 0.0, 0.0, mesh.radius + mesh.centre.length()],
+            true => [0.0, 0.0, 0.0, Self::reach(mesh)],
             false => mesh.centre.extend(mesh.radius).to_array(),
         }
     }

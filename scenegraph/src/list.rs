@@ -20,12 +20,14 @@ pub struct InstancePage {
     pub id: u64,
     /// At most [`INSTANCES_PER_PAGE`].
     pub instances: Vec<Instance>,
+    /// Empty, or for the copies of a set that has data, that of each.
+    pub(crate) copy_data: Vec<Vec4>,
 }
 
 impl InstancePage {
     pub(crate) fn new(instances: Vec<Instance>) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), instances })
+        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), instances, copy_data: Vec::new() })
     }
 }
 
@@ -96,6 +98,9 @@ pub struct DisplayList {
     /// One for each instance of the runs that have data.
     #[serde(skip)]
     pub instance_data: Vec<Vec4>,
+    /// By mover, as far as any is the copy of a set that has data.
+    #[serde(skip)]
+    pub(crate) movers_copy_data: Vec<Option<Vec4>>,
     // These two keep their greatest length, so that no frame pays to initialise them.
     #[serde(skip)]
     pub(crate) reference_store: Vec<u32>,
@@ -124,6 +129,32 @@ impl DisplayList {
     /// The visible instances that are in no page.
     pub fn movers(&self) -> &[Instance] {
         &self.mover_store[..self.mover_count]
+    }
+
+    /// The data of the copy that a reference points to, if its set has any.
+    pub(crate) fn copy_data(&self, reference: u32) -> Option<Vec4> {
+        let place = (reference & !MOVER_BIT) as usize;
+        if reference & MOVER_BIT != 0 {
+            *self.movers_copy_data.get(place)?
+        } else {
+            self.pages[place / INSTANCES_PER_PAGE].copy_data.get(place % INSTANCES_PER_PAGE).copied()
+        }
+    }
+
+    pub(crate) fn set_copy_data(&mut self, mover: usize, data: Vec4) {
+        self.movers_copy_data.resize(self.movers_copy_data.len().max(mover + 1), None);
+        self.movers_copy_data[mover] = Some(data);
+    }
+
+    /// Points the reference at `place` to a new mover.
+    pub(crate) fn replace(&mut self, place: usize, instance: Instance) {
+        if let Some(data) = self.copy_data(self.reference_store[place]) {
+            self.set_copy_data(self.mover_count, data);
+        }
+        self.mover_store.resize(self.mover_store.len().max(self.mover_count + 1), instance);
+        self.mover_store[self.mover_count] = instance;
+        self.reference_store[place] = MOVER_BIT | self.mover_count as u32;
+        self.mover_count += 1;
     }
 
     /// The instance that a reference points to.

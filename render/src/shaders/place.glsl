@@ -179,7 +179,8 @@ void main() {
     float handedness = dot(cross(x, y), z) < 0.0 ? -1.0 : 1.0;
 
     uint billboard = tag & 3u;
-    if (billboard != 0u) {
+    // Mode 3 has been turned already, with a billboard above it.
+    if (billboard == 1u || billboard == 2u) {
         vec3 up = unit_or(y, vec3(0.0, 1.0, 0.0));
 #ifdef CASTER
         vec3 front = to_sun;

@@ -8,9 +8,9 @@ pub use eyepoint_platform::{Input, Key, MouseButton};
 pub use eyepoint_scenegraph::{
     AlphaMode, Animation, Answer, Asset, Assets, Attitude, Billboard, Cab, Calendar, Canvas, Clamp,
     CloudLayer, Color, Delivery, Earth, Environment, Exposure, Eye, Footprint, Frame, FrameSet, Geodetic,
-    Ground, Head, Hidden, InstanceData, Layers, LightPoint, LodRange, Material, MaterialData, Mesh, MeshData,
-    Model, ModelNodes, Overlay, Pass, PixelFormat, Playback, PointLight, Pose, PreCull, Sky, Source,
-    SpotLight, Sun, Surroundings, Switch, Texture, TextureData, TextureShape, VideoOptions, Views,
+    Ground, Head, Hidden, InstanceData, InstanceSet, Layers, LightPoint, LodRange, Material, MaterialData,
+    Mesh, MeshData, Model, ModelNodes, Overlay, Pass, PixelFormat, Playback, PointLight, Pose, PreCull, Sky,
+    Source, SpotLight, Sun, Surroundings, Switch, Texture, TextureData, TextureShape, VideoOptions, Views,
     WorldPoses,
 };
 pub use eyepoint_streaming::{Streaming, WhenSlow};

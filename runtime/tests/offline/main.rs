@@ -36,6 +36,7 @@ mod pictures {
     mod geometry;
     mod gltf_looks;
     mod ground;
+    mod instance_sets;
     mod lamps;
     mod materials;
     mod mpcdi;

@@ -6,9 +6,9 @@ use bevy_ecs::entity::Entity;
 use glam::DAffine3;
 
 use super::MAX_DEPTH;
-use crate::CullIndex;
 use crate::index::{GateId, Transforms};
 use crate::simd::{LANES, Simd, prefetch};
+use crate::{CullIndex, Instance};
 
 const NONE: u32 = u32::MAX;
 /// A tree is recorded in one stretch and trees are walked in order, so what lies this far ahead is due soon.
@@ -19,6 +19,8 @@ const LOOK_AHEAD: usize = 40;
 pub(super) enum Standing {
     Group,
     Drawn,
+    /// Drawn in an instance set or below a billboard, so it always goes the long way.
+    Anchored,
     /// Whatever its pose.
     Hidden,
     /// By its pose, so that another may show it.
@@ -168,6 +170,8 @@ impl TransformHierarchy {
                 index.gates.shift(joint.gate, world_from_local.translation);
                 if joint.standing == Standing::Faulty {
                     give_up(top);
+                } else if joint.standing == Standing::Anchored {
+                    give_up(if Instance::new(world_from_local, 0).is_some() { joint.entity } else { top });
                 } else if joint.standing == Standing::Drawn {
                     (slots[count % LANES], tops[count % LANES]) = (joint.entity.index_u32(), top);
                     transforms.set(count, world_from_local.to_cols_array());
@@ -221,7 +225,7 @@ impl TransformHierarchy {
             prefetch(&self.all, place as usize + LOOK_AHEAD);
             self.has_moved[place as usize / 64] &= !(1 << (place % 64));
             visit(joint, &world_from_local);
-            if joint.first_child != NONE && matches!(joint.standing, Standing::Group | Standing::Drawn) {
+            if joint.first_child != NONE && !matches!(joint.standing, Standing::Hidden | Standing::Faulty) {
                 self.parents.push_back((joint.first_child, world_from_local));
             }
             place = if place == top { NONE } else { joint.siblings[1] };

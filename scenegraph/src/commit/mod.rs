@@ -20,7 +20,9 @@ pub use world_poses::WorldPoses;
 
 use crate::deform::Palette;
 use crate::simd::{LANES, Simd};
-use crate::{Billboard, CullIndex, Hidden, InstanceData, Layers, LodRange, Material, Mesh, Pose, Switch};
+use crate::{
+    Billboard, CullIndex, Hidden, InstanceData, InstanceSet, Layers, LodRange, Material, Mesh, Pose, Switch,
+};
 
 /// The longest chain of parents. Anything deeper, a cycle included, is hidden with a warning.
 pub(crate) const MAX_DEPTH: usize = 1024;
@@ -40,6 +42,7 @@ struct Scene<'w, 's> {
     hidden: Changes<'w, 's, Hidden>,
     ranges: Changes<'w, 's, LodRange>,
     billboards: Changes<'w, 's, Billboard>,
+    sets: Changes<'w, 's, InstanceSet>,
     switches: Changes<'w, 's, Switch>,
     switch_children: Changes<'w, 's, Children, With<Switch>>,
     palettes: Changes<'w, 's, Palette>,
@@ -57,6 +60,7 @@ impl Scene<'_, '_> {
         for_each_changed(&self.hidden, |entity, _| visit(entity));
         for_each_changed(&self.ranges, |entity, _| visit(entity));
         for_each_changed(&self.billboards, |entity, _| visit(entity));
+        for_each_changed(&self.sets, |entity, _| visit(entity));
         for_each_changed(&self.switches, |entity, _| visit(entity));
         for_each_changed(&self.switch_children, |entity, _| visit(entity));
     }

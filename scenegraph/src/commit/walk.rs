@@ -9,8 +9,11 @@ use rustc_hash::FxHashSet;
 use super::MAX_DEPTH;
 use super::hierarchy::{Standing, TransformHierarchy};
 use super::looks::Looks;
-use crate::index::{Drawable, GateId};
-use crate::{Billboard, CullIndex, Hidden, Instance, Layers, LodRange, Material, Mesh, Pose, Simd, Switch};
+use crate::index::{Drawable, GateId, SetPlacement};
+use crate::turn::Turn;
+use crate::{
+    Billboard, CullIndex, Hidden, Instance, InstanceSet, Layers, LodRange, Material, Mesh, Pose, Simd, Switch,
+};
 
 #[derive(QueryData)]
 pub(super) struct Node {
@@ -24,12 +27,21 @@ pub(super) struct Node {
     pub range: Option<&'static LodRange>,
     pub switch: Option<&'static Switch>,
     pub billboard: Option<&'static Billboard>,
+    pub set: Option<&'static InstanceSet>,
     pub name: Option<&'static Name>,
     pub hidden: Has<Hidden>,
     pub disabled: Has<Disabled>,
 }
 
 pub(super) type Nodes<'w, 's> = Query<'w, 's, Node>;
+
+/// An entity with an instance set or a billboard, by which meshes below it are placed.
+struct Anchor {
+    entity: Entity,
+    world_from_anchor: DAffine3,
+    /// The gate that it inherits.
+    gate: GateId,
+}
 
 /// What an entity takes from its ancestors.
 #[derive(Clone, Copy)]
@@ -41,6 +53,9 @@ struct Inherited {
     shown: bool,
     layers: Layers,
     gate: GateId,
+    /// Places among the anchors: the nearest instance set, and the topmost billboard group in it.
+    set: Option<u32>,
+    pivot: Option<(u32, Billboard)>,
     depth: usize,
 }
 
@@ -51,10 +66,12 @@ impl Inherited {
         shown: true,
         layers: Layers::only(0),
         gate: GateId::NONE,
+        set: None,
+        pivot: None,
         depth: 0,
     };
 
-    /// What `node` has, and hands down; its gate is left to the caller.
+    /// What `node` has, and hands down; its gate and anchors are left to the caller.
     fn through(&self, node: &NodeItem) -> (Self, DAffine3, DAffine3) {
         let local = node.pose.map_or(DAffine3::IDENTITY, |pose| pose.drawn_affine());
         let world_from_local = self.world_from_parent.map_or(local, |above| above * local);
@@ -63,8 +80,8 @@ impl Inherited {
             has_moved: self.has_moved || node.pose.is_some_and(|pose| pose.last_changed() != pose.added()),
             shown: self.shown && !node.hidden && !node.disabled,
             layers: node.layers.copied().unwrap_or(self.layers),
-            gate: self.gate,
             depth: self.depth + 1,
+            ..*self
         };
         (own, local, world_from_local)
     }
@@ -85,6 +102,7 @@ pub(super) struct Walker {
     is_marked: Vec<bool>,
     marked: Vec<Entity>,
     ancestors: Vec<Entity>,
+    anchors: Vec<Anchor>,
     stack: Vec<(Entity, Inherited)>,
     warned: FxHashSet<Entity>,
 }
@@ -98,6 +116,7 @@ impl Walker {
             is_marked: Vec::new(),
             marked: Vec::new(),
             ancestors: Vec::new(),
+            anchors: Vec::new(),
             stack: Vec::new(),
             warned: FxHashSet::default(),
         }
@@ -142,6 +161,7 @@ impl Walker {
                 self.place_tree(entity, Inherited { depth: MAX_DEPTH, ..Inherited::ROOT }, nodes, index);
             }
         }
+        self.anchors.clear();
         // A scene's first frame marks all of it.
         marked.shrink_to(1 << 17);
         self.marked = marked;
@@ -155,11 +175,26 @@ impl Walker {
         self.place_marked(nodes, index);
     }
 
+    /// Notes in `own` if `node` is an anchor. Call it before `own` is given the node's gate.
+    #[inline]
+    fn anchor(&mut self, node: &NodeItem, own: &mut Inherited, world_from_anchor: DAffine3) {
+        let billboard = node.billboard.filter(|_| node.mesh.is_none());
+        if node.set.is_some() || billboard.is_some() {
+            let place = self.anchors.len() as u32;
+            self.anchors.push(Anchor { entity: node.entity, world_from_anchor, gate: own.gate });
+            if node.set.is_some() {
+                (own.set, own.pivot) = (Some(place), None);
+            }
+            own.pivot = own.pivot.or(billboard.map(|&mode| (place, mode)));
+        }
+    }
+
     /// `gate` is its own.
-    fn record(&mut self, node: &NodeItem, local: DAffine3, is_shown: bool, is_faulty: bool, gate: GateId) {
+    fn record(&mut self, node: &NodeItem, local: DAffine3, own: &Inherited, is_faulty: bool, gate: GateId) {
         let standing = match node.mesh {
             _ if is_faulty => Standing::Faulty,
-            _ if !is_shown => Standing::Hidden,
+            _ if !own.shown => Standing::Hidden,
+            Some(_) if own.set.is_some() || own.pivot.is_some() => Standing::Anchored,
             Some(_) => Standing::Drawn,
             None => Standing::Group,
         };
@@ -185,6 +220,7 @@ impl Walker {
         while let Some(child) = self.ancestors.pop() {
             let node = nodes.get(top).ok()?;
             let (mut own, local, world_from_local) = inherited.through(&node);
+            self.anchor(&node, &mut own, world_from_local);
             let (is_faulty, gate) =
                 (own.shown && Instance::new(&world_from_local, 0).is_none(), index.gates.of(top.index_u32()));
             (own.shown, own.gate) = (own.shown && !is_faulty, gate.unwrap_or(own.gate));
@@ -192,7 +228,7 @@ impl Walker {
             self.record(
                 &node,
                 local,
-                own.shown,
+                &own,
                 is_faulty || self.hierarchy.is_faulty(top),
                 gate.unwrap_or(GateId::NONE),
             );
@@ -211,6 +247,7 @@ impl Walker {
             }
             let Ok(node) = nodes.get(entity) else { continue };
             let (mut own, local, world_from_local) = inherited.through(&node);
+            self.anchor(&node, &mut own, world_from_local);
             let instance = Instance::new(&world_from_local, Instance::tag_for(slot, node.billboard.copied()));
             let is_faulty = own.shown && (instance.is_none() || own.depth > MAX_DEPTH);
             if is_faulty {
@@ -223,22 +260,30 @@ impl Walker {
                 }
                 None => index.gates.remove(slot),
             }
-            self.record(&node, local, own.shown, is_faulty, node.range.map_or(GateId::NONE, |_| own.gate));
+            self.record(&node, local, &own, is_faulty, node.range.map_or(GateId::NONE, |_| own.gate));
             match (node.mesh, instance) {
                 (Some(mesh), Some(instance)) if own.shown => {
                     let material = node.material.unwrap_or(&self.default_material);
                     let stand_in = self.looks.stand_in(entity, mesh, material, index);
                     let (mesh, material) =
                         stand_in.as_ref().map_or((mesh, material), |look| (&look.0, &look.1));
-                    index.place(
-                        instance,
-                        Drawable { mesh, material, layers: own.layers },
-                        own.gate,
-                        own.has_moved,
-                    );
+                    let drawable =
+                        Drawable { mesh, material, layers: own.layers, is_turned: own.pivot.is_some() };
+                    if own.set.is_none() && own.pivot.is_none() {
+                        index.set_turn(slot, None);
+                        index.place(instance, drawable, own.gate, own.has_moved);
+                    } else if self
+                        .place_anchored(instance, world_from_local, drawable, &own, nodes, index)
+                        .is_none()
+                    {
+                        index.remove(slot);
+                    }
                 }
                 _ => {
-                    index.remove(slot);
+                    match self.set_of(&own, nodes).filter(|_| node.mesh.is_some()) {
+                        Some((_, copies)) => index.hide_set(slot, copies),
+                        None => index.remove(slot),
+                    }
                     self.looks.forget(entity);
                 }
             }
@@ -248,6 +293,43 @@ impl Walker {
                 self.stack.push((child, own.for_child(&node, child)));
             }
         }
+    }
+
+    fn set_of<'a>(&self, own: &Inherited, nodes: &'a Nodes) -> Option<(&Anchor, &'a InstanceSet)> {
+        let anchor = &self.anchors[own.set? as usize];
+        Some((anchor, nodes.get(anchor.entity).ok()?.set?))
+    }
+
+    /// Places a mesh that is in an instance set, below a billboard, or both. `None` if it cannot be drawn.
+    fn place_anchored(
+        &self,
+        instance: Instance,
+        mut world_from_local: DAffine3,
+        drawable: Drawable,
+        own: &Inherited,
+        nodes: &Nodes,
+        index: &mut CullIndex,
+    ) -> Option<()> {
+        let (slot, mut tag, mut turn) = (instance.slot(), instance.tag(), None);
+        if let Some((pivot, mode)) = own.pivot {
+            let world_from_pivot = self.anchors[pivot as usize].world_from_anchor;
+            let new =
+                Turn::new(mode, world_from_pivot.inverse() * world_from_local, &drawable.bounds(), tag)?;
+            (world_from_local, tag, turn) =
+                (new.stored(world_from_pivot), Instance::turned_tag(tag), Some(new));
+        }
+        index.set_turn(slot, turn);
+        match self.set_of(own, nodes) {
+            None => index.place(Instance::new(&world_from_local, tag)?, drawable, own.gate, own.has_moved),
+            Some((&Anchor { entity, world_from_anchor: world_from_set, gate }, copies)) => {
+                let copy_from_local =
+                    (entity.index_u32() != slot).then(|| world_from_set.inverse() * world_from_local);
+                let placement = SetPlacement { world_from_set, copy_from_local, tag };
+                let is_usable = copy_from_local.is_none_or(|it| it.is_finite());
+                is_usable.then(|| index.place_set(slot, copies, placement, drawable, [own.gate, gate]))?;
+            }
+        }
+        Some(())
     }
 
     fn warn_once(&mut self, node: &NodeItem, depth: usize) {

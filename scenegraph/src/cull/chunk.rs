@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use glam::Vec4;
+
 use super::groups::{Group, Groups};
 use super::sweep::{Output, Seen};
 use super::tally::Tally;
@@ -16,6 +18,8 @@ pub(super) struct Chunk {
     pub tally: Tally,
     pub mover_count: usize,
     pub first_mover: usize,
+    /// The movers that are copies with data, by their places in the list.
+    pub copy_data: Vec<(usize, Vec4)>,
     /// One for each group that is not a cell, and one for each that is.
     masks: Vec<Mask>,
     seen: Vec<Seen>,
@@ -39,6 +43,15 @@ impl Chunk {
                     self.seen[cells].find(&groups.sweeps[sweep], sight);
                     self.seen[cells].count(&groups.sweeps[sweep], sight, &mut self.tally);
                     cells += 1;
+                    continue;
+                }
+                Group::Copies(found) => {
+                    let (found, mask) = (&groups.copies[found], sight.of_copies(&groups.copies[found]));
+                    self.mover_count += if found.listed.is_none() { mask.count() } else { 0 };
+                    for (batch, own) in found.by_batch(sight.index, mask) {
+                        self.tally.add(batch, own.count() as u32);
+                    }
+                    self.masks.push(mask);
                     continue;
                 }
             };
@@ -90,6 +103,25 @@ impl Chunk {
                 Group::Cell(sweep) => {
                     let output = Output { cursors, ends, references };
                     seen.next().expect(COUNTED).scatter(&groups.sweeps[sweep], sight, output)
+                }
+                Group::Copies(found) => {
+                    let found = &groups.copies[found];
+                    let page = &found.in_index(index).1.data;
+                    for (batch, own) in found.by_batch(index, *masks.next().expect(COUNTED)) {
+                        let mut cursor = cursors[batch as usize];
+                        match found.listed.map(|listed| listed as usize * INSTANCES_PER_PAGE) {
+                            Some(first) => own.for_each(|place| put(&mut cursor, first + place)),
+                            None => own.for_each(|place| {
+                                movers[copied] = page.instances[place];
+                                self.copy_data.extend(
+                                    page.copy_data.get(place).map(|&it| (self.first_mover + copied, it)),
+                                );
+                                put(&mut cursor, MOVER_BIT as usize | (self.first_mover + copied));
+                                copied += 1;
+                            }),
+                        }
+                        cursors[batch as usize] = cursor;
+                    }
                 }
             }
         }

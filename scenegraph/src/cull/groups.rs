@@ -2,6 +2,7 @@
 
 use super::frustum::{Frustum, Overlap};
 use super::radix::radix_sort;
+use super::sets::{self, FoundCopies};
 use crate::index::PAGES_PER_CELL;
 use crate::{CullIndex, DisplayList, INSTANCES_PER_PAGE};
 
@@ -33,6 +34,8 @@ pub(super) enum Group {
     Page(ListedPage),
     /// By its place among the sweeps.
     Cell(usize),
+    /// A page of an instance set, by its place among those found.
+    Copies(usize),
 }
 
 impl Group {
@@ -42,18 +45,21 @@ impl Group {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Found {
     place: u32,
     is_whole: bool,
     place_in_tile: u8,
     sweep: Option<u32>,
+    /// If so, its place is among the copies that were found.
+    is_copies: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Groups {
     pub all: Vec<Group>,
     pub sweeps: Vec<Sweep>,
+    pub copies: Vec<FoundCopies>,
     /// With a key of their range.
     found: [Vec<(u64, Found)>; 2],
 }
@@ -67,7 +73,15 @@ impl Groups {
         self.all.clear();
         self.all.extend(movers.map(|first| Group::Movers { first }));
         list.pages.clear();
-        for &(_, Found { place, is_whole, place_in_tile, sweep }) in &self.found[0] {
+        for &(_, Found { place, is_whole, place_in_tile, sweep, is_copies }) in &self.found[0] {
+            if is_copies {
+                let copies = &mut self.copies[place as usize];
+                let (set, page) = copies.in_index(index);
+                copies.listed = set.layout.is_sorted.then_some(list.pages.len() as u32);
+                list.pages.extend(copies.listed.map(|_| page.data.clone()));
+                self.all.push(Group::Copies(place as usize));
+                continue;
+            }
             let page = ListedPage { place, listed: list.pages.len() as u32, is_whole };
             match sweep.filter(|_| list.pages.len() >= NEAREST_PAGES) {
                 None => self.all.push(Group::Page(page)),
@@ -87,6 +101,7 @@ impl Groups {
         let [found, spare] = &mut self.found;
         found.clear();
         self.sweeps.clear();
+        let coarse = |range_m: f64| u64::from((range_m as f32).to_bits() >> 20);
         for (tile_place, cell) in index.cells.iter().enumerate() {
             let (tile_overlap, first) = (frustum.overlap(&cell.extent), found.len());
             if tile_overlap == Overlap::Outside {
@@ -101,9 +116,11 @@ impl Groups {
                 let range_m = page.extent.centre.distance(list.view.lod_origin);
                 let in_reach = range_m <= page.lod_spread_m + page.lod_far_m * list.view.lod_scale;
                 if overlap != Overlap::Outside && in_reach && page.live > 0 {
-                    let coarse_range = u64::from((range_m as f32).to_bits() >> 20);
                     let is_whole = overlap == Overlap::Inside && page.gates.is_empty();
-                    found.push((coarse_range, Found { place, is_whole, place_in_tile, sweep: None }));
+                    found.push((
+                        coarse(range_m),
+                        Found { place, is_whole, place_in_tile, ..Found::default() },
+                    ));
                 }
             }
             // A sweep reads all of a cell's objects, but each at a quarter of the cost.
@@ -112,6 +129,12 @@ impl Groups {
                 self.sweeps.push(Sweep { cell: tile_place, pages: [None; PAGES_PER_CELL] });
             }
         }
+        self.copies.clear();
+        sets::find(index, frustum, &list.view, |copies, range_m| {
+            let place = self.copies.len() as u32;
+            found.push((coarse(range_m), Found { place, is_copies: true, ..Found::default() }));
+            self.copies.push(copies);
+        });
         radix_sort(found, spare);
     }
 }

@@ -10,6 +10,7 @@ mod frustum;
 mod groups;
 mod portion;
 mod radix;
+mod sets;
 mod spheres;
 mod sweep;
 mod tally;
@@ -30,9 +31,7 @@ use visible::Sight;
 
 use crate::deform::Palette;
 use crate::index::Batch;
-use crate::{
-    CullIndex, DisplayList, DrawClass, Features, INSTANCES_PER_PAGE, Instance, MOVER_BIT, Run, Simd,
-};
+use crate::{CullIndex, DisplayList, DrawClass, Features, INSTANCES_PER_PAGE, Instance, Run, Simd};
 
 /// Waking a worker costs about as much as culling this many objects.
 const PAGES_PER_CHUNK: usize = 65_536 / INSTANCES_PER_PAGE;
@@ -96,7 +95,12 @@ impl Culler {
             None => scatter_all(),
             Some(pool) => pool.install(scatter_all),
         }
-        chunks.iter_mut().for_each(|chunk| chunk.tally.reset());
+        list.movers_copy_data.clear();
+        for chunk in chunks {
+            chunk.tally.reset();
+            chunk.copy_data.drain(..).for_each(|(mover, data)| list.set_copy_data(mover, data));
+        }
+        self.turn_with_billboards(index, list);
         self.order_blended(index, list);
         portion::keep_own_objects(index, list);
         if list.is_repeatable {
@@ -128,6 +132,27 @@ impl Culler {
             chunk.tally.ends.resize(batches, 0);
         }
         chunk_count
+    }
+
+    /// Makes each object below a billboard a mover that is turned for this view.
+    fn turn_with_billboards(&self, index: &CullIndex, list: &mut DisplayList) {
+        if index.turns.is_empty() {
+            return;
+        }
+        let (mut place, batches) =
+            (0, self.batch_order[0].iter().map(|it| &index.batches.table[it.1 as usize]));
+        for batch in batches {
+            if !is_drawn(batch, list) {
+                continue;
+            }
+            let Run { first, count, .. } = list.runs[place];
+            place += 1;
+            for place in first as usize..(first + count * u32::from(batch.state.is_turned)) as usize {
+                let stored = list.instance(list.reference_store[place]);
+                let turned = index.turns.get(&stored.slot()).and_then(|turn| turn.facing(stored, &list.view));
+                turned.into_iter().for_each(|turned| list.replace(place, turned));
+            }
+        }
     }
 
     /// Replaces the blended runs, which lie at the end, by runs in far-to-near order.
@@ -175,13 +200,15 @@ fn order_by_rank(index: &CullIndex, list: &mut DisplayList) {
 fn attach_instance_data(index: &CullIndex, list: &mut DisplayList) {
     let (mut runs, mut all) = (std::mem::take(&mut list.runs), std::mem::take(&mut list.instance_data));
     all.clear();
-    if !index.instance_data.is_empty() {
+    if !index.instance_data.is_empty() || !index.sets.all.is_empty() {
         for run in runs.iter_mut().filter(|run| run.features.has(Features::CUSTOM)) {
             let (first, references) =
                 (all.len(), &list.references()[run.first as usize..][..run.count as usize]);
-            let data = references.iter().map(|&it| index.instance_data.get(&list.instance(it).slot()));
+            let data = references.iter().map(|&it| {
+                list.copy_data(it).or_else(|| index.instance_data.get(&list.instance(it).slot()).copied())
+            });
             if data.clone().any(|it| it.is_some()) {
-                all.extend(data.map(|it| it.copied().unwrap_or_default()));
+                all.extend(data.map(Option::unwrap_or_default));
                 run.first_data = Some(first as u32);
             }
         }
@@ -192,6 +219,7 @@ fn attach_instance_data(index: &CullIndex, list: &mut DisplayList) {
 /// Makes each bent object a mover that points to its palette.
 fn attach_palettes(index: &CullIndex, list: &mut DisplayList) {
     list.palettes.clear();
+    let (mut last_slot, mut start) = (None, 0);
     for run in 0..list.runs.len() {
         if !list.runs[run].features.has(Features::DEFORMED) {
             continue;
@@ -199,12 +227,13 @@ fn attach_palettes(index: &CullIndex, list: &mut DisplayList) {
         let Run { first, count, .. } = list.runs[run];
         for place in first as usize..(first + count) as usize {
             let instance = *list.instance(list.reference_store[place]);
-            list.mover_store.resize(list.mover_store.len().max(list.mover_count + 1), instance);
-            list.mover_store[list.mover_count] = instance.with_slot(list.palettes.len() as u32);
-            list.reference_store[place] = MOVER_BIT | list.mover_count as u32;
-            list.mover_count += 1;
-            let palette = index.palettes.get(&instance.slot()).filter(|palette| !palette.is_empty());
-            list.palettes.extend_from_slice(palette.map_or(&Palette::AT_REST, Vec::as_slice));
+            // The copies of a set share one palette.
+            if last_slot.replace(instance.slot()) != Some(instance.slot()) {
+                start = list.palettes.len() as u32;
+                let palette = index.palettes.get(&instance.slot()).filter(|palette| !palette.is_empty());
+                list.palettes.extend_from_slice(palette.map_or(&Palette::AT_REST, Vec::as_slice));
+            }
+            list.replace(place, instance.with_slot(start));
         }
     }
 }

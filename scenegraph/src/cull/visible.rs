@@ -17,6 +17,18 @@ impl Mask {
         *word = *word & !(1 << (place % 64)) | u64::from(is_set) << (place % 64);
     }
 
+    pub fn has(&self, place: usize) -> bool {
+        self.0[place / 64] >> (place % 64) & 1 != 0
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+
     pub fn count(&self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
@@ -49,7 +61,7 @@ impl Sight<'_> {
         }
         let offset = (page.extent.centre - self.frustum.apex).as_vec3();
         let inside = self.inside(Source::Page { spheres: &page.spheres, offset });
-        self.admitted(Mask(std::array::from_fn(|word| inside.0[word] & page.present.0[word])), &page.gates)
+        self.admitted(inside.and(page.present), &page.gates)
     }
 
     pub fn of_movers(&self, first: usize) -> Mask {
@@ -59,7 +71,7 @@ impl Sight<'_> {
         self.admitted(inside, if self.index.gates.is_empty() { &[] } else { &movers.gates[first..] })
     }
 
-    fn inside(&self, source: Source) -> Mask {
+    pub fn inside(&self, source: Source) -> Mask {
         let mut blocks = [0; INSTANCES_PER_PAGE / LANES];
         source.test(self.simd, &self.frustum.planes, &mut blocks);
         Mask(bytemuck::cast::<_, [u64; _]>(blocks.map(u16::to_le)).map(u64::from_le))

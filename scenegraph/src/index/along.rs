@@ -60,5 +60,16 @@ impl CullIndex {
                 }
             });
         }
+        for set in self.sets.all.iter().filter(|set| set.is_shown && self.gates.is_finest(set.gates[0])) {
+            for (page, bounds) in set.layout.pages_where(|bounds| enters(&bounds.extent)) {
+                let page = set.layout.page(page);
+                page.present.for_each(|place| {
+                    let (centre, radius) = page.spheres[place / LANES].get(place % LANES);
+                    if meets(bounds.extent.centre + centre.as_dvec3(), radius) {
+                        consider(&page.data.instances[place], set.batches[0], GateId::NONE);
+                    }
+                });
+            }
+        }
     }
 }

@@ -11,6 +11,8 @@ pub(crate) struct Drawable<'a> {
     pub mesh: &'a Mesh,
     pub material: &'a Material,
     pub layers: Layers,
+    /// Whether it turns with a billboard above it.
+    pub is_turned: bool,
 }
 
 /// All that objects must share to be drawn by one call.
@@ -20,6 +22,7 @@ pub(crate) struct State {
     pub mesh: AssetId,
     pub layers: u32,
     pub mirrored: bool,
+    pub is_turned: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +54,8 @@ pub(crate) struct Batches {
 
 impl Default for Batches {
     fn default() -> Self {
-        let state = State { material: AssetId(0), mesh: AssetId(0), layers: 0, mirrored: false };
+        let state =
+            State { material: AssetId(0), mesh: AssetId(0), layers: 0, mirrored: false, is_turned: false };
         let none = Batch {
             key: 0,
             state,
@@ -64,8 +68,19 @@ impl Default for Batches {
 }
 
 impl Drawable<'_> {
+    /// With room for what the material's shader moves.
+    pub fn bounds(&self) -> Bounds {
+        self.material.data().widen(self.mesh.bounds())
+    }
+
     pub fn state(&self, mirrored: bool) -> State {
-        State { material: self.material.id(), mesh: self.mesh.id(), layers: self.layers.0, mirrored }
+        State {
+            material: self.material.id(),
+            mesh: self.mesh.id(),
+            layers: self.layers.0,
+            mirrored,
+            is_turned: self.is_turned,
+        }
     }
 }
 
@@ -84,7 +99,7 @@ impl Batches {
                 | (state.material.0 % (1 << 19)) << 21
                 | u64::from(state.mirrored) << 20
                 | (state.mesh.0 % (1 << 20));
-            let bounds = look.widen(drawable.mesh.bounds());
+            let bounds = drawable.bounds();
             let batch = Batch { key, state, class: look.class(), features, bounds };
             let id = self.free.pop().unwrap_or_else(|| {
                 self.table.push(batch);

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::GateId;
+use super::set_layout::{SetLayout, SetSource};
+use super::sets::Garbage;
 use crate::cull::{Mask, Spheres, radix_sort};
 use crate::simd::LANES;
 use crate::{INSTANCES_PER_PAGE, InstancePage};
@@ -23,11 +25,19 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    fn around(parts: impl Iterator<Item = (DVec3, DVec3)>) -> Self {
+    pub(super) fn around(parts: impl Iterator<Item = (DVec3, DVec3)>) -> Self {
         let (low, high) = parts.fold((DVec3::MAX, DVec3::MIN), |(low, high), (centre, half_size)| {
             (low.min(centre - half_size), high.max(centre + half_size))
         });
         Self { centre: low.midpoint(high), half_size: (high - low) / 2.0 }
+    }
+
+    /// Writes a world sphere at a place among a page's, which are relative to this centre.
+    #[inline]
+    pub(super) fn store(&self, (centre, radius): (DVec3, f32), spheres: &mut [Spheres], place: usize) {
+        // Cull adds these f32 centres to an f32 offset; both round by a share of the page's size.
+        let slack = self.half_size.element_sum() as f32 * 1e-6;
+        spheres[place / LANES].set(place % LANES, (centre - self.centre).as_vec3(), radius + slack);
     }
 }
 
@@ -87,45 +97,52 @@ pub(super) struct Entry {
     pub gate_far_m: f32,
 }
 
-/// The bounds of objects that have come to rest. Run it on any thread.
-pub struct BuildJob(pub(super) Vec<Entry>);
+/// Objects that have come to rest, and instance sets to sort. Run it on any thread.
+pub struct BuildJob {
+    pub(super) entries: Vec<Entry>,
+    /// Each with its slot.
+    pub(super) sets: Vec<(u32, SetSource)>,
+    pub(super) garbage: Garbage,
+}
 
 /// What a [`BuildJob`] made, for [`CullIndex::offer`](super::CullIndex::offer).
-pub struct BuiltCells(pub(super) Vec<Cell<Draft>>);
+pub struct BuiltCells {
+    pub(super) cells: Vec<Cell<Draft>>,
+    pub(super) sets: Vec<(u32, SetLayout)>,
+}
 
 impl BuildJob {
     /// Groups the objects by nearness.
     pub fn run(mut self) -> BuiltCells {
         puffin::profile_scope!("build tiles");
+        drop(self.garbage);
         // Objects with a last range get pages of their own, which distance alone can then skip.
         let is_ranged = |entry: &Entry| entry.gate_far_m.is_finite();
-        self.0.sort_unstable_by_key(is_ranged);
+        let centre = |entry: &Entry| entry.centre;
+        self.entries.sort_unstable_by_key(is_ranged);
         let (mut cells, blank) = (Vec::new(), InstancePage::new(Vec::new()));
-        for entries in self.0.chunk_by_mut(|a, b| is_ranged(a) == is_ranged(b)) {
-            split(entries, INSTANCES_PER_TILE, &mut |in_tile| {
+        for entries in self.entries.chunk_by_mut(|a, b| is_ranged(a) == is_ranged(b)) {
+            split(entries, INSTANCES_PER_TILE, centre, &mut |in_tile| {
                 let mut pages = Vec::new();
-                split(in_tile, INSTANCES_PER_PAGE, &mut |in_page| pages.push(draft(in_page, blank.clone())));
+                split(in_tile, INSTANCES_PER_PAGE, centre, &mut |in_page| {
+                    pages.push(draft(in_page, blank.clone()))
+                });
                 let extent =
                     Extent::around(pages.iter().map(|(page, _)| (page.extent.centre, page.extent.half_size)));
                 cells.push(Cell { extent, pages, sorted: sort(in_tile), built: in_tile.len() });
             });
         }
-        BuiltCells(cells)
+        let sets = self.sets.into_iter().map(|(slot, source)| (slot, SetLayout::sorted(source)));
+        BuiltCells { cells, sets: sets.collect() }
     }
 }
 
 fn draft(entries: &[Entry], data: Arc<InstancePage>) -> Draft {
     let extent =
         Extent::around(entries.iter().map(|entry| (entry.centre, DVec3::splat(entry.radius.into()))));
-    // Cull adds these f32 centres to an f32 offset; both round by a share of the page's size.
-    let slack = extent.half_size.element_sum() as f32 * 1e-6;
     let mut spheres = vec![Spheres::EMPTY; entries.len().div_ceil(LANES)];
     for (place, entry) in entries.iter().enumerate() {
-        spheres[place / LANES].set(
-            place % LANES,
-            (entry.centre - extent.centre).as_vec3(),
-            entry.radius + slack,
-        );
+        extent.store((entry.centre, entry.radius), &mut spheres, place);
     }
     let spread = |entry: &Entry| entry.centre.distance(extent.centre) + f64::from(entry.gate_offset_m);
     let is_gated = entries.iter().any(|entry| entry.gate != GateId::NONE);
@@ -158,18 +175,24 @@ fn sort(entries: &[Entry]) -> Option<Sorted> {
 }
 
 /// Halves `entries` across their longest side until each part has at most `most`.
-fn split(entries: &mut [Entry], most: usize, visit: &mut dyn FnMut(&mut [Entry])) {
+pub(super) fn split<T>(
+    entries: &mut [T],
+    most: usize,
+    centre: impl Fn(&T) -> DVec3 + Copy,
+    visit: &mut dyn FnMut(&mut [T]),
+) {
     if entries.len() > most {
         // A sample finds the longest side well enough, and spares a pass.
         let sample = entries.iter().step_by((entries.len() / 200) | 1);
-        let axis = Extent::around(sample.map(|entry| (entry.centre, DVec3::ZERO))).half_size.max_position();
+        let axis = Extent::around(sample.map(|entry| (centre(entry), DVec3::ZERO))).half_size.max_position();
         // Cutting at a multiple of `most` fills every part but the last.
         let cut = entries.len().div_ceil(most) / 2 * most;
-        entries
-            .select_nth_unstable_by(cut, |a, b| a.centre.as_ref()[axis].total_cmp(&b.centre.as_ref()[axis]));
+        entries.select_nth_unstable_by(cut, |a, b| {
+            centre(a).as_ref()[axis].total_cmp(&centre(b).as_ref()[axis])
+        });
         let (low, high) = entries.split_at_mut(cut);
-        split(low, most, visit);
-        split(high, most, visit);
+        split(low, most, centre, visit);
+        split(high, most, centre, visit);
     } else if !entries.is_empty() {
         visit(entries);
     }

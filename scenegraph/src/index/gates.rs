@@ -1,5 +1,7 @@
 //! LOD ranges, placed in the world. An object passes the nearest one above it and all above that.
 
+use std::ops::Range;
+
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 
@@ -25,6 +27,16 @@ impl Gate {
     /// The range at which it ends, before the view's scale. A cell's depends on the view's pixels.
     pub fn reach_m(&self) -> f64 {
         self.tile_radius_m.map_or(self.far_m, |_| f64::INFINITY)
+    }
+
+    /// The squared distances from its origin that it admits.
+    #[inline]
+    fn squared_ranges(&self, view: &ViewFrame) -> Range<f64> {
+        let squared = |range_m: f64| match self.tile_radius_m {
+            Some(radius_m) if range_m > 0.0 => (f64::from(radius_m) + range_m * view.detail_scale).powi(2),
+            _ => (range_m * view.lod_scale).powi(2),
+        };
+        squared(self.near_m)..squared(self.far_m)
     }
 }
 
@@ -85,18 +97,20 @@ impl Gates {
         std::iter::successors(self.get(id), |gate| self.get(gate.outer)).all(|gate| gate.near_m == 0.0)
     }
 
+    /// The squared distances that all gates admit, from the first up to the second, which is left out.
+    pub fn squared_ranges(&self, [mut id, end]: [GateId; 2], view: &ViewFrame) -> Range<f64> {
+        let mut all = 0.0_f64..f64::INFINITY;
+        while let Some(gate) = self.get(id).filter(|_| id != end) {
+            let own = gate.squared_ranges(view);
+            (all, id) = (all.start.max(own.start)..all.end.min(own.end), gate.outer);
+        }
+        all
+    }
+
     #[inline]
     pub fn admits(&self, mut id: GateId, view: &ViewFrame) -> bool {
         while let Some(gate) = self.get(id) {
-            let squared = |range_m: f64| match gate.tile_radius_m {
-                Some(radius_m) if range_m > 0.0 => {
-                    (f64::from(radius_m) + range_m * view.detail_scale).powi(2)
-                }
-                _ => (range_m * view.lod_scale).powi(2),
-            };
-            if !(squared(gate.near_m)..squared(gate.far_m))
-                .contains(&gate.origin.distance_squared(view.lod_origin))
-            {
+            if !gate.squared_ranges(view).contains(&gate.origin.distance_squared(view.lod_origin)) {
                 return false;
             }
             id = gate.outer;

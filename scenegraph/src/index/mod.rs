@@ -2,6 +2,7 @@
 //!
 //! An object starts among the movers. Once it has been still for a while it is built into a cell,
 //! and it returns to the movers when it next changes. Its instance record is the same in both.
+//! The copies of an instance set are kept apart, in pages that come and go together.
 
 mod along;
 mod batches;
@@ -9,6 +10,8 @@ mod cells;
 mod gates;
 mod movers;
 mod moves;
+mod set_layout;
+mod sets;
 mod settle;
 
 pub(crate) use along::Candidate;
@@ -20,7 +23,10 @@ use glam::Vec4;
 pub(crate) use movers::WorldSpheres;
 pub(crate) use moves::Transforms;
 use rustc_hash::FxHashMap;
+pub(crate) use set_layout::{SetBounds, SetPage, SetPlacement};
+pub(crate) use sets::Set;
 
+use crate::turn::Turn;
 use crate::{INSTANCES_PER_PAGE, Instance, Material, Mesh};
 
 /// Most things never move after they are spawned, so they settle almost at once.
@@ -62,6 +68,9 @@ pub struct CullIndex {
     pub(crate) gates: gates::Gates,
     pub(crate) movers: movers::Movers,
     pub(crate) cells: Vec<cells::Cell>,
+    pub(crate) sets: sets::Sets,
+    /// By slot: how an object turns with a billboard above it.
+    pub(crate) turns: FxHashMap<u32, Turn>,
     /// By slot: how a skinned or morphed object is bent.
     pub(crate) palettes: FxHashMap<u32, Vec<Vec4>>,
     /// By slot: an entity's [`InstanceData`](crate::InstanceData).
@@ -85,7 +94,10 @@ impl CullIndex {
     /// Orders objects alike on every machine of a cluster.
     #[inline]
     pub(crate) fn rank(&self, instance: &Instance) -> u32 {
-        self.masters_slots.get(instance.slot() as usize).copied().unwrap_or(instance.slot())
+        let rank = self.masters_slots.get(instance.slot() as usize).copied().unwrap_or(instance.slot());
+        // A set's copies share a slot, and have no homes.
+        let is_copy = !self.sets.all.is_empty() && self.home(instance.slot()) == Home::NOWHERE;
+        if is_copy { rank ^ instance.hash() } else { rank }
     }
 
     pub(crate) fn page(&self, place: u32) -> &Page {
@@ -94,6 +106,7 @@ impl CullIndex {
 
     pub(crate) fn begin_frame(&mut self) {
         self.frame = self.frame.wrapping_add(1);
+        self.sets.new_copies = 0;
     }
 
     #[inline]
@@ -121,6 +134,7 @@ impl CullIndex {
         if let (Some(old_batch), None) = (old_batch, kept_batch) {
             self.batches.release(old_batch);
         }
+        self.remove_set(instance.slot());
         let place = if home == Home::NOWHERE || home.has(Home::IN_PAGE) {
             self.vacate(home);
             self.movers.claim()
@@ -146,10 +160,26 @@ impl CullIndex {
 
     /// What a slot is drawn with now.
     pub(crate) fn look(&self, slot: u32) -> Option<&(Mesh, Material)> {
-        self.batches.handles(self.object_at(self.home(slot))?.1)
+        let batch = self.object_at(self.home(slot)).map(|object| object.1);
+        self.batches.handles(batch.or_else(|| Some(self.sets.get(slot)?.batches[0]))?)
+    }
+
+    #[inline]
+    pub(crate) fn set_turn(&mut self, slot: u32, turn: Option<Turn>) {
+        match turn {
+            Some(turn) => _ = self.turns.insert(slot, turn),
+            None if self.turns.is_empty() => {}
+            None => _ = self.turns.remove(&slot),
+        }
     }
 
     pub(crate) fn remove(&mut self, slot: u32) {
+        self.remove_object(slot);
+        self.remove_set(slot);
+        self.set_turn(slot, None);
+    }
+
+    fn remove_object(&mut self, slot: u32) {
         let home = self.home(slot);
         if let Some((_, batch, _)) = self.object_at(home) {
             self.batches.release(batch);

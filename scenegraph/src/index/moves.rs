@@ -106,7 +106,8 @@ mod tests {
             let slots: Vec<u32> = (0..random.u32(1..=16)).collect();
             for &slot in &slots {
                 let tag = Instance::tag_for(slot, random.bool().then_some(Billboard::Facing));
-                let drawable = Drawable { mesh: &mesh, material: &material, layers: Layers::ALL };
+                let drawable =
+                    Drawable { mesh: &mesh, material: &material, layers: Layers::ALL, is_turned: false };
                 index.place(Instance::new(&DAffine3::IDENTITY, tag).unwrap(), drawable, GateId::NONE, true);
                 let mut numbers: [f64; 12] =
                     std::array::from_fn(|at| (random.f64() - 0.5) * if at < 9 { 4.0 } else { 4.1e9 });

@@ -26,26 +26,38 @@ impl CullIndex {
     pub fn settle(&mut self) -> Option<BuildJob> {
         if !std::mem::replace(&mut self.settling.has_begun, true) {
             // Nothing is on show yet, and every buffer downstream would grow to hold the whole scene as movers.
-            self.settling.arrived = self.gather()?.run().0;
+            let built = self.next_job(true)?.run();
+            self.offer(built);
             self.install_all();
             return None;
         }
         // Each install saves a test in every later frame, so a great many movers earn a larger share.
         self.install(OBJECTS_PER_FRAME.max(self.movers.live() / 8));
-        let is_due = self.frame.is_multiple_of(FRAMES_BETWEEN_LOOKS);
-        if !is_due || self.settling.job_is_out || !self.settling.arrived.is_empty() {
+        if self.settling.job_is_out {
             return None;
         }
-        self.tidy();
-        let job = self.gather();
+        let is_due = self.frame.is_multiple_of(FRAMES_BETWEEN_LOOKS) && self.settling.arrived.is_empty();
+        if is_due {
+            self.tidy();
+        }
+        let job = self.next_job(is_due);
         self.settling.job_is_out = job.is_some();
         job
+    }
+
+    /// Sets go in any frame, since a large one is not shown until it is back.
+    fn next_job(&mut self, takes_objects: bool) -> Option<BuildJob> {
+        let entries = takes_objects.then(|| self.gather()).flatten();
+        let (sets, garbage) = (self.sets.take_due(self.frame), std::mem::take(&mut self.sets.garbage));
+        let has_work = entries.is_some() || !sets.is_empty() || !garbage.is_empty();
+        has_work.then(|| BuildJob { entries: entries.unwrap_or_default(), sets, garbage })
     }
 
     /// Hands back a job's result, to be installed over the next frames.
     pub fn offer(&mut self, built: BuiltCells) {
         self.settling.job_is_out = false;
-        self.settling.arrived = built.0;
+        self.settling.arrived.extend(built.cells);
+        built.sets.into_iter().for_each(|(slot, layout)| self.sets.install(slot, layout));
     }
 
     /// Installs everything on offer now, for runs in which a frame may take its time.
@@ -108,7 +120,7 @@ impl CullIndex {
         }
     }
 
-    fn gather(&mut self) -> Option<BuildJob> {
+    fn gather(&mut self) -> Option<Vec<Entry>> {
         let frame = self.frame;
         let is_still = |(&settles_at, &batch): (&u32, &u32)| {
             (frame.wrapping_sub(settles_at) < u32::MAX / 2) & (batch != NO_BATCH)
@@ -138,7 +150,7 @@ impl CullIndex {
                 }
             }
         }
-        Some(BuildJob(slots.into_iter().map(|slot| self.lend(slot)).collect()))
+        Some(slots.into_iter().map(|slot| self.lend(slot)).collect())
     }
 
     fn lend(&mut self, slot: u32) -> Entry {

@@ -5,10 +5,11 @@ use glam::{DQuat, DVec3, DVec4, Vec4};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::sets::{PartialSet, Slice};
 use crate::deform::Palette;
 use crate::{
-    AssetId, Billboard, Bounds, CullIndex, Hidden, InstanceData, Layers, LodRange, Material, Mesh, Mirror,
-    Pose,
+    AssetId, Billboard, Bounds, CullIndex, Hidden, InstanceData, InstanceSet, Layers, LodRange, Material,
+    Mesh, Mirror, Pose,
 };
 
 /// As [`Pose::rounded_rotation`] rounds.
@@ -42,6 +43,8 @@ pub(crate) enum Change {
     /// The position, and the rotation in steps. Neither is a varint, which would take a fifth byte.
     Move(DVec3, #[serde(with = "postcard::fixint::le")] u128),
     Set(Record),
+    /// More of its instance set, or with `None`, the end of that.
+    Copies(Option<Slice>),
 }
 
 impl Change {
@@ -67,6 +70,7 @@ impl Change {
 pub struct Replica {
     /// By the master's slot.
     entities: FxHashMap<u32, Entity>,
+    partial_sets: FxHashMap<u32, PartialSet>,
 }
 
 impl Replica {
@@ -105,16 +109,27 @@ impl Replica {
                     let look = record.look.as_ref().and_then(|look| mirror.handles(look));
                     set(world.entity_mut(entity), record, parent, look);
                 }
+                Change::Copies(Some(slice)) => {
+                    if let Some(set) = self.partial_sets.entry(slot).or_default().add(slice) {
+                        world.entity_mut(entity).insert(set);
+                    }
+                }
+                Change::Copies(None) => {
+                    self.partial_sets.remove(&slot);
+                    world.entity_mut(entity).remove::<InstanceSet>();
+                }
             }
         }
         Ok(())
     }
 
     /// Empties every entity, for the next master.
-    pub fn clear(&self, world: &mut World) {
-        self.entities
-            .values()
-            .for_each(|&entity| set(world.entity_mut(entity), Record::default(), None, None));
+    pub fn clear(&mut self, world: &mut World) {
+        self.partial_sets.clear();
+        for &entity in self.entities.values() {
+            world.entity_mut(entity).remove::<InstanceSet>();
+            set(world.entity_mut(entity), Record::default(), None, None);
+        }
     }
 }
 

@@ -6,11 +6,13 @@
 mod entities;
 mod lists;
 pub(crate) mod packed;
+mod sets;
 mod sound;
 
 pub use entities::Replica;
 pub(crate) use entities::{Change, Look, Record};
 pub use lists::{ListReader, ListWriter};
+pub use sets::SetWriter;
 pub use sound::Sound;
 
 pub use crate::commit::{Backlog, Journal};

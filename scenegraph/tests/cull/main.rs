@@ -1,6 +1,7 @@
 //! Cull against brute force, on seeded random scenes that keep changing.
 
 mod replica;
+mod sets;
 
 use std::collections::BTreeSet;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::replica::{Backlog, Replica};
+use eyepoint_scenegraph::replica::{Backlog, Replica, SetWriter};
 
 use super::*;
 
@@ -11,6 +11,7 @@ struct Follower {
     replica: Replica,
     mirror: Mirror,
     backlog: Backlog,
+    sets: SetWriter,
 }
 
 impl Follower {
@@ -19,8 +20,19 @@ impl Follower {
         let mut mirror = Mirror::new(rig.stage.world.resource(), Arc::new(|_| None));
         news.iter().for_each(|news| mirror.hear(news.clone()).unwrap());
         let backlog = master.stage.journal.as_mut().unwrap().everything(&master.stage.world);
-        Self { rig, replica: Replica::default(), mirror, backlog }
+        Self {
+            rig,
+            replica: Replica::default(),
+            mirror,
+            backlog,
+            sets: SetWriter::new(&mut master.stage.world),
+        }
     }
+}
+
+fn added(change: AssetChange) -> Option<News> {
+    let AssetChange::Add(new) = change else { return None };
+    Some(News::Add(new.id, Listing::of(&new.content)))
 }
 
 /// Each object's state and exact transform, in drawing order.
@@ -44,13 +56,6 @@ fn a_replica_draws_the_same_list_whenever_it_has_caught_up() {
     let plain = MaterialData::default();
     let looks = [plain.clone().with_alpha_mode(AlphaMode::Blend), plain]
         .map(|data| (master.cube(Vec3::X), master.material(data)));
-    let added = |change| {
-        if let AssetChange::Add(new) = change {
-            Some(News::Add(new.id, Listing::of(&new.content)))
-        } else {
-            None
-        }
-    };
     let news: Vec<_> = master.changes.drain().filter_map(added).collect();
     let mut objects: Vec<_> = (0..500)
         .map(|at| master.stage.world.spawn((random_pose(random, origin, 700.0), looks[at % 2].clone())).id())
@@ -66,6 +71,13 @@ fn a_replica_draws_the_same_list_whenever_it_has_caught_up() {
             pose.rotation =
                 DQuat::from_rotation_x(random.f64()) * if random.u8(..9) == 0 { 3.0 } else { 1.0 };
         }
+        let mut changed = world.entity_mut(objects[random.usize(..objects.len().min(40))]);
+        match random.usize(..150) {
+            count @ ..100 => changed
+                .insert(InstanceSet::from_iter((0..count).map(|_| random_pose(random, DVec3::ZERO, 90.0)))),
+            100..120 => changed.insert(Billboard::Facing).remove::<Mesh>(),
+            _ => changed.remove::<(InstanceSet, Billboard)>(),
+        };
         objects.push(world.spawn((random_pose(random, origin, 700.0), looks[0].0.clone())).id());
         *world.get_mut::<Pose>(master.eye).unwrap() = random_pose(random, origin, 300.0);
         let view = master.frame(true).view;
@@ -73,8 +85,8 @@ fn a_replica_draws_the_same_list_whenever_it_has_caught_up() {
         let wanted = drawn(&master, view);
         let PreCullStage { world, journal: Some(journal), .. } = &mut master.stage else { unreachable!() };
         // The first is always in step, and the others miss most frames and take their snapshots in slices.
-        for (place, Follower { rig, replica, mirror, backlog }) in followers.iter_mut().enumerate() {
-            let bytes = if place == 0 && backlog.is_empty() {
+        for (place, Follower { rig, replica, mirror, backlog, sets }) in followers.iter_mut().enumerate() {
+            let mut bytes = if place == 0 && backlog.is_empty() {
                 journal.write_fresh(world)
             } else {
                 journal.add_fresh_to(backlog);
@@ -83,6 +95,7 @@ fn a_replica_draws_the_same_list_whenever_it_has_caught_up() {
                 }
                 journal.write_backlog(world, backlog, 50)
             };
+            sets.write(world, 0, &mut bytes);
             replica.apply(&bytes, mirror, &mut rig.stage.world, &mut rig.index).unwrap();
             rig.frame(true);
             if backlog.is_empty() {
@@ -93,4 +106,29 @@ fn a_replica_draws_the_same_list_whenever_it_has_caught_up() {
         journal.end_frame();
     }
     assert!(compared.iter().all(|&objects| objects > 300), "{compared:?}");
+}
+
+#[test]
+fn a_large_set_goes_in_slices_and_once() {
+    let mut master = Rig::new();
+    master.stage.start_journal();
+    let mesh = master.cube(Vec3::ZERO);
+    let news: Vec<_> = master.changes.drain().filter_map(added).collect();
+    let heap = |count: usize| InstanceSet::new(vec![Pose::xyz(0.0, 0.0, -50.0); count]);
+    let set = master.stage.world.spawn((mesh, Pose::xyz(0.0, 0.0, -50.0), heap(20_000))).id();
+    let Follower { mut rig, mut replica, mut mirror, mut backlog, mut sets } =
+        Follower::join(&mut master, &news);
+    let mut frame = |frame: usize| {
+        // It is replaced before it has all gone.
+        if frame == 1 {
+            master.stage.world.entity_mut(set).insert(heap(17_000));
+        }
+        let PreCullStage { world, journal: Some(journal), .. } = &mut master.stage else { unreachable!() };
+        let mut bytes = journal.write_backlog(world, &mut backlog, 50);
+        sets.write(world, 8000, &mut bytes);
+        replica.apply(&bytes, &mut mirror, &mut rig.stage.world, &mut rig.index).unwrap();
+        (bytes.len() / 80_000, rig.frame(true).references().len())
+    };
+    let sent_and_drawn: Vec<_> = (0..7).map(&mut frame).collect();
+    assert_eq!(sent_and_drawn, [(8, 0), (8, 0), (4, 0), (8, 20_000), (8, 20_000), (1, 20_000), (0, 17_000)]);
 }

@@ -13,6 +13,8 @@ pub enum Kind {
     Unique,
     /// Trees of 20 jointed boxes, of which 1% are replaced in each frame.
     Vehicles,
+    /// One instance set of still boxes on the same grid.
+    Forest,
 }
 
 #[derive(Component)]
@@ -92,6 +94,7 @@ impl Plan {
 pub fn build(app: &mut App, kind: Kind, objects: u32, moving: f64) -> Result<(), Error> {
     match kind {
         Kind::Vehicles => build_vehicles(app, objects / PARTS as u32)?,
+        Kind::Forest => build_forest(app, objects)?,
         _ => build_boxes(app, objects, moving, kind == Kind::Unique)?,
     }
     app.spawn((Eye, Pose::xyz(0.0, 150.0, 0.0)));
@@ -114,6 +117,13 @@ fn build_boxes(app: &mut App, objects: u32, moving: f64, are_unique: bool) -> Re
             false => app.spawn(parts),
         };
     }
+    Ok(())
+}
+
+fn build_forest(app: &mut App, objects: u32) -> Result<(), Error> {
+    let plan = Plan::new(app.assets(), objects, 1.0)?;
+    let copies: InstanceSet = (0..objects).map(|number| Pose::at(plan.mover(number).home)).collect();
+    app.spawn((copies, plan.meshes[4].clone(), plan.materials[0].clone()));
     Ok(())
 }
 

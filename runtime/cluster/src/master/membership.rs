@@ -3,6 +3,7 @@
 use eyepoint_frame::rig::{Mode, Rig, Start};
 use eyepoint_frame::{Layouts, Packet, Stepping, WindowQueues, WindowState, each_window, patience_s};
 use eyepoint_profiling::{Stage, now_s, span_between, stall};
+use eyepoint_scenegraph::replica::SetWriter;
 use eyepoint_scenegraph::{Error, PreCullStage, TextureData};
 
 use super::{Joined, Master, RemoteNode};
@@ -57,9 +58,10 @@ impl Master {
                     .as_mut()
                     .filter(|_| remote.rig.mode == Mode::Replica)
                     .map(|it| it.everything(&stage.world));
+                let sets = backlog.is_some().then(|| SetWriter::new(&mut stage.world));
                 // A live node must first show that it keeps up.
                 let is_member = self.stepping.waits_for_data();
-                remote.joined = Some(Joined { session, backlog, is_member, ..Joined::default() });
+                remote.joined = Some(Joined { session, backlog, sets, is_member, ..Joined::default() });
                 remote.is_accounted_for = true;
                 queues.set_members(connection.windows, is_member);
                 self.manifest.join(connection.node);

@@ -12,7 +12,7 @@ use eyepoint_frame::{
 };
 use eyepoint_platform::Placement;
 use eyepoint_profiling::now_s;
-use eyepoint_scenegraph::replica::Backlog;
+use eyepoint_scenegraph::replica::{Backlog, SetWriter};
 use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Content, Error, OverlayList};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -32,6 +32,7 @@ struct Joined {
     session: u32,
     /// For a replica.
     backlog: Option<Backlog>,
+    sets: Option<SetWriter>,
     /// Whether it has been sent this frame's entities.
     is_current: bool,
     /// By stream: the last of its frames that it was sent.

@@ -121,16 +121,19 @@ impl Master {
 
 impl Joined {
     fn entities(&mut self, stage: &mut PreCullStage, fresh: &mut Option<Vec<u8>>, most: usize) -> Vec<u8> {
-        match (&mut self.backlog, &mut stage.journal, std::mem::replace(&mut self.is_current, true)) {
-            (Some(backlog), Some(journal), false) if backlog.is_empty() => {
-                fresh.get_or_insert_with(|| journal.write_fresh(&stage.world)).clone()
-            }
-            (Some(backlog), Some(journal), false) => {
-                journal.add_fresh_to(backlog);
-                journal.write_backlog(&stage.world, backlog, most)
-            }
-            _ => Vec::new(),
-        }
+        let mut bytes =
+            match (&mut self.backlog, &mut stage.journal, std::mem::replace(&mut self.is_current, true)) {
+                (Some(backlog), Some(journal), false) if backlog.is_empty() => {
+                    fresh.get_or_insert_with(|| journal.write_fresh(&stage.world)).clone()
+                }
+                (Some(backlog), Some(journal), false) => {
+                    journal.add_fresh_to(backlog);
+                    journal.write_backlog(&stage.world, backlog, most)
+                }
+                _ => return Vec::new(),
+            };
+        self.sets.iter_mut().for_each(|sets| sets.write(&stage.world, most, &mut bytes));
+        bytes
     }
 }
 

@@ -95,6 +95,28 @@ fn billboards_face_the_eye() {
 }
 
 #[test]
+fn a_billboard_group_faces_each_eye_and_takes_no_shadow_of_its_own() {
+    let (mut studio, eye) = studio(
+        "graphics.msaa = 1\ngraphics.shadows = true\nview.main.window = 'main'
+        window.side.size = [200, 200]\nview.side = { fov_deg = 90, eye = 'side' }",
+    );
+    studio.edit(eye).insert(Pose::xyz(0.0, 0.0, -10.0).looking_at(DVec3::ZERO));
+    studio.app.spawn((Eye, Name::new("side"), Pose::xyz(10.0, 0.0, 0.0).looking_at(DVec3::ZERO)));
+    let group = studio.app.spawn((Pose::IDENTITY, Billboard::Upright));
+    studio.add(MeshData::card(2.0, 2.0), flat(RED), (Pose::xyz(5.0, 2.0, 0.0), ChildOf(group)));
+    studio.add(MeshData::card(4.0, 4.0), MaterialData::matt(Color::srgb(0, 255, 0)), ChildOf(group));
+    studio.step(1);
+    for picture in ["main", "side"].map(|window| studio.picture_of(window, 0)) {
+        // At 10 m, a metre is ten pixels.
+        let red = |(x, y): (u32, u32)| picture.get_pixel(x, y).0 == RED;
+        assert!(count(&picture, RED) == 400 && [(140, 70), (159, 89)].into_iter().all(red));
+        let [left, right] = [85, 115].map(|x| picture.get_pixel(x, 100).0);
+        assert!(left[1] > 30);
+        assert_color(left, right, 3);
+    }
+}
+
+#[test]
 fn pixels_do_not_change_when_objects_settle_into_tiles_or_leave_them() {
     // With MSAA, llvmpipe itself varies by one level with the order of drawing.
     let (mut studio, eye) = studio("graphics.msaa = 1");
