@@ -43,10 +43,10 @@ pub struct Deformer {
 /// vertex, joints), then (target, weight) for each active target, and then three rows for each joint.
 #[derive(Component, Clone, Debug, Default)]
 #[component(summary_tick, on_remove = note_removal)]
-pub(crate) struct Palette(pub Vec<Vec4>);
+pub struct Palette(pub Vec<Vec4>);
 
 impl Palette {
-    pub const AT_REST: [Vec4; 4] = [Vec4::ZERO, Vec4::X, Vec4::Y, Vec4::Z];
+    pub(crate) const AT_REST: [Vec4; 4] = [Vec4::ZERO, Vec4::X, Vec4::Y, Vec4::Z];
 }
 
 impl Deformer {

@@ -25,7 +25,8 @@ pub struct InstancePage {
 }
 
 impl InstancePage {
-    pub(crate) fn new(instances: Vec<Instance>) -> Arc<Self> {
+    /// With an id of its own.
+    pub fn new(instances: Vec<Instance>) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), instances, copy_data: Vec::new() })
     }
@@ -73,7 +74,7 @@ pub struct DisplayList {
     /// The frustum.
     pub view: ViewFrame,
     /// The light and the air.
-    #[serde(with = "crate::replica::packed::one")]
+    #[serde(with = "crate::serde_pod::one")]
     pub ambience: Ambience,
     /// The background, if it is one colour and not the sky.
     pub background: Option<Color>,
@@ -118,6 +119,13 @@ impl DisplayList {
         self.runs.clear();
         self.pages.clear();
         (self.reference_count, self.mover_count) = (0, 0);
+    }
+
+    /// Replaces its [`references`](Self::references) and [`movers`](Self::movers), for a list that was
+    /// culled elsewhere.
+    pub fn set_objects(&mut self, references: Vec<u32>, movers: Vec<Instance>) {
+        (self.reference_count, self.mover_count) = (references.len(), movers.len());
+        (self.reference_store, self.mover_store) = (references, movers);
     }
 
     /// One for each visible object, in drawing order: [`MOVER_BIT`] and a place in

@@ -93,9 +93,9 @@ impl Pose {
         Self { position, rotation: if rotation.is_finite() { rotation } else { DQuat::IDENTITY }, scale }
     }
 
-    /// The rotation in steps of 2⁻³⁰, which a replica can be sent exactly in 16 bytes.
+    /// The rotation that it is drawn with: in steps of 2⁻³⁰, so that 16 bytes hold it exactly.
     #[inline(always)]
-    pub(crate) fn rounded_rotation(&self) -> DQuat {
+    pub fn rounded_rotation(&self) -> DQuat {
         // At this size, an f64's last bit is one step.
         const CARRIER: DVec4 = DVec4::splat(1.5 * (1 << 22) as f64);
         DQuat::from_vec4(DVec4::from(self.rotation) + CARRIER - CARRIER)

@@ -6,15 +6,15 @@ use bevy_ecs::schedule::ScheduleLabel;
 
 use crate::animation::animate;
 use crate::articulation::articulate;
-use crate::commit::{Committer, Journal};
+use crate::commit::Committer;
 use crate::deform::deform;
 use crate::model_nodes::spawn_nodes;
 use crate::query::{clamp_to_ground, keep_ground_geometry};
 use crate::sky::{advance_calendar, follow_calendar, light_views};
 use crate::view::place_views;
 use crate::{
-    Assets, CullIndex, DisplayList, Environment, Exposure, MaterialData, Moon, Overlay, QuerySources, Sky,
-    SubView, SubViewKind, Sun, ViewSetup, Views,
+    Assets, CullIndex, DisplayList, Environment, Exposure, Material, MaterialData, Moon, Overlay,
+    QuerySources, Sky, SubView, SubViewKind, Sun, ViewSetup, Views,
 };
 
 /// The schedule that runs once a frame, before cull. What it writes is in that very frame.
@@ -78,8 +78,6 @@ pub struct PreCullStage {
     pub lod_scale: f64,
     /// Whether every view shows the alignment grid.
     pub has_pattern: bool,
-    /// On the master of replicas.
-    pub journal: Option<Journal>,
     before: Schedule,
     articulation: Schedule,
     after: Schedule,
@@ -124,7 +122,6 @@ impl PreCullStage {
             world,
             lod_scale: 1.0,
             has_pattern: false,
-            journal: None,
             before,
             articulation,
             after,
@@ -165,14 +162,13 @@ impl PreCullStage {
     pub fn commit(&mut self, index: &mut CullIndex, waits_for_assets: bool) {
         puffin::profile_scope!("commit");
         self.world.flush();
-        self.journal.iter_mut().for_each(|journal| journal.note(&mut self.world));
         self.committer.commit(&mut self.world, index, waits_for_assets);
         self.world.clear_trackers();
     }
 
-    /// Makes each commit note what has changed, in [`journal`](Self::journal).
-    pub fn start_journal(&mut self) {
-        self.journal = Some(self.committer.start_journal(&mut self.world));
+    /// What a mesh is drawn with if its entity has no material.
+    pub fn default_material(&self) -> &Material {
+        self.committer.default_material()
     }
 
     /// Replaces a view's set-up. It keeps the layers that it draws now, unless it `takes_layers`.

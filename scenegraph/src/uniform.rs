@@ -31,7 +31,8 @@ uniforms!(
 );
 
 impl Uniform {
-    pub(crate) fn is_sound(&self) -> bool {
+    /// Whether it has as many numbers as it says. Only one that was deserialised may not.
+    pub fn is_sound(&self) -> bool {
         self.count <= self.parts.len()
     }
 }

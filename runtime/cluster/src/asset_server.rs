@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use eyepoint_frame::{Actors, ChannelReceiver};
 use eyepoint_platform::{Placement, give_way};
-use eyepoint_scenegraph::{AssetId, Bricks, Content, Error, Listing, Payload, Want};
+use eyepoint_scenegraph::{AssetId, Bricks, Content, Error};
 use eyepoint_streaming::Data;
 use parking_lot::Mutex;
 use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 use serde_bytes::ByteBuf;
 
 use super::wire::{self, ASSET_PIECE_BYTES, MOST_FETCHES, Request, Served};
+use crate::replica::{Listing, Payload, Want};
 
 #[derive(Clone)]
 enum Item {

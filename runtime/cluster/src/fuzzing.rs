@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use eyepoint_frame::rig::Rig;
 use eyepoint_render::Effects;
-use eyepoint_scenegraph::replica::Replica;
-use eyepoint_scenegraph::{CullIndex, Culler, Needs, Payload, PixelFormat, PreCullStage, Simd, asset_store};
+use eyepoint_scenegraph::{CullIndex, Culler, Needs, PixelFormat, PreCullStage, Simd, asset_store};
 use glam::UVec2;
 
 use super::node::decoder::OrderDecoder;
 use super::wire::{self, Down, Greeting, Identity, Order, PackedPicture, Request, Served, Up};
+use crate::replica::{Payload, Replica};
 
 fn decode_as_each_kind(bytes: &[u8]) {
     drop((
@@ -67,17 +67,17 @@ pub(crate) fn decode(mut input: &[u8]) -> usize {
 mod tests {
     use eyepoint_frame::prelude::*;
     use eyepoint_frame::rig::Rig;
-    use eyepoint_scenegraph::replica::ListWriter;
-    use eyepoint_scenegraph::{AssetChange, DisplayList, FrameWork, Listing, News};
+    use eyepoint_scenegraph::{AssetChange, DisplayList, FrameWork};
 
     use super::super::wire::{Delta, WindowOrder};
     use super::*;
+    use crate::replica::{Journal, ListWriter, Listing, News};
 
     /// Two frames of two boxes, as both kinds of node would get them.
     fn orders() -> Vec<u8> {
         let (rig, (assets, changes)) = (Rig::default(), asset_store());
         let mut stage = PreCullStage::new(assets, vec![rig.views[0].setup(UVec2::splat(64))]);
-        stage.start_journal();
+        let mut journal = Journal::start(&mut stage);
         let mut assets = stage.world.resource_mut::<Assets>();
         let (cube, shape) = (
             assets.add_mesh(MeshData::cuboid(Vec3::ONE)).unwrap(),
@@ -96,6 +96,7 @@ mod tests {
             stage.world.get_mut::<Pose>(mover).unwrap().position.x -= 1.0;
             stage.run_systems(0.0);
             stage.commit(&mut index, true);
+            journal.note(&stage.world);
             let mut lists = [DisplayList::default()];
             stage.stamp(
                 &rig.layout(0, UVec2::splat(64), Effects::default(), |_| None).sub_views[0],
@@ -104,8 +105,7 @@ mod tests {
             lists[0].overlay.canvas().rectangle(Vec2::ZERO, Vec2::ONE, Color::WHITE);
             lists[0].overlay.vertices.truncate(3);
             Culler::new(Simd::best(), None).cull(&index, &mut lists[0]);
-            let ([pages, objects], work, journal) =
-                (writer.write(&lists), FrameWork::default(), stage.journal.as_mut().unwrap());
+            let ([pages, objects], work) = (writer.write(&lists), FrameWork::default());
             let stamps = deltas[0].encode(wire::encode(&(&lists[..], &work, work.panels())));
             let news = changes.drain().filter_map(|it| {
                 if let AssetChange::Add(new) = it {
@@ -119,7 +119,7 @@ mod tests {
                 news: news.collect(),
                 entities: journal.write_fresh(&stage.world).into(),
                 streams: vec![(
-                    eyepoint_scenegraph::replica::id_of(&stream.texture()),
+                    stream.texture().id(),
                     eyepoint_scenegraph::FrameLayout::Texture(shape),
                     vec![9].into(),
                     0,

@@ -24,6 +24,7 @@ mod net;
 mod node;
 mod pack;
 mod plugin;
+mod replica;
 mod secret;
 mod supervisor;
 mod tunnel;

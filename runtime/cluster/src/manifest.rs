@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use eyepoint_profiling::now_s;
-use eyepoint_scenegraph::{AssetChange, AssetId, Listing, News, Presence, Status};
+use eyepoint_scenegraph::{AssetChange, AssetId, Presence, Status};
 use rustc_hash::FxHashMap;
 
 use super::asset_server::AssetServer;
+use crate::replica::{Listing, News};
 
 /// An asset that the master has had for this long is shown, whoever lacks it.
 const MOST_WITHHELD_S: f64 = 5.0;

@@ -2,13 +2,13 @@
 
 use eyepoint_frame::{CullStage, Heartbeat, Packet};
 use eyepoint_profiling::{NodeRecord, now_s};
-use eyepoint_scenegraph::replica::ListWriter;
 use eyepoint_scenegraph::{Showing, StreamPick};
 use rustc_hash::FxHashMap;
 use serde_bytes::ByteBuf;
 
 use super::connection::{Flight, NodeConnection};
 use super::wire::{self, Delta, Order, WindowOrder};
+use crate::replica::ListWriter;
 
 /// From the frame loop. A node's packets bound how many there are.
 pub(super) struct PendingOrder {

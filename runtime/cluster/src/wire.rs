@@ -3,11 +3,13 @@
 use eyepoint_frame::WindowState;
 use eyepoint_platform::Tick;
 use eyepoint_profiling::{Span, ViewRecord, WindowRecord};
-use eyepoint_scenegraph::{AssetId, Compression, FrameLayout, News, PixelFormat, Place, Want};
+use eyepoint_scenegraph::{AssetId, Compression, FrameLayout, PixelFormat, Place};
 use glam::UVec2;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+
+use crate::replica::{News, Want};
 
 pub(super) const PROTOCOL: u32 = 2;
 pub(super) const HELLO_KEY: &str = "eyepoint/hello";

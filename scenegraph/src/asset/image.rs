@@ -79,7 +79,11 @@ impl TextureShape {
         self.size_px.as_usizevec3().element_product() * self.format.bytes()
     }
 
-    pub(crate) fn check(&self) -> Result<(), String> {
+    /// Checks its size.
+    ///
+    /// # Errors
+    /// If no texture can have it.
+    pub fn check(&self) -> Result<(), String> {
         let (size, most) =
             (self.size_px, if self.is_3d { Self::MOST_3D_PX } else { TextureData::MAX_SIDE_PX });
         if size.min_element() == 0 || size.max_element() > most || !self.is_3d && size.z != 1 {
@@ -121,7 +125,7 @@ pub struct Image {
     /// How the levels are stored.
     pub packing: Packing,
     /// Finest first, each in rows from the top.
-    #[serde(with = "crate::replica::packed::nested")]
+    #[serde(with = "crate::serde_pod::nested")]
     pub levels: Vec<Vec<u8>>,
 }
 

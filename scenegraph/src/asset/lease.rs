@@ -88,6 +88,15 @@ pub struct Claim {
     pub(crate) changes: flume::Sender<AssetChange>,
 }
 
+impl Claim {
+    pub(super) fn pin(self) -> Pin {
+        static PINS: AtomicU64 = AtomicU64::new(0);
+        let number = PINS.fetch_add(1, Ordering::Relaxed);
+        let _ = self.changes.send(AssetChange::Pin(number, self.ids));
+        Pin { number, changes: self.changes }
+    }
+}
+
 pub(crate) mod sealed {
     pub trait Claims {
         fn claim(&self) -> super::Claim;
@@ -107,10 +116,7 @@ pub trait Asset: sealed::Claims {
 
     /// Keeps it on the GPU in full detail, seen or not and whatever the budget, while the pin lives.
     fn pin(&self) -> Pin {
-        static PINS: AtomicU64 = AtomicU64::new(0);
-        let (claim, number) = (self.claim(), PINS.fetch_add(1, Ordering::Relaxed));
-        let _ = claim.changes.send(AssetChange::Pin(number, claim.ids));
-        Pin { number, changes: claim.changes }
+        self.claim().pin()
     }
 }
 

@@ -20,7 +20,8 @@ impl Material {
         Self(Arc::new((lease, data)))
     }
 
-    pub(crate) fn id(&self) -> AssetId {
+    /// Its name in display lists.
+    pub fn id(&self) -> AssetId {
         self.0.0.id
     }
 

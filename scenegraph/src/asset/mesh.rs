@@ -30,11 +30,13 @@ impl Mesh {
         Self(Arc::new(Shared { lease, bounds, deforms }))
     }
 
-    pub(crate) fn id(&self) -> AssetId {
+    /// Its name in display lists.
+    pub fn id(&self) -> AssetId {
         self.0.lease.id
     }
 
-    pub(crate) fn deforms(&self) -> bool {
+    /// Whether it has a skin or morph targets.
+    pub fn deforms(&self) -> bool {
         self.0.deforms
     }
 

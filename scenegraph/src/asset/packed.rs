@@ -43,13 +43,13 @@ pub struct PackedMesh {
     /// What the indices describe.
     pub topology: Topology,
     /// The vertices.
-    #[serde(with = "crate::replica::packed")]
+    #[serde(with = "crate::serde_pod")]
     pub vertices: Vec<Vertex>,
     /// Places in `vertices`.
-    #[serde(with = "crate::replica::packed")]
+    #[serde(with = "crate::serde_pod")]
     pub indices: Vec<u32>,
     /// Empty, or for each vertex what [`Deformer`](crate::Deformer) describes.
-    #[serde(with = "crate::replica::packed")]
+    #[serde(with = "crate::serde_pod")]
     pub deformation: Vec<Vec4>,
 }
 

@@ -173,7 +173,7 @@ impl std::fmt::Debug for Ring {
 /// The producer's side.
 impl Ring {
     /// Without a layout, a decoder feeds it.
-    pub(super) fn new(layout: Option<FrameLayout>, pacing: Pacing, app_thread: Thread) -> Arc<Self> {
+    pub fn new(layout: Option<FrameLayout>, pacing: Pacing, app_thread: Thread) -> Arc<Self> {
         let state = Mutex::new(State { is_fed: layout.is_none(), ..State::default() });
         let layout = layout.map_or_else(OnceLock::new, OnceLock::from);
         Arc::new(Self {

@@ -75,7 +75,8 @@ impl Texture {
         self.0.averages_alpha
     }
 
-    pub(crate) fn id(&self) -> AssetId {
+    /// Its name in display lists.
+    pub fn id(&self) -> AssetId {
         self.0.lease.id
     }
 

@@ -1,8 +1,8 @@
 //! The commit: copies what Pre-Cull changed from the ECS world into the cull index.
 
 mod changes;
+mod feed;
 mod hierarchy;
-mod journal;
 mod looks;
 mod transforms;
 mod walk;
@@ -12,8 +12,8 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::{SystemParam, SystemState};
 pub(crate) use changes::note_removal;
 use changes::{Changes, Touched, for_each_changed, watch_hierarchy};
+pub use feed::ChangeFeed;
 use glam::DAffine3;
-pub use journal::{Backlog, Journal};
 use transforms::for_each_sixteen;
 use walk::{Nodes, Walker};
 pub use world_poses::WorldPoses;
@@ -66,8 +66,10 @@ impl Scene<'_, '_> {
     }
 }
 
+type Feeding<'w, 's> = (Option<ResMut<'w, ChangeFeed>>, Changes<'w, 's, Children>);
+
 pub(crate) struct Committer {
-    scene: SystemState<Scene<'static, 'static>>,
+    scene: SystemState<(Scene<'static, 'static>, Feeding<'static, 'static>)>,
     walker: Walker,
     simd: Simd,
 }
@@ -80,12 +82,14 @@ impl Committer {
         Self { scene: SystemState::new(world), walker: Walker::new(default_material), simd: Simd::best() }
     }
 
-    pub fn start_journal(&self, world: &mut World) -> Journal {
-        Journal::new(world, self.walker.default_material.id())
+    pub fn default_material(&self) -> &Material {
+        &self.walker.default_material
     }
 
     pub fn commit(&mut self, world: &mut World, index: &mut CullIndex, waits_for_assets: bool) {
-        let mut scene = self.scene.get_mut(world).expect("`Touched` is private, so nothing removes it");
+        let (mut scene, (feed, families)) =
+            self.scene.get_mut(world).expect("`Touched` is private, so nothing removes it");
+        feed.into_iter().for_each(|mut feed| feed.fill(&scene, &families));
         let (walker, simd) = (&mut self.walker, self.simd);
         index.begin_frame();
         walker.looks.all_will_arrive = waits_for_assets;

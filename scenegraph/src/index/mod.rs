@@ -16,6 +16,7 @@ mod settle;
 
 pub(crate) use along::Candidate;
 pub(crate) use batches::{Batch, Drawable, NO_BATCH};
+use bevy_ecs::entity::Entity;
 pub use cells::{BuildJob, BuiltCells};
 pub(crate) use cells::{Extent, INSTANCES_PER_TILE, PAGES_PER_CELL, Page, Sorted};
 pub(crate) use gates::GateId;
@@ -75,8 +76,8 @@ pub struct CullIndex {
     pub(crate) palettes: FxHashMap<u32, Vec<Vec4>>,
     /// By slot: an entity's [`InstanceData`](crate::InstanceData).
     pub(crate) instance_data: FxHashMap<u32, Vec4>,
-    /// By slot, on a replica: the entity's slot on the master.
-    pub(crate) masters_slots: Vec<u32>,
+    /// By slot, as far as any has been set.
+    ranks: Vec<u32>,
     pages: Vec<Option<Page>>,
     /// By slot, which is the entity's index.
     homes: Vec<Home>,
@@ -91,10 +92,16 @@ impl CullIndex {
         self.movers.live()
     }
 
-    /// Orders objects alike on every machine of a cluster.
+    /// Sets the number that orders an entity's objects where nothing else does, as at equal depths. It is
+    /// the entity's index at first, so a copy of a scene draws alike if it sets the original's indices.
+    pub fn set_rank(&mut self, entity: Entity, rank: u32) {
+        self.ranks.extend(self.ranks.len() as u32..=entity.index_u32());
+        self.ranks[entity.index_u32() as usize] = rank;
+    }
+
     #[inline]
     pub(crate) fn rank(&self, instance: &Instance) -> u32 {
-        let rank = self.masters_slots.get(instance.slot() as usize).copied().unwrap_or(instance.slot());
+        let rank = self.ranks.get(instance.slot() as usize).copied().unwrap_or(instance.slot());
         // A set's copies share a slot, and have no homes.
         let is_copy = !self.sets.all.is_empty() && self.home(instance.slot()) == Home::NOWHERE;
         if is_copy { rank ^ instance.hash() } else { rank }

@@ -41,7 +41,7 @@ pub struct OverlayBatch {
 #[derive(Default, Serialize, Deserialize)]
 pub struct OverlayList {
     /// Three a triangle, in drawing order.
-    #[serde(with = "crate::replica::packed")]
+    #[serde(with = "crate::serde_pod")]
     pub vertices: Vec<OverlayVertex>,
     /// The first starts at 0.
     pub batches: Vec<OverlayBatch>,
@@ -80,7 +80,7 @@ impl OverlayList {
     }
 
     /// Whether each batch lies within the vertices, as GL is told that it does.
-    pub(crate) fn is_sound(&self) -> bool {
+    pub fn is_sound(&self) -> bool {
         self.batches.iter().map(|batch| batch.first).chain([self.vertices.len()]).is_sorted()
     }
 

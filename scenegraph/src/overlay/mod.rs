@@ -59,6 +59,11 @@ impl Overlay {
         self.by_target.iter().map(|(_, drawing)| drawing)
     }
 
+    /// The targets that are drawn on in this frame, each with its drawing.
+    pub fn targets(&self) -> impl Iterator<Item = (&Texture, &OverlayList)> {
+        self.by_target.iter().map(|(target, drawing)| (target, drawing))
+    }
+
     pub(crate) fn clear(&mut self) {
         self.spares.extend(self.by_target.drain(..).rev().map(|(_, list)| list));
         self.by_view.iter_mut().chain(&mut self.spares).for_each(OverlayList::clear);

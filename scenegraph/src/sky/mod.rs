@@ -63,8 +63,8 @@ impl Ambience {
         self.layer_and_lamp_counts[..2] == [0, 0]
     }
 
-    /// Shaders loop as often as these say.
-    pub(crate) fn has_sound_counts(&self) -> bool {
+    /// Whether its counts fit its arrays. Shaders loop as often as they say.
+    pub fn has_sound_counts(&self) -> bool {
         self.layer_and_lamp_counts[0] <= LAYERS as i32 && self.layer_and_lamp_counts[1] <= LAMPS as i32
     }
 

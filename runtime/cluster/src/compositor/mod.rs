@@ -13,7 +13,6 @@ use bevy_ecs::prelude::*;
 use eyepoint_frame::rig::{Compositing, Rig};
 use eyepoint_frame::{Actors, Layouts, Packet};
 use eyepoint_platform::Placement;
-use eyepoint_scenegraph::replica::id_of;
 use eyepoint_scenegraph::{
     AssetId, Assets, Delivery, Error, Pass, PixelFormat, Place, Portion, Source, SubViewKind, TextureShape,
     TextureStream, Views,
@@ -189,8 +188,7 @@ impl Compositor {
 
     /// For a composite's stream, the only window that needs it.
     pub fn window_that_shows(&self, stream: AssetId) -> Option<usize> {
-        let is_its =
-            |it: &&Composite| it.stream.as_ref().is_some_and(|own| id_of(&own.0.texture()) == stream);
+        let is_its = |it: &&Composite| it.stream.as_ref().is_some_and(|own| own.0.texture().id() == stream);
         self.composites.iter().find(is_its).map(|it| it.window)
     }
 }

@@ -3,12 +3,12 @@
 use eyepoint_frame::rig::{Mode, Rig, Start};
 use eyepoint_frame::{Layouts, Packet, Stepping, WindowQueues, WindowState, each_window, patience_s};
 use eyepoint_profiling::{Stage, now_s, span_between, stall};
-use eyepoint_scenegraph::replica::SetWriter;
 use eyepoint_scenegraph::{Error, PreCullStage, TextureData};
 
 use super::{Joined, Master, RemoteNode};
 use crate::connection::Session;
 use crate::manifest::AssetManifest;
+use crate::replica::SetWriter;
 use crate::wire::{NodeLayout, printable};
 
 /// A few heartbeats. The lock's own deadline usually comes first, but needs a partner that waits.
@@ -53,7 +53,7 @@ impl Master {
                     "node `{name}` has joined from {machine}, and draws with {}",
                     printable(&layout.renderer)
                 );
-                let backlog = stage
+                let backlog = self
                     .journal
                     .as_mut()
                     .filter(|_| remote.rig.mode == Mode::Replica)

@@ -12,7 +12,6 @@ use eyepoint_frame::{
 };
 use eyepoint_platform::Placement;
 use eyepoint_profiling::now_s;
-use eyepoint_scenegraph::replica::{Backlog, SetWriter};
 use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Content, Error, OverlayList};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -25,6 +24,7 @@ use super::net::{Lane, Listener};
 use super::pack::{Packer, PendingOrder};
 use super::supervisor::{NodeSupervisor, TIME_TO_END};
 use super::wire::Down;
+use crate::replica::{Backlog, Journal, SetWriter};
 
 /// What the frame loop knows of a node that has joined and said how it draws.
 #[derive(Default)]
@@ -67,6 +67,8 @@ pub(crate) struct Master {
     manifest: AssetManifest,
     /// By target: the frame that last drew on it and that drawing, for nodes that missed it.
     panels: FxHashMap<AssetId, (u64, OverlayList)>,
+    /// If any node is a replica.
+    journal: Option<Journal>,
     /// This frame's changes, as the replicas that are in step all get them.
     fresh: Option<Vec<u8>>,
     compression: Option<Compression>,
@@ -122,10 +124,10 @@ impl Master {
                 Ok(())
             })?;
         }
-        if cluster.nodes.iter().any(|node| node.mode == Mode::Replica) {
-            stage.start_journal();
-        }
+        let journal =
+            cluster.nodes.iter().any(|node| node.mode == Mode::Replica).then(|| Journal::start(stage));
         Ok(Self {
+            journal,
             net,
             admission,
             rig_text,

@@ -2,12 +2,12 @@
 
 use eyepoint_frame::{Packet, WindowQueues, each_window};
 use eyepoint_profiling::now_s;
-use eyepoint_scenegraph::replica::panels_of;
-use eyepoint_scenegraph::{AssetId, Frame, OverlayList, PreCullStage};
+use eyepoint_scenegraph::{AssetId, Frame, Overlay, OverlayList, PreCullStage};
 use rustc_hash::FxHashMap;
 
 use super::{Joined, Master};
 use crate::pack::PendingOrder;
+use crate::replica::Journal;
 use crate::wire::Order;
 
 /// A live frame takes this many entities of a snapshot, which costs it about a millisecond.
@@ -50,6 +50,7 @@ impl Master {
         shown_in: impl Fn(AssetId) -> Option<usize>,
     ) {
         puffin::profile_scope!("ship");
+        self.journal.iter_mut().for_each(|journal| journal.note(&stage.world));
         for (node, remote) in self.nodes.iter_mut().enumerate() {
             let mut packets: Vec<_> =
                 outgoing.extract_if(.., |it| remote.connection.windows >> it.window & 1 != 0).collect();
@@ -60,6 +61,7 @@ impl Master {
             let (shipped_s, plan, is_held) = (now_s(), first.plan, packets.iter().any(|it| it.is_held));
             let entities = joined.entities(
                 stage,
+                &mut self.journal,
                 &mut self.fresh,
                 if is_held { usize::MAX } else { self.stepping.quota(SNAPSHOT_SLICE) },
             );
@@ -100,7 +102,8 @@ impl Master {
     }
 
     pub fn end_frame(&mut self, stage: &mut PreCullStage) {
-        if let Some(journal) = &mut stage.journal {
+        if let Some(journal) = &mut self.journal {
+            journal.note(&stage.world);
             for joined in self.nodes.iter_mut().flat_map(|it| &mut it.joined) {
                 if let (Some(backlog), false) = (&mut joined.backlog, std::mem::take(&mut joined.is_current))
                 {
@@ -110,8 +113,8 @@ impl Master {
             journal.end_frame();
         }
         self.fresh = None;
-        for (id, drawing) in panels_of(stage.world.resource()) {
-            let (frame, kept) = self.panels.entry(id).or_default();
+        for (target, drawing) in stage.world.resource::<Overlay>().targets() {
+            let (frame, kept) = self.panels.entry(target.id()).or_default();
             *frame = stage.world.resource::<Frame>().number;
             kept.copy_from(drawing);
         }
@@ -120,18 +123,23 @@ impl Master {
 }
 
 impl Joined {
-    fn entities(&mut self, stage: &mut PreCullStage, fresh: &mut Option<Vec<u8>>, most: usize) -> Vec<u8> {
-        let mut bytes =
-            match (&mut self.backlog, &mut stage.journal, std::mem::replace(&mut self.is_current, true)) {
-                (Some(backlog), Some(journal), false) if backlog.is_empty() => {
-                    fresh.get_or_insert_with(|| journal.write_fresh(&stage.world)).clone()
-                }
-                (Some(backlog), Some(journal), false) => {
-                    journal.add_fresh_to(backlog);
-                    journal.write_backlog(&stage.world, backlog, most)
-                }
-                _ => return Vec::new(),
-            };
+    fn entities(
+        &mut self,
+        stage: &PreCullStage,
+        journal: &mut Option<Journal>,
+        fresh: &mut Option<Vec<u8>>,
+        most: usize,
+    ) -> Vec<u8> {
+        let mut bytes = match (&mut self.backlog, journal, std::mem::replace(&mut self.is_current, true)) {
+            (Some(backlog), Some(journal), false) if backlog.is_empty() => {
+                fresh.get_or_insert_with(|| journal.write_fresh(&stage.world)).clone()
+            }
+            (Some(backlog), Some(journal), false) => {
+                journal.add_fresh_to(backlog);
+                journal.write_backlog(&stage.world, backlog, most)
+            }
+            _ => return Vec::new(),
+        };
         self.sets.iter_mut().for_each(|sets| sets.write(&stage.world, most, &mut bytes));
         bytes
     }

@@ -7,10 +7,10 @@ use std::sync::Once;
 use std::time::{Duration, SystemTime};
 
 use eyepoint_frame::rig::NodeRig;
-use eyepoint_scenegraph::Want;
 use parking_lot::Mutex;
 
 use super::uplink::Uplink;
+use crate::replica::Want;
 use crate::wire;
 use crate::wire::{Request, Served};
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use eyepoint_frame::Drawing;
 use eyepoint_render::WindowSetup;
-use eyepoint_scenegraph::replica::{ListReader, Replica, Sound};
-use eyepoint_scenegraph::{CullIndex, DisplayList, Fetch, FrameWork, Mirror, PreCullStage, TextureData};
+use eyepoint_scenegraph::{CullIndex, DisplayList, FrameWork, PreCullStage, TextureData};
 use rustc_hash::FxHashMap;
 
+use crate::replica::{Fetch, ListReader, Mirror, Replica, Sound};
 use crate::wire;
 use crate::wire::{Delta, Order, WindowOrder};
 

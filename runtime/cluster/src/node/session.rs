@@ -7,7 +7,6 @@ use eyepoint_frame::inject::Stage;
 use eyepoint_frame::{Drawing, DrivenLoop, Halt, OutputContext, POLL_INTERVAL, Plan, each_window};
 use eyepoint_platform::Placement;
 use eyepoint_profiling::{Stopwatch, now_s};
-use eyepoint_scenegraph::replica::Replica;
 use eyepoint_scenegraph::{AssetId, Color, DisplayList, Portion};
 use eyepoint_streaming::Ticket;
 use glam::Vec2;
@@ -17,6 +16,7 @@ use super::cache::Cache;
 use super::decoder::OrderDecoder;
 use super::uplink::Uplink;
 use crate::net::Lane;
+use crate::replica::Replica;
 use crate::wire;
 use crate::wire::{MOST_ORDER_BYTES, NodeLayout, Order, Up};
 

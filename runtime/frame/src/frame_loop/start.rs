@@ -124,7 +124,7 @@ impl FrameLoop {
         let mut actors = Actors::new(rig.timing.watchdog_s)?;
         let (mut assets, changes) = asset_store();
         if rig.here.is_some() {
-            assets.stand_aside();
+            assets.leave_room_for_foreign_ids();
         }
         let (exports, assets_read) = is_master.then(|| flume::bounded(ASSET_BACKLOG)).unzip();
         let (mut gpus, lines) = start_streaming(&rig, &displays, changes, exports, &faults, &mut actors)?;

@@ -2,27 +2,27 @@
 
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::{InstanceData, InstanceSet, Pose};
 use glam::{DQuat, DVec3, Vec4};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::Change;
-use crate::{InstanceData, InstanceSet, Pose};
+use super::entities::Change;
 
 /// Consecutive copies of a set.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Slice {
     is_first: bool,
     is_last: bool,
-    #[serde(with = "super::packed")]
+    #[serde(with = "eyepoint_scenegraph::serde_pod")]
     poses: Vec<[f64; 10]>,
-    #[serde(with = "super::packed")]
+    #[serde(with = "eyepoint_scenegraph::serde_pod")]
     data: Vec<Vec4>,
 }
 
 impl Slice {
     fn of(set: &InstanceSet, first: usize, end: usize) -> Self {
-        let numbers = |&Pose { position: at, rotation: turn, scale }: &Pose| {
+        let numbers = |&Pose { position: at, rotation: turn, scale, .. }: &Pose| {
             [at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w, scale.x, scale.y, scale.z]
         };
         let poses = set.poses()[first..end].iter().map(numbers).collect();

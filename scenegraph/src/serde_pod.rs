@@ -4,17 +4,19 @@ use bytemuck::Pod;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serializer};
 
-const _: () = assert!(cfg!(target_endian = "little"), "the cluster's messages are little-endian");
+const _: () = assert!(cfg!(target_endian = "little"), "the bytes are read as little-endian");
 
+/// For `#[serde(with)]` on a vector.
 pub fn serialize<T: Pod, S: Serializer>(values: &[T], to: S) -> Result<S::Ok, S::Error> {
     to.serialize_bytes(bytemuck::cast_slice(values))
 }
 
+/// The reverse of [`serialize`].
 pub fn deserialize<'de, T: Pod, D: Deserializer<'de>>(from: D) -> Result<Vec<T>, D::Error> {
     <&[u8]>::deserialize(from).map(bytemuck::pod_collect_to_vec)
 }
 
-pub mod one {
+pub(crate) mod one {
     use super::{Deserialize, Deserializer, Error, Pod, Serializer};
 
     pub fn serialize<T: Pod, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {
@@ -26,7 +28,7 @@ pub mod one {
     }
 }
 
-pub mod nested {
+pub(crate) mod nested {
     use super::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(parts: &[Vec<u8>], to: S) -> Result<S::Ok, S::Error> {

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::sync::{Arc, Weak};
 
+use eyepoint_scenegraph::{DisplayList, INSTANCES_PER_PAGE, Instance, InstancePage, MOVER_BIT, Run};
 use glam::Vec4;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-
-use crate::{DisplayList, INSTANCES_PER_PAGE, Instance, InstancePage, MOVER_BIT, Run};
 
 #[derive(Serialize, Deserialize)]
 struct Objects<'a> {
@@ -25,7 +24,7 @@ struct Objects<'a> {
 
 /// A page that is new to the node or, with no instances, one that it can forget.
 #[derive(Serialize, Deserialize)]
-struct PageNews(u64, #[serde(with = "super::packed")] Vec<Instance>);
+struct PageNews(u64, #[serde(with = "eyepoint_scenegraph::serde_pod")] Vec<Instance>);
 
 fn pack(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("plain data packs into memory")
@@ -91,11 +90,12 @@ impl ListReader {
                 .collect::<Option<_>>()
                 .ok_or(GARBLED)?;
             list.runs = objects.runs.into_owned();
-            list.reference_store = bytemuck::pod_collect_to_vec(objects.references);
-            list.mover_store = bytemuck::pod_collect_to_vec(objects.movers);
+            list.set_objects(
+                bytemuck::pod_collect_to_vec(objects.references),
+                bytemuck::pod_collect_to_vec(objects.movers),
+            );
             list.palettes = bytemuck::pod_collect_to_vec::<_, Vec4>(objects.palettes);
             list.instance_data = bytemuck::pod_collect_to_vec(objects.instance_data);
-            (list.reference_count, list.mover_count) = (list.reference_store.len(), list.mover_store.len());
             if !has_what_it_names(list) {
                 return Err(GARBLED);
             }
@@ -106,7 +106,7 @@ impl ListReader {
 
 fn has_what_it_names(list: &DisplayList) -> bool {
     let is_there = |&reference: &u32| match (reference & !MOVER_BIT) as usize {
-        place if reference & MOVER_BIT != 0 => place < list.mover_count,
+        place if reference & MOVER_BIT != 0 => place < list.movers().len(),
         place => list
             .pages
             .get(place / INSTANCES_PER_PAGE)
@@ -115,7 +115,7 @@ fn has_what_it_names(list: &DisplayList) -> bool {
     let lies_within = |run: &Run| {
         let end = |first: u32| first as usize + run.count as usize;
         run.count > 0
-            && end(run.first) <= list.reference_count
+            && end(run.first) <= list.references().len()
             && run.first_data.is_none_or(|first| end(first) <= list.instance_data.len())
     };
     list.references().iter().all(is_there) && list.runs.iter().all(lies_within)

@@ -1,11 +1,10 @@
 //! Checks of what has come over the network, for what the code that makes it would have ensured.
 
-use glam::UVec2;
-
-use crate::{
+use eyepoint_scenegraph::{
     BrickLayout, DisplayList, FrameLayout, FrameWork, Image, PackedMesh, Packing, PixelFormat, Place,
     Portion, TextureData, TextureShape, Vertex,
 };
+use glam::UVec2;
 
 /// Data that may have come from anywhere.
 pub trait Sound {
@@ -13,7 +12,6 @@ pub trait Sound {
     fn is_sound(&self) -> bool;
 }
 
-#[doc(hidden)]
 impl Sound for TextureShape {
     fn is_sound(&self) -> bool {
         self.check().is_ok()

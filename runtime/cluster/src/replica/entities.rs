@@ -1,16 +1,16 @@
 //! Entities on the wire, and the world that a replica makes of them.
 
 use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::{
+    AssetId, Billboard, Bounds, CullIndex, Hidden, InstanceData, InstanceSet, Layers, LodRange, Material,
+    Mesh, Palette, Pose,
+};
 use glam::{DQuat, DVec3, DVec4, Vec4};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::Mirror;
 use super::sets::{PartialSet, Slice};
-use crate::deform::Palette;
-use crate::{
-    AssetId, Billboard, Bounds, CullIndex, Hidden, InstanceData, InstanceSet, Layers, LodRange, Material,
-    Mesh, Mirror, Pose,
-};
 
 /// As [`Pose::rounded_rotation`] rounds.
 const STEPS_A_UNIT: f64 = (1 << 30) as f64;
@@ -77,9 +77,7 @@ impl Replica {
     fn entity(&mut self, slot: u32, world: &mut World, index: &mut CullIndex) -> Entity {
         *self.entities.entry(slot).or_insert_with(|| {
             let entity = world.spawn(Pose::IDENTITY).id();
-            let own_slot = entity.index_u32() as usize;
-            index.masters_slots.resize(index.masters_slots.len().max(own_slot + 1), 0);
-            index.masters_slots[own_slot] = slot;
+            index.set_rank(entity, slot);
             entity
         })
     }
@@ -106,7 +104,10 @@ impl Replica {
                 Change::Set(record) => {
                     let parent =
                         record.parent.filter(|&it| it != slot).map(|it| self.entity(it, world, index));
-                    let look = record.look.as_ref().and_then(|look| mirror.handles(look));
+                    let look = record
+                        .look
+                        .as_ref()
+                        .and_then(|look| mirror.handles(look.mesh, look.bounds, look.deforms, look.material));
                     set(world.entity_mut(entity), record, parent, look);
                 }
                 Change::Copies(Some(slice)) => {
@@ -140,8 +141,10 @@ fn set(mut entity: EntityWorldMut, record: Record, parent: Option<Entity>, look:
             None => entity.remove::<T>(),
         };
     }
-    let pose =
-        record.pose.map_or(Pose::IDENTITY, |(position, rotation, scale)| Pose { position, rotation, scale });
+    let mut pose = Pose::IDENTITY;
+    if let Some(given) = record.pose {
+        (pose.position, pose.rotation, pose.scale) = given;
+    }
     entity.insert(pose);
     set_or_remove(&mut entity, look);
     set_or_remove(&mut entity, record.layers);

@@ -1,8 +1,15 @@
 //! Replicas against their master, on the same changing scenes.
 
+#[path = "../../../../scenegraph/tests/cull/scenes.rs"]
+mod scenes;
+
 use std::sync::Arc;
 
-use eyepoint_scenegraph::replica::{Backlog, Replica, SetWriter};
+use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::*;
+use fastrand::Rng;
+use glam::{DAffine3, DQuat, DVec3, Vec3};
+use scenes::*;
 
 use super::*;
 
@@ -15,11 +22,11 @@ struct Follower {
 }
 
 impl Follower {
-    fn join(master: &mut Rig, news: &[News]) -> Self {
+    fn join(master: &mut Rig, journal: &mut Journal, news: &[News]) -> Self {
         let rig = Rig::new();
         let mut mirror = Mirror::new(rig.stage.world.resource(), Arc::new(|_| None));
         news.iter().for_each(|news| mirror.hear(news.clone()).unwrap());
-        let backlog = master.stage.journal.as_mut().unwrap().everything(&master.stage.world);
+        let backlog = journal.everything(&master.stage.world);
         Self {
             rig,
             replica: Replica::default(),
@@ -52,7 +59,7 @@ fn drawn(rig: &Rig, view: ViewFrame) -> Vec<(AssetId, AssetId, DAffine3)> {
 #[test]
 fn a_replica_draws_the_same_list_whenever_it_has_caught_up() {
     let (random, origin, mut master) = (&mut Rng::with_seed(8), DVec3::new(4.0e6, -3.0e6, 4.0e6), Rig::new());
-    master.stage.start_journal();
+    let mut journal = Journal::start(&mut master.stage);
     let plain = MaterialData::default();
     let looks = [plain.clone().with_alpha_mode(AlphaMode::Blend), plain]
         .map(|data| (master.cube(Vec3::X), master.material(data)));
@@ -81,9 +88,11 @@ fn a_replica_draws_the_same_list_whenever_it_has_caught_up() {
         objects.push(world.spawn((random_pose(random, origin, 700.0), looks[0].0.clone())).id());
         *world.get_mut::<Pose>(master.eye).unwrap() = random_pose(random, origin, 300.0);
         let view = master.frame(true).view;
-        followers.extend([0, 1, 100].contains(&frame).then(|| Follower::join(&mut master, &news)));
+        followers
+            .extend([0, 1, 100].contains(&frame).then(|| Follower::join(&mut master, &mut journal, &news)));
         let wanted = drawn(&master, view);
-        let PreCullStage { world, journal: Some(journal), .. } = &mut master.stage else { unreachable!() };
+        let world = &master.stage.world;
+        journal.note(world);
         // The first is always in step, and the others miss most frames and take their snapshots in slices.
         for (place, Follower { rig, replica, mirror, backlog, sets }) in followers.iter_mut().enumerate() {
             let mut bytes = if place == 0 && backlog.is_empty() {
@@ -111,19 +120,20 @@ fn a_replica_draws_the_same_list_whenever_it_has_caught_up() {
 #[test]
 fn a_large_set_goes_in_slices_and_once() {
     let mut master = Rig::new();
-    master.stage.start_journal();
+    let mut journal = Journal::start(&mut master.stage);
     let mesh = master.cube(Vec3::ZERO);
     let news: Vec<_> = master.changes.drain().filter_map(added).collect();
     let heap = |count: usize| InstanceSet::new(vec![Pose::xyz(0.0, 0.0, -50.0); count]);
     let set = master.stage.world.spawn((mesh, Pose::xyz(0.0, 0.0, -50.0), heap(20_000))).id();
     let Follower { mut rig, mut replica, mut mirror, mut backlog, mut sets } =
-        Follower::join(&mut master, &news);
+        Follower::join(&mut master, &mut journal, &news);
     let mut frame = |frame: usize| {
         // It is replaced before it has all gone.
         if frame == 1 {
             master.stage.world.entity_mut(set).insert(heap(17_000));
         }
-        let PreCullStage { world, journal: Some(journal), .. } = &mut master.stage else { unreachable!() };
+        let world = &master.stage.world;
+        journal.note(world);
         let mut bytes = journal.write_backlog(world, &mut backlog, 50);
         sets.write(world, 8000, &mut bytes);
         replica.apply(&bytes, &mut mirror, &mut rig.stage.world, &mut rig.index).unwrap();

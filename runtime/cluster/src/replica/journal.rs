@@ -1,16 +1,17 @@
 //! The master's record of which entities each replica has yet to be told of.
 
 use bevy_ecs::entity::EntityIndex;
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
+use bevy_ecs::query::QueryData;
 use bevy_ecs::system::SystemState;
+use eyepoint_scenegraph::{
+    AssetId, Billboard, ChangeFeed, Hidden, InstanceData, Layers, LodRange, Material, Mesh, Palette, Pose,
+    PreCullStage, Switch,
+};
 use glam::DVec3;
 
-use super::Scene;
-use super::changes::{Changes, for_each_changed};
-use super::walk::Nodes;
-use crate::deform::Palette;
-use crate::replica::{Change, Look, Record};
-use crate::{AssetId, InstanceData, Pose};
+use super::entities::{Change, Look, Record};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Mark {
@@ -56,61 +57,57 @@ impl Backlog {
     }
 }
 
-type Readers<'w, 's> = (
-    Nodes<'w, 's>,
-    Query<'w, 's, &'static Pose>,
-    Query<'w, 's, &'static Palette>,
-    Query<'w, 's, &'static InstanceData>,
-);
+/// All of an entity that a record holds.
+#[derive(QueryData)]
+struct Node {
+    entity: Entity,
+    pose: Option<&'static Pose>,
+    parent: Option<&'static ChildOf>,
+    children: Option<&'static Children>,
+    mesh: Option<&'static Mesh>,
+    material: Option<&'static Material>,
+    layers: Option<&'static Layers>,
+    range: Option<&'static LodRange>,
+    switch: Option<&'static Switch>,
+    billboard: Option<&'static Billboard>,
+    palette: Option<&'static Palette>,
+    instance_data: Option<&'static InstanceData>,
+    hidden: Has<Hidden>,
+    disabled: Has<Disabled>,
+}
 
-/// Notes what changes in each frame, and writes it for [`Replica`](crate::replica::Replica) to apply.
+type Readers<'w, 's> = (Query<'w, 's, Node>, Query<'w, 's, &'static Pose>);
+
+/// Notes what changes in each frame, and writes it for a [`Replica`](super::Replica) to apply.
 pub struct Journal {
-    changes: SystemState<(Scene<'static, 'static>, Changes<'static, 'static, Children>)>,
     readers: SystemState<Readers<'static, 'static>>,
     default_material: AssetId,
+    commits_noted: u64,
     fresh: Backlog,
     /// By slot. A move leaves the scale out, so a change of it must be noticed.
     scales: Vec<DVec3>,
 }
 
 impl Journal {
-    pub(super) fn new(world: &mut World, default_material: AssetId) -> Self {
-        let (changes, readers) = (SystemState::new(world), SystemState::new(world));
-        Self { changes, readers, default_material, fresh: Backlog::default(), scales: Vec::new() }
+    pub fn start(stage: &mut PreCullStage) -> Self {
+        stage.world.init_resource::<ChangeFeed>();
+        let (readers, default_material) = (SystemState::new(&mut stage.world), stage.default_material().id());
+        Self { readers, default_material, commits_noted: 0, fresh: Backlog::default(), scales: Vec::new() }
     }
 
-    /// Call before each commit, which empties the list of what was removed.
-    pub(crate) fn note(&mut self, world: &mut World) {
-        let (scene, families) =
-            self.changes.get_mut(world).expect("`Touched` is private, so nothing removes it");
-        let (fresh, scales) = (&mut self.fresh, &mut self.scales);
-        let mut changed = |entity: Entity| {
+    /// Takes in the last commit's changes. Call it at least once after each.
+    pub fn note(&mut self, world: &World) {
+        let feed = world.resource::<ChangeFeed>();
+        if std::mem::replace(&mut self.commits_noted, feed.commits) == feed.commits {
+            return;
+        }
+        let changed = feed.changed.iter().map(|&entity| (entity, DVec3::NAN));
+        for (entity, scale) in changed.chain(feed.moved.iter().map(|(entity, pose)| (*entity, pose.scale))) {
             let slot = entity.index_u32();
-            fresh.mark(slot, Mark::Changed);
-            scales.resize(scales.len().max(slot as usize + 1), DVec3::NAN);
-            scales[slot as usize] = DVec3::NAN;
-        };
-        // A switch travels as its children's being hidden.
-        let mut with_children = |entity: Entity| {
-            let children = scene.nodes.get(entity).ok().and_then(|node| node.children);
-            children.into_iter().flat_map(|it| it.iter()).chain([entity]).for_each(&mut changed);
-        };
-        scene.touched.0.iter().copied().for_each(&mut with_children);
-        for_each_changed(&scene.switches, |entity, _| with_children(entity));
-        for_each_changed(&scene.switch_children, |entity, _| with_children(entity));
-        scene.for_each_restyled(&mut changed);
-        for_each_changed(&scene.palettes, |entity, _| changed(entity));
-        for_each_changed(&scene.instance_data, |entity, _| changed(entity));
-        // The pose of an entity that had no children has not been watched.
-        for_each_changed(&families, |entity, _| changed(entity));
-        let mut posed = |entity: Entity, pose: &Pose| {
-            let slot = entity.index_u32();
-            scales.resize(scales.len().max(slot as usize + 1), DVec3::NAN);
-            let keeps_scale = std::mem::replace(&mut scales[slot as usize], pose.scale) == pose.scale;
-            fresh.mark(slot, if keeps_scale { Mark::Moved } else { Mark::Changed });
-        };
-        for_each_changed(&scene.linked_poses, &mut posed);
-        for_each_changed(&scene.lone_poses, &mut posed);
+            self.scales.resize(self.scales.len().max(slot as usize + 1), DVec3::NAN);
+            let keeps_scale = std::mem::replace(&mut self.scales[slot as usize], scale) == scale;
+            self.fresh.mark(slot, if keeps_scale { Mark::Moved } else { Mark::Changed });
+        }
     }
 
     /// The backlog of a replica that has nothing.
@@ -152,7 +149,7 @@ impl Journal {
 
 fn write(
     world: &World,
-    (nodes, poses, palettes, instance_data): &Readers,
+    (nodes, poses): &Readers,
     default_material: AssetId,
     marks: impl Iterator<Item = (u32, Mark)>,
 ) -> Vec<u8> {
@@ -177,8 +174,8 @@ fn write(
             range: node.range.copied(),
             billboard: node.billboard.copied(),
             is_hidden: node.hidden || node.disabled || is_switched_off,
-            palette: palettes.get(entity).ok().map(|it| it.0.clone()),
-            instance_data: instance_data.get(entity).ok().map(|it| it.0),
+            palette: node.palette.map(|it| it.0.clone()),
+            instance_data: node.instance_data.map(|it| it.0),
         })
     };
     let mut bytes = Vec::with_capacity(marks.size_hint().0 * Change::MOST_BYTES_A_MOVE);

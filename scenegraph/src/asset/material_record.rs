@@ -1,69 +1,15 @@
-//! What a master tells its nodes of its assets: all but the bulk, which they fetch.
-
-use std::ops::Range;
+//! A material as plain data, which another process can make again.
 
 use glam::Affine2;
 use serde::{Deserialize, Serialize};
 
 use super::custom_material::Custom;
 use super::material::Special;
-use super::{
-    AlphaMode, AssetId, BrickLayout, Content, FrameLayout, MaterialData, MaterialShader, ShaderText,
-    SurfaceOptics, Texture, TextureMap, TextureShape, Wrap,
-};
+use super::{AlphaMode, AssetId, MaterialData, MaterialShader, SurfaceOptics, Texture, TextureMap, Wrap};
 use crate::{Color, Uniform};
 
-/// A change among the master's assets.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum News {
-    /// There is a new one. A material's textures and shader came earlier.
-    Add(AssetId, Listing),
-    /// No frame to come names it.
-    Release(AssetId),
-    /// As in [`AssetChange`](super::AssetChange).
-    Pin(u64, Vec<Range<AssetId>>),
-    /// Likewise.
-    Unpin(u64),
-}
-
-/// One asset.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Listing {
-    /// A mesh or a still texture.
-    Bulk,
-    /// A material.
-    Material(Box<ListedMaterial>),
-    /// A user's shader.
-    Shader(ShaderText),
-    /// A texture that passes write.
-    Target(TextureShape),
-    /// A stream or a video. The layout of a video is not known at first.
-    Stream(Option<FrameLayout>),
-    /// A volume or image in bricks.
-    Paged(BrickLayout),
-}
-
-impl Listing {
-    /// How an asset with this content is listed.
-    pub fn of(content: &Content) -> Self {
-        match content {
-            Content::Mesh(_)
-            | Content::Packed(_)
-            | Content::Texture(_)
-            | Content::Image(_)
-            | Content::Unread => Self::Bulk,
-            Content::Material(info) => Self::Material(Box::new(ListedMaterial::of(&info.data))),
-            Content::Shader(text) => Self::Shader(text.clone()),
-            Content::Target(shape) => Self::Target(*shape),
-            Content::Stream(ring) => Self::Stream(ring.layout.get().copied()),
-            Content::Video(..) => Self::Stream(None),
-            Content::Paged(bricks) => Self::Paged(bricks.layout()),
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct ListedMap {
+struct MapRecord {
     texture: AssetId,
     wrap: [Wrap; 2],
     nearest: bool,
@@ -73,24 +19,25 @@ struct ListedMap {
 
 /// A [`MaterialData`] that names its textures and its shader by id.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ListedMaterial {
+pub struct MaterialRecord {
     colors: [Color; 2],
     numbers: [f32; 4],
     flags: [bool; 4],
     optics: SurfaceOptics,
     alpha: AlphaMode,
     decal_level: u8,
-    maps: [Option<ListedMap>; 5],
+    maps: [Option<MapRecord>; 5],
     special: Option<Special<AssetId>>,
     shader: Option<AssetId>,
     uniforms: Vec<(String, Uniform)>,
-    samplers: Vec<(String, ListedMap)>,
+    samplers: Vec<(String, MapRecord)>,
     margin_m: f32,
 }
 
-impl ListedMaterial {
-    fn of(it: &MaterialData) -> Self {
-        let map = |&TextureMap { ref texture, wrap, nearest, second_uvs, transform }| ListedMap {
+impl MaterialRecord {
+    /// The record of a material.
+    pub fn of(it: &MaterialData) -> Self {
+        let map = |&TextureMap { ref texture, wrap, nearest, second_uvs, transform }| MapRecord {
             texture: texture.id(),
             wrap,
             nearest,
@@ -125,7 +72,7 @@ impl ListedMaterial {
         texture: impl Fn(&AssetId) -> Option<Texture>,
         shader: impl Fn(AssetId) -> Option<MaterialShader>,
     ) -> MaterialData {
-        let map = |ListedMap { texture: id, wrap, nearest, second_uvs, transform }| {
+        let map = |MapRecord { texture: id, wrap, nearest, second_uvs, transform }| {
             Some(TextureMap { texture: texture(&id)?, wrap, nearest, second_uvs, transform })
         };
         let [base_color_map, metallic_roughness_map, normal_map, occlusion_map, emissive_map] =
