@@ -17,6 +17,7 @@ mod plan;
 mod program;
 mod readback;
 mod resident;
+mod ring;
 mod setup;
 mod texture;
 mod upload;
@@ -30,6 +31,7 @@ pub use material_shader::Bindings;
 pub use plan::{ActionLine, PassLine, PlanInputs, Traffic};
 pub use readback::{Reader, Reading, Snapshot};
 pub use resident::{Compiled, Resident, SharedPrograms};
+pub use ring::{Blank, Ring, SLOTS, Showing};
 pub use setup::{Effects, Policy, Viewport, WindowSetup};
 pub use upload::{Retired, Upload, UploadSetup, Uploader};
 #[cfg(fuzzing)]

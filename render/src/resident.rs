@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{AssetId, Features, SLOTS, TextureShape, Topology};
+use eyepoint_scenegraph::{AssetId, Features, TextureShape, Topology};
 use rustc_hash::FxHashMap;
 
+use crate::ring::SLOTS;
 use crate::texture::GpuTexture;
 use crate::user_shader::UserProgram;
 use crate::variants::Variant;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{AssetId, Image, MaterialInfo, PackedMesh, Ring, TextureShape, Vertex};
+use eyepoint_scenegraph::{AssetId, Image, MaterialInfo, PackedMesh, TextureShape, Vertex};
 use glam::{UVec2, UVec3};
 
 use super::meshes::{Allocation, Arenas, deformation_size};
 use super::staging::{Destination, SLICE_BYTES, Staging};
+use crate::ring::Ring;
 use crate::texture::{Format, GpuTexture, Region, Texels};
 use crate::{Bindings, Compiled, Device, RenderError};
 

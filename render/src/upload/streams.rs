@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{FrameLayout, Mapping, Memory, PixelFormat, Ring, SLOTS, TextureShape, Vertex};
+use eyepoint_scenegraph::{FrameLayout, PixelFormat, TextureShape, Vertex};
 use glow::HasContext;
 
 use super::staging::{Destination, SLICE_BYTES, Staging, map_for_writing, new_buffer, unmap};
 use super::video::Converter;
 use crate::resident::{Buffers, GpuFrame, GpuMesh};
+use crate::ring::{Mapping, Memory, Ring, SLOTS};
 use crate::texture::{Format, GpuTexture, Region};
 use crate::{Device, RenderError};
 

@@ -2,7 +2,8 @@
 
 use eyepoint_frame::{CullStage, Heartbeat, Packet};
 use eyepoint_profiling::{NodeRecord, now_s};
-use eyepoint_scenegraph::{Showing, StreamPick};
+use eyepoint_render::Showing;
+use eyepoint_scenegraph::StreamPick;
 use rustc_hash::FxHashMap;
 use serde_bytes::ByteBuf;
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use eyepoint_platform::{Current, PendingContext};
 use eyepoint_profiling::{NodeRecord, Started, Stopwatch, ViewRecord, WindowRecord, now_s, sleep_until};
-use eyepoint_render::{DrawCounts, PlanInputs, RenderError, Renderer, WindowFrame, WindowSetup};
-use eyepoint_scenegraph::{CullIndex, Culler, DisplayList, FrameWork, Place, Showing, Simd, SubViewKind};
+use eyepoint_render::{DrawCounts, PlanInputs, RenderError, Renderer, Showing, WindowFrame, WindowSetup};
+use eyepoint_scenegraph::{CullIndex, Culler, DisplayList, FrameWork, Place, Simd, SubViewKind};
 use eyepoint_streaming::{ReadRequest, Ticket};
 use parking_lot::{ArcRwLockReadGuard, RawRwLock};
 

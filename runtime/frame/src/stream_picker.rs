@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{AssetId, Pacing, Ring, Showing, StreamPick};
+use eyepoint_render::{Ring, Showing};
+use eyepoint_scenegraph::{AssetId, FrameQueue, Pacing, StreamPick};
 
 struct PickedStream {
     id: AssetId,

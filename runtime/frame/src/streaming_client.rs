@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use eyepoint_render::Ring;
 use eyepoint_scenegraph::{AssetChange, AssetId, Content, DisplayList, Error, FrameWork, Needs, PassQueue};
 use eyepoint_streaming::{Message, Pace, ResidencyStatus, UploadRequest};
 use parking_lot::Mutex;
@@ -72,8 +73,8 @@ impl StreamingClient {
                         if let Content::Video(_, _, options) = &mut new.content {
                             options.start_s.get_or_insert(time_s);
                         }
-                        if let Content::Stream(ring) | Content::Video(ring, ..) = &new.content {
-                            self.stream_picker.add(new.id, ring.clone());
+                        if let Content::Stream(queue) | Content::Video(queue, ..) = &new.content {
+                            self.stream_picker.add(new.id, Ring::of(queue));
                         }
                     }
                     tell_outputs(&change);

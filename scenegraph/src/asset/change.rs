@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{
-    AlphaUse, AssetId, Bricks, Compression, Image, MaterialInfo, MeshData, ModelRequest, ModelSource,
-    PackedMesh, Ring, ShaderText, Status, TextureData, TextureShape, VideoOptions,
+    AlphaUse, AssetId, Bricks, Compression, FrameQueue, Image, MaterialInfo, MeshData, ModelRequest,
+    ModelSource, PackedMesh, ShaderText, Status, TextureData, TextureShape, VideoOptions,
 };
 
 /// Work for a loader.
@@ -65,9 +65,9 @@ pub enum Content {
     /// A texture that passes write.
     Target(TextureShape),
     /// A texture or mesh that the app feeds.
-    Stream(Arc<Ring>),
+    Stream(Arc<dyn FrameQueue>),
     /// A texture that a decoder feeds.
-    Video(Arc<Ring>, PathBuf, VideoOptions),
+    Video(Arc<dyn FrameQueue>, PathBuf, VideoOptions),
     /// A volume or image that is paged brick by brick.
     Paged(Arc<dyn Bricks>),
 }

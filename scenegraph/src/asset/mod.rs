@@ -6,6 +6,7 @@ mod change;
 mod custom_material;
 mod features;
 mod foreign;
+mod frame_queue;
 mod image;
 mod intake;
 mod lease;
@@ -15,7 +16,6 @@ mod material_record;
 mod mesh;
 mod model;
 mod packed;
-mod ring;
 mod shader;
 mod shapes;
 mod streams;
@@ -38,6 +38,7 @@ pub use change::{AssetChange, Content, Job, NewAsset, Origin};
 pub use custom_material::{InstanceData, MaterialShader};
 pub use features::{DrawClass, Features};
 pub use foreign::{ForeignAsset, ForeignAssets};
+pub use frame_queue::{FrameLayout, FrameQueue, MakeFrameQueue, Pacing, StreamPick};
 pub use image::{Compression, Image, Packing, PixelFormat, TextureShape};
 pub use intake::Intake;
 use lease::Lease;
@@ -49,7 +50,6 @@ pub use mesh::{Bounds, Geometry, Mesh, MeshData, Topology};
 use model::ModelFile;
 pub use model::{Axis, Model, ModelData, ModelKind, ModelNode, ModelRequest, ModelSource};
 pub use packed::{PackedMesh, Vertex};
-pub use ring::{Blank, FrameLayout, Mapping, Memory, Pacing, Ring, SLOTS, Showing, StreamPick};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 pub use shader::{Shader, ShaderText};
@@ -90,6 +90,7 @@ pub struct Assets {
     next_id: u64,
     changes: flume::Sender<AssetChange>,
     app_thread: Thread,
+    make_frame_queue: MakeFrameQueue,
     models: FxHashMap<PathBuf, Weak<ModelFile>>,
     loads_started: u64,
     /// Each file that it has been asked to read.
@@ -109,6 +110,7 @@ impl Assets {
             next_id,
             changes,
             app_thread,
+            make_frame_queue: |layout, _, _| Arc::new(frame_queue::Undrawn(layout)),
             models: FxHashMap::default(),
             loads_started: 0,
             files: FxHashSet::default(),
@@ -218,11 +220,9 @@ impl Assets {
     #[doc(hidden)]
     pub fn share(&mut self) -> Self {
         self.loads_started += 1;
-        Self::counting_from(
-            FIRST_LOAD + self.loads_started * IDS_A_LOAD,
-            self.changes.clone(),
-            self.app_thread.clone(),
-        )
+        let first = FIRST_LOAD + self.loads_started * IDS_A_LOAD;
+        let store = Self::counting_from(first, self.changes.clone(), self.app_thread.clone());
+        Self { make_frame_queue: self.make_frame_queue, ..store }
     }
 
     /// Queues work that reads files. It is told which compressed textures the GPUs take.
@@ -253,9 +253,9 @@ impl AssetChange {
     /// For a change that no actor will hear of, since the run has ended.
     pub fn abandon(self) {
         if let Self::Add(new) = self
-            && let Content::Stream(ring) | Content::Video(ring, ..) = new.content
+            && let Content::Stream(queue) | Content::Video(queue, ..) = new.content
         {
-            ring.close();
+            queue.close();
         }
     }
 }

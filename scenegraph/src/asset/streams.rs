@@ -3,12 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    AssetError, Assets, Bounds, Content, FrameLayout, Mesh, MeshData, Origin, Pacing, Ring, Texture,
+    AssetError, Assets, Bounds, Content, FrameLayout, FrameQueue, Mesh, MeshData, Origin, Pacing, Texture,
     TextureKind, TextureShape, Topology, Vertex,
 };
-
-/// A frame that an app sends is due at once.
-const ALWAYS: std::ops::Range<f64> = f64::NEG_INFINITY..f64::INFINITY;
 
 /// What a stream does when frames come faster than they are drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +38,7 @@ pub enum StreamError {
 #[derive(Clone, Debug)]
 pub struct TextureStream {
     texture: Texture,
-    ring: Arc<Ring>,
+    queue: Arc<dyn FrameQueue>,
 }
 
 impl TextureStream {
@@ -56,7 +53,7 @@ impl TextureStream {
     /// If the length is wrong or the run has ended. On the app's own thread, which alone can make
     /// room, a full stream is an error too.
     pub fn send(&self, pixels: &[u8]) -> Result<(), StreamError> {
-        match self.ring.layout.get().map_or(0, FrameLayout::bytes) {
+        match self.queue.layout().map_or(0, |layout| layout.bytes()) {
             bytes if bytes == pixels.len() => self.send_with(|room| room.copy_from_slice(pixels)),
             bytes => Err(StreamError::Unfit(format!(
                 "the stream's frames are {bytes} bytes, not {}",
@@ -71,7 +68,7 @@ impl TextureStream {
     /// # Errors
     /// As `send`.
     pub fn send_with(&self, fill: impl FnOnce(&mut [u8])) -> Result<(), StreamError> {
-        send(&self.ring, true, 0, fill)
+        send(&*self.queue, true, 0, fill)
     }
 
     /// As [`send_with`](Self::send_with), but it never waits: for use in systems.
@@ -79,28 +76,31 @@ impl TextureStream {
     /// # Errors
     /// If the stream is full, and then `fill` is not called; or if the run has ended.
     pub fn try_send_with(&self, fill: impl FnOnce(&mut [u8])) -> Result<(), StreamError> {
-        send(&self.ring, false, 0, fill)
+        send(&*self.queue, false, 0, fill)
     }
 
     /// How many frames were overtaken before they were shown.
     pub fn dropped(&self) -> u64 {
-        self.ring.counts().1
+        self.queue.dropped()
     }
 }
 
-fn send(ring: &Ring, may_wait: bool, extent: u32, fill: impl FnOnce(&mut [u8])) -> Result<(), StreamError> {
+fn send(
+    queue: &dyn FrameQueue,
+    may_wait: bool,
+    extent: u32,
+    fill: impl FnOnce(&mut [u8]),
+) -> Result<(), StreamError> {
     puffin::profile_scope!("send frame");
-    let mut blank = ring.blank(may_wait)?;
-    fill(blank.bytes());
-    blank.submit(ALWAYS, extent);
-    Ok(())
+    let mut fill = Some(fill);
+    queue.send(may_wait, extent, &mut |room| fill.take().into_iter().for_each(|fill| fill(room)))
 }
 
 /// Feeds a mesh that changes with time. Clones feed the same one.
 #[derive(Clone, Debug)]
 pub struct MeshStream {
     mesh: Mesh,
-    ring: Arc<Ring>,
+    queue: Arc<dyn FrameQueue>,
 }
 
 impl MeshStream {
@@ -128,11 +128,11 @@ impl MeshStream {
 
     /// How many frames were overtaken before they were shown.
     pub fn dropped(&self) -> u64 {
-        self.ring.counts().1
+        self.queue.dropped()
     }
 
     fn offer(&self, data: &MeshData, may_wait: bool) -> Result<(), StreamError> {
-        let Some(&FrameLayout::Mesh { topology, vertices, indices }) = self.ring.layout.get() else {
+        let Some(FrameLayout::Mesh { topology, vertices, indices }) = self.queue.layout() else {
             unreachable!("a mesh stream is made with a mesh's layout")
         };
         let (taken, allowed) = (data.checked_bounds().map_err(StreamError::Unfit)?, self.mesh.bounds());
@@ -151,7 +151,7 @@ impl MeshStream {
                 "the mesh reaches outside its stream's bounds, {advice}"
             )));
         }
-        send(&self.ring, may_wait, data.indices.len() as u32, |room| {
+        send(&*self.queue, may_wait, data.indices.len() as u32, |room| {
             let (for_vertices, for_indices) = room.split_at_mut(vertices * size_of::<Vertex>());
             let places = for_vertices.chunks_exact_mut(size_of::<Vertex>()).take(data.positions.len());
             for (place, room) in places.enumerate() {
@@ -164,12 +164,12 @@ impl MeshStream {
 }
 
 impl Assets {
-    fn ring(&self, layout: FrameLayout, delivery: Delivery) -> Arc<Ring> {
+    fn stream_queue(&self, layout: FrameLayout, delivery: Delivery) -> Arc<dyn FrameQueue> {
         let pacing = match delivery {
             Delivery::EveryFrame => Pacing::EveryFrame,
             Delivery::LatestWins => Pacing::LatestWins,
         };
-        Ring::new(Some(layout), pacing, self.app_thread.clone())
+        self.frame_queue(Some(layout), pacing)
     }
 
     /// Adds a texture that the app feeds.
@@ -182,11 +182,11 @@ impl Assets {
         delivery: Delivery,
     ) -> Result<TextureStream, AssetError> {
         shape.check().map_err(AssetError)?;
-        let ring = self.ring(FrameLayout::Texture(shape), delivery);
-        let lease = self.announce(Content::Stream(ring.clone()), Origin::App);
+        let queue = self.stream_queue(FrameLayout::Texture(shape), delivery);
+        let lease = self.announce(Content::Stream(queue.clone()), Origin::App);
         Ok(TextureStream {
             texture: Texture::shaped(lease, TextureKind::Stream { is_3d: shape.is_3d }, shape),
-            ring,
+            queue,
         })
     }
 
@@ -209,8 +209,8 @@ impl Assets {
                 "a mesh stream needs 1 to {MOST} vertices and indices, and finite bounds"
             )));
         }
-        let ring = self.ring(FrameLayout::Mesh { topology, vertices, indices }, delivery);
-        let lease = self.announce(Content::Stream(ring.clone()), Origin::App);
-        Ok(MeshStream { mesh: Mesh::new(lease, bounds, false), ring })
+        let queue = self.stream_queue(FrameLayout::Mesh { topology, vertices, indices }, delivery);
+        let lease = self.announce(Content::Stream(queue.clone()), Origin::App);
+        Ok(MeshStream { mesh: Mesh::new(lease, bounds, false), queue })
     }
 }

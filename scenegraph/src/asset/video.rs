@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::UVec2;
 use serde::{Deserialize, Serialize};
 
-use super::{Assets, Content, FrameLayout, Origin, Pacing, Ring, Texture, TextureKind};
+use super::{Assets, Content, FrameLayout, FrameQueue, Origin, Pacing, Texture, TextureKind};
 
 /// How a video plays. By default it loops at its own rate, from the frame that loads it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -34,7 +34,7 @@ impl VideoOptions {
 #[derive(Clone, Debug)]
 pub struct Video {
     texture: Texture,
-    ring: Arc<Ring>,
+    queue: Arc<dyn FrameQueue>,
 }
 
 impl Video {
@@ -45,7 +45,7 @@ impl Video {
 
     /// Its width and height, once it has been opened.
     pub fn size_px(&self) -> Option<UVec2> {
-        match self.ring.layout.get()? {
+        match self.queue.layout()? {
             FrameLayout::Yuv(video) => Some(video.size_px),
             FrameLayout::Texture(shape) => Some(shape.size_px.truncate()),
             FrameLayout::Mesh { .. } => None,
@@ -54,12 +54,12 @@ impl Video {
 
     /// The frames a second at which it plays, once it has been opened.
     pub fn rate_hz(&self) -> Option<f64> {
-        self.ring.rate_hz.get().copied()
+        self.queue.rate_hz()
     }
 
     /// Whether it plays [`once`](VideoOptions::once) and has shown its last frame, or has failed.
     pub fn has_ended(&self) -> bool {
-        self.ring.has_played_out()
+        self.queue.has_played_out()
     }
 }
 
@@ -69,10 +69,10 @@ impl Assets {
     pub fn load_video(&mut self, path: impl AsRef<Path>, options: VideoOptions) -> Video {
         self.files.insert(path.as_ref().to_owned());
         let pacing = if options.every_frame { Pacing::EveryFrame } else { Pacing::Timed };
-        let ring = Ring::new(None, pacing, self.app_thread.clone());
+        let queue = self.frame_queue(None, pacing);
         let lease =
-            self.announce(Content::Video(ring.clone(), path.as_ref().to_owned(), options), Origin::App);
-        Video { texture: Texture::new(lease, TextureKind::Stream { is_3d: false }), ring }
+            self.announce(Content::Video(queue.clone(), path.as_ref().to_owned(), options), Origin::App);
+        Video { texture: Texture::new(lease, TextureKind::Stream { is_3d: false }), queue }
     }
 }
 

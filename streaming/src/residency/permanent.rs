@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use eyepoint_render::Upload;
+use eyepoint_render::{Ring, SLOTS, Upload};
 use eyepoint_scenegraph::{
-    AssetId, Content, FrameLayout, NewAsset, Ring, SLOTS, Status, TextureShape, VideoOptions,
+    AssetId, Content, FrameLayout, FrameQueue, NewAsset, Status, TextureShape, VideoOptions,
 };
 use rustc_hash::FxHashMap;
 
@@ -49,8 +49,11 @@ impl PermanentAssets {
                 self.target_bytes.insert(id, (2 * budget.windows * with_mipmaps(&shape)) as u64);
                 Upload::Target(id, shape)
             }
-            Content::Stream(ring) => Upload::Stream(id, self.rings.entry(id).or_insert(ring).clone()),
-            Content::Video(ring, path, options) => {
+            Content::Stream(queue) => {
+                Upload::Stream(id, self.rings.entry(id).or_insert(Ring::of(&queue)).clone())
+            }
+            Content::Video(queue, path, options) => {
+                let ring = Ring::of(&queue);
                 start_video(ring.clone(), path, options, budget.max_texture_px, status, home.clone());
                 Upload::Stream(id, self.rings.entry(id).or_insert(ring).clone())
             }

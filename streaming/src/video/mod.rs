@@ -9,7 +9,8 @@ mod y4m;
 use std::io::BufReader;
 use std::path::Path;
 
-use eyepoint_scenegraph::{FrameLayout, Image, PixelFormat, Ring, TextureData, TextureShape, VideoOptions};
+use eyepoint_render::Ring;
+use eyepoint_scenegraph::{FrameLayout, Image, PixelFormat, TextureData, TextureShape, VideoOptions};
 pub(crate) use ffmpeg::Program;
 use glam::UVec2;
 pub(crate) use sequence::pictures_in;

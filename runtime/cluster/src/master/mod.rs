@@ -12,6 +12,7 @@ use eyepoint_frame::{
 };
 use eyepoint_platform::Placement;
 use eyepoint_profiling::now_s;
+use eyepoint_render::Ring;
 use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Content, Error, OverlayList};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -148,8 +149,10 @@ impl Master {
     pub fn hear(&mut self, change: &AssetChange) {
         self.manifest.hear(change);
         match change {
-            AssetChange::Add(new) if let Content::Stream(ring) | Content::Video(ring, ..) = &new.content => {
-                ring.is_copied.store(true, Ordering::Relaxed)
+            AssetChange::Add(new)
+                if let Content::Stream(queue) | Content::Video(queue, ..) = &new.content =>
+            {
+                Ring::of(queue).is_copied.store(true, Ordering::Relaxed)
             }
             AssetChange::Release(id) => {
                 self.panels.remove(id);

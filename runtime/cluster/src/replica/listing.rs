@@ -49,7 +49,7 @@ impl Listing {
             Content::Material(info) => Self::Material(Box::new(MaterialRecord::of(&info.data))),
             Content::Shader(text) => Self::Shader(text.clone()),
             Content::Target(shape) => Self::Target(*shape),
-            Content::Stream(ring) => Self::Stream(ring.layout.get().copied()),
+            Content::Stream(queue) => Self::Stream(queue.layout()),
             Content::Video(..) => Self::Stream(None),
             Content::Paged(bricks) => Self::Paged(bricks.layout()),
         }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use eyepoint_render::Ring;
 use eyepoint_scenegraph::{
     AssetId, Assets, Bounds, BrickKey, BrickLayout, Bricks, Content, ForeignAsset, ForeignAssets,
-    FrameLayout, Image, Material, Mesh, Origin, Pacing, PackedMesh, Pin, Presence, Ring,
+    FrameLayout, FrameQueue, Image, Material, Mesh, Origin, Pacing, PackedMesh, Pin, Presence,
 };
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -150,10 +151,7 @@ impl Mirror {
         if !(layout, bytes, extent).is_sound() || *ring.layout.get_or_init(|| layout) != layout {
             return Err("a frame does not fit its stream");
         }
-        let mut blank = ring.blank(true).map_err(|_| "a stream has no room")?;
-        blank.bytes().copy_from_slice(bytes);
-        blank.submit(f64::NEG_INFINITY..f64::INFINITY, extent);
-        Ok(())
+        ring.send(true, extent, &mut |room| room.copy_from_slice(bytes)).map_err(|_| "a stream has no room")
     }
 
     /// Whether any asset has yet to be named by [`take_arrivals`](Self::take_arrivals).

@@ -5,7 +5,6 @@ mod scenes;
 
 use std::sync::Arc;
 
-use bevy_ecs::prelude::*;
 use eyepoint_scenegraph::*;
 use fastrand::Rng;
 use glam::{DAffine3, DQuat, DVec3, Vec3};

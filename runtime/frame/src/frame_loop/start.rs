@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bevy_ecs::schedule::Schedules;
 use eyepoint_platform::{Controllers, Input, Placement, Tick};
 use eyepoint_profiling::{Profiler, Setup};
+use eyepoint_render::Ring;
 use eyepoint_scenegraph::{AssetId, Compression, Error, PassQueue, PreCull, PreCullStage, asset_store};
 use eyepoint_streaming::{Data, Streaming};
 
@@ -123,6 +124,7 @@ impl FrameLoop {
 
         let mut actors = Actors::new(rig.timing.watchdog_s)?;
         let (mut assets, changes) = asset_store();
+        assets.queue_frames_with(|layout, pacing, app_thread| Ring::new(layout, pacing, app_thread));
         if rig.here.is_some() {
             assets.leave_room_for_foreign_ids();
         }

@@ -3,6 +3,7 @@
 //! A slot goes `Free` → `Writing` → `Filled` → `Ready` → `Shown` → `Free`. It is `Ready` only once
 //! every GPU's fence has passed its upload, and `Free` only once every frame that showed it is drawn.
 
+use std::any::Any;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
@@ -10,51 +11,13 @@ use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 use std::time::Duration;
 
+use eyepoint_scenegraph::{AssetId, FrameLayout, FrameQueue, Pacing, StreamError, StreamPick};
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use serde::{Deserialize, Serialize};
-
-use super::{AssetId, StreamError, TextureShape, Topology, Vertex, YuvLayout};
 
 /// One is written while one goes up, one waits to be drawn and one is being drawn.
 pub const SLOTS: usize = 4;
 
 const HOST_PATIENCE: Duration = Duration::from_secs(10);
-
-/// What a frame's bytes mean.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum FrameLayout {
-    /// Pixels.
-    Texture(TextureShape),
-    /// Planes of video, which the GPU turns into colours.
-    Yuv(YuvLayout),
-    /// Room for so many vertices, and then for so many indices.
-    #[expect(missing_docs, reason = "described on the variant")]
-    Mesh { topology: Topology, vertices: usize, indices: usize },
-}
-
-impl FrameLayout {
-    /// The size of one frame.
-    pub fn bytes(&self) -> usize {
-        match self {
-            Self::Texture(shape) => shape.bytes(),
-            Self::Yuv(layout) => layout.planes().map(|(_, bytes)| bytes.end).last().unwrap_or(0),
-            Self::Mesh { vertices, indices, .. } => {
-                vertices * size_of::<Vertex>() + indices * size_of::<u32>()
-            }
-        }
-    }
-}
-
-/// Which frame the frame loop shows next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pacing {
-    /// The oldest.
-    EveryFrame,
-    /// The newest.
-    LatestWins,
-    /// The newest whose time has come.
-    Timed,
-}
 
 /// A pixel buffer that the driver has mapped for writing.
 #[derive(Debug)]
@@ -188,6 +151,15 @@ impl Ring {
         })
     }
 
+    /// The ring behind a stream's handle.
+    ///
+    /// # Panics
+    /// If the stream's store was not told to make rings.
+    pub fn of(queue: &Arc<dyn FrameQueue>) -> Arc<Self> {
+        let queue: Arc<dyn Any + Send + Sync> = queue.clone();
+        queue.downcast().expect("a store that is drawn from makes rings")
+    }
+
     /// A slot to write to.
     pub fn blank(&self, may_wait: bool) -> Result<Blank<'_>, StreamError> {
         let is_host = std::thread::current().id() == self.app_thread.id();
@@ -238,15 +210,34 @@ impl Ring {
         self.state.lock().is_fed = false;
         self.app_thread.unpark();
     }
+}
 
-    /// Whether the decoder has ended, and its last frame has been shown.
-    pub fn has_played_out(&self) -> bool {
+impl FrameQueue for Ring {
+    fn layout(&self) -> Option<FrameLayout> {
+        self.layout.get().copied()
+    }
+
+    fn rate_hz(&self) -> Option<f64> {
+        self.rate_hz.get().copied()
+    }
+
+    fn send(&self, may_wait: bool, extent: u32, fill: &mut dyn FnMut(&mut [u8])) -> Result<(), StreamError> {
+        let mut blank = self.blank(may_wait)?;
+        fill(blank.bytes());
+        blank.submit(f64::NEG_INFINITY..f64::INFINITY, extent);
+        Ok(())
+    }
+
+    fn dropped(&self) -> u64 {
+        self.counts().1
+    }
+
+    fn has_played_out(&self) -> bool {
         let state = self.state.lock();
         !state.is_fed && state.slots.iter().all(|slot| matches!(slot.phase, Phase::Free | Phase::Shown))
     }
 
-    /// Nothing more will be shown.
-    pub fn close(&self) {
+    fn close(&self) {
         self.state.lock().is_closed = true;
         self.freed.notify_all();
     }
@@ -332,19 +323,6 @@ impl Ring {
             self.app_thread.unpark();
         }
     }
-}
-
-/// The frame of a stream that one frame shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct StreamPick {
-    /// The stream.
-    pub id: AssetId,
-    /// Its place in the ring.
-    pub slot: usize,
-    /// Counts the frames sent, from 1.
-    pub sequence: u64,
-    /// A mesh's index count.
-    pub extent: u32,
 }
 
 /// Keeps a slot from being written. Drop it once the GPU has drawn the frame.
