@@ -47,7 +47,7 @@ fn a_changing_set_draws_what_its_copies_would_as_entities_and_all_that_brute_for
     let (mut copies, mut objects, mut look, mut range) = (InstanceSet::default(), Vec::new(), 0, None);
     let (mut kept, mut paged, mut extra) = (0, 0, 0);
     for frame in 0..120 {
-        let sizes = [(0, 1500), (45, 40), (60, 17_000), (64, 700), (115, 0)];
+        let sizes = [(0, 3000), (45, 40), (55, 17_000), (63, 2000), (115, 0)];
         let size = sizes.into_iter().find_map(|(from, size)| (from == frame).then_some(size));
         let change = if size.is_some() { 0 } else { random.u8(1..20) };
         let (pose, near_m) = (random_pose(random, DVec3::ZERO, 100.0), random.f64() * 300.0);
