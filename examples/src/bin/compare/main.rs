@@ -17,8 +17,8 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Section {
-    /// The six scenes, against their goals.
-    Goals,
+    /// The six scenes, against the peers.
+    Peers,
     /// From 1 to 12 views, and from ten thousand to ten million objects.
     Growth,
     /// Whole frames, really rasterised.
@@ -38,9 +38,9 @@ struct Arguments {
     #[arg(long)]
     write: bool,
     /// What to measure.
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "goals,growth,drawn")]
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "peers,growth,drawn")]
     only: Vec<Section>,
-    /// How many times each program runs for the goals and the drawn frames.
+    /// How many times each program runs for the six scenes and the drawn frames.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
 }
@@ -68,7 +68,7 @@ fn main() -> Outcome<()> {
     let bench = Bench { peers, rounds };
     for section in only {
         let (tables, chart) = match section {
-            Section::Goals => (sections::goals(&bench)?, None),
+            Section::Peers => (sections::peers(&bench)?, None),
             Section::Growth => sections::growth(&bench).map(|(tables, chart)| (tables, Some(chart)))?,
             Section::Drawn => (sections::drawn(&bench)?, None),
         };

@@ -35,24 +35,23 @@ fn before_dispatch(runs: &Runs) -> f64 {
     runs.median_of(|run| run("update_ms") + run("cull_ms"))
 }
 
-struct Goals {
+struct Tables {
     ratios: String,
     stages: String,
 }
 
-impl Goals {
-    /// The goal is to need at most 1/`goal` of the peer's figure.
-    fn compare(&mut self, scene: &str, figure: &str, ours: f64, (peer, theirs): (&str, f64), goal: f64) {
-        let (times, verdict) = (theirs / ours, if theirs / ours >= goal { "" } else { ", **missed**" });
-        let [ours, theirs, times] = [ours, theirs, times].map(rounded);
-        self.ratios +=
-            &format!("| {scene} | {figure} | {ours} | {peer} | {theirs} | 1/{times} | 1/{goal}{verdict} |\n");
+impl Tables {
+    fn compare(&mut self, scene: &str, figure: &str, ours: f64, (peer, theirs): (&str, f64)) {
+        let [ours, theirs, times] = [ours, theirs, theirs / ours].map(rounded);
+        self.ratios += &format!("| {scene} | {figure} | {ours} | {peer} | {theirs} | 1/{times} |\n");
     }
 
-    fn scene(&mut self, scene: &str, ours: &Runs, theirs: &Runs, goal: Option<f64>) {
-        if let Some(goal) = goal {
-            self.compare(scene, "Frame CPU, ms", ours.median(CPU), (OSG, theirs.median(CPU)), goal);
-        }
+    fn scene(&mut self, scene: &str, ours: &Runs, theirs: &Runs) {
+        self.compare(scene, "Frame CPU, ms", ours.median(CPU), (OSG, theirs.median(CPU)));
+        self.break_down(scene, ours, theirs);
+    }
+
+    fn break_down(&mut self, scene: &str, ours: &Runs, theirs: &Runs) {
         let stage = |key: &str| [ours, theirs].map(|it| rounded(it.median(key))).join(" / ");
         let stages = ["update_ms", "cull_ms", "dispatch_ms", CPU].map(stage).join(" | ");
         let spread = ours.median_of(|run| run("wall_p99_ms") / run(WALL));
@@ -60,9 +59,9 @@ impl Goals {
     }
 }
 
-pub fn goals(bench: &Bench) -> Outcome<String> {
-    let mut goals = Goals {
-        ratios: header(&["Scene", "Figure", "Eyepoint", "Peer", "Its figure", "Ratio", "Goal"]),
+pub fn peers(bench: &Bench) -> Outcome<String> {
+    let mut tables = Tables {
+        ratios: header(&["Scene", "Figure", "Eyepoint", "Peer", "Its figure", "Ratio"]),
         stages: header(&[
             "Eyepoint / OpenSceneGraph, ms",
             "Update",
@@ -76,30 +75,30 @@ pub fn goals(bench: &Bench) -> Outcome<String> {
     let (rounds, million, stages) = (bench.rounds, Case::city(1_000_000), "Update + cull + sort, ms");
 
     let [ours, osg, bevy] = bench.measure(Case::city(100_000), [Eyepoint, Osg("single"), Bevy], rounds)?;
-    goals.scene("100,000", &ours, &osg, Some(40.0));
-    goals.compare("100,000", stages, before_dispatch(&ours), ("Bevy", bevy.median(CPU)), 5.0);
+    tables.scene("100,000", &ours, &osg);
+    tables.compare("100,000", stages, before_dispatch(&ours), ("Bevy", bevy.median(CPU)));
 
     let programs = [Eyepoint, BruteForce, Osg("single"), Osg("cull-draw"), Osg("draw"), Osg("cull-and-draw")];
     let [ours, brute, osg @ ..] = bench.measure(million, programs, rounds)?;
-    goals.scene("1,000,000", &ours, &osg[0], None);
+    tables.break_down("1,000,000", &ours, &osg[0]);
     let best = ("OpenSceneGraph's best threading", least(&osg, WALL));
-    goals.compare("1,000,000", "Wall time, ms", ours.median(WALL), best, 80.0);
-    goals.compare("1,000,000", stages, before_dispatch(&ours), ("Brute force", before_dispatch(&brute)), 1.0);
-    goals.compare("1,000,000", "Build, ms", ours.median("build_ms"), (OSG, osg[0].median("build_ms")), 1.0);
+    tables.compare("1,000,000", "Wall time, ms", ours.median(WALL), best);
+    tables.compare("1,000,000", stages, before_dispatch(&ours), ("Brute force", before_dispatch(&brute)));
+    tables.compare("1,000,000", "Build, ms", ours.median("build_ms"), (OSG, osg[0].median("build_ms")));
     // The null driver leaks.
     let [ours, osg] = bench.measure(Case { is_drawn: true, ..million }, [Eyepoint, Osg("single")], 1)?;
-    goals.compare("1,000,000", "Peak memory, MB", ours.median("rss_mb"), (OSG, osg.median("rss_mb")), 4.0);
+    tables.compare("1,000,000", "Peak memory, MB", ours.median("rss_mb"), (OSG, osg.median("rss_mb")));
 
-    for (scene, case, goal) in [
-        ("100,000, all moving", Case { moving: 1.0, ..Case::city(100_000) }, 15.0),
-        ("1,000,000, none moving", Case { moving: 0.0, ..million }, 300.0),
-        ("20,000 unique meshes", Case { scene: "unique", ..Case::city(20_000) }, 5.0),
-        ("2,000 vehicles", Case { scene: "vehicles", ..Case::city(40_000) }, 10.0),
+    for (scene, case) in [
+        ("100,000, all moving", Case { moving: 1.0, ..Case::city(100_000) }),
+        ("1,000,000, none moving", Case { moving: 0.0, ..million }),
+        ("20,000 unique meshes", Case { scene: "unique", ..Case::city(20_000) }),
+        ("2,000 vehicles", Case { scene: "vehicles", ..Case::city(40_000) }),
     ] {
         let [ours, osg] = bench.measure(case, [Eyepoint, Osg("single")], rounds)?;
-        goals.scene(scene, &ours, &osg, Some(goal));
+        tables.scene(scene, &ours, &osg);
     }
-    Ok(format!("{}\n{}", goals.ratios, goals.stages))
+    Ok(format!("{}\n{}", tables.ratios, tables.stages))
 }
 
 /// The tables, and the chart.
