@@ -4,7 +4,7 @@
 use std::error::Error;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
 use eyepoint::prelude::*;
@@ -20,6 +20,12 @@ struct Arguments {
     /// A rate for Xvfb's Present clock, `weston`, or `own` for the display in use.
     #[arg(long, value_delimiter = ',', default_value = "50,60,120,weston")]
     displays: Vec<String>,
+    /// How many windows there are.
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
+    windows: u8,
+    /// Keep every core busy with tasks, which should cost no frame.
+    #[arg(long)]
+    busy_tasks: bool,
     /// Runs one model on the display in use, and prints its stats.
     #[arg(long, hide = true)]
     one: Option<String>,
@@ -40,9 +46,16 @@ fn start(command: &mut Command) -> Result<Server, String> {
     started.map(Server).map_err(|cause| format!("cannot start {:?}: {cause}", command.get_program()))
 }
 
-fn run_one(model: &str, seconds: u64) -> Result<(), Box<dyn Error>> {
-    let mut app =
-        App::new(Rig::parse(&format!("version = 1\nwindow.main.size = [160, 90]\n[timing]\n{model}"))?)?;
+fn run_one(
+    model: &str,
+    &Arguments { seconds, windows, busy_tasks, .. }: &Arguments,
+) -> Result<(), Box<dyn Error>> {
+    let windows: String = (0..windows).map(|at| format!("window.w{at}.size = [160, 90]\n")).collect();
+    let mut app = App::new(Rig::parse(&format!("version = 1\n{windows}[timing]\n{model}"))?)?;
+    let (cores, end) =
+        (std::thread::available_parallelism()?.get(), Instant::now() + Duration::from_secs(seconds));
+    let spin = |_| app.world().resource::<Tasks>().spawn(move || while Instant::now() < end {});
+    let _tasks: Vec<_> = (0..cores).filter(|_| busy_tasks).map(spin).collect();
     let cube = app.assets().add_mesh(MeshData::cuboid(Vec3::ONE))?;
     for place in -10..=10 {
         app.spawn((Pose::xyz(f64::from(place), 0.0, -20.0), cube.clone()));
@@ -63,7 +76,7 @@ fn run_one(model: &str, seconds: u64) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn run_all(display: &str, seconds: u64) -> Result<(), Box<dyn Error>> {
+fn run_all(display: &str) -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
     let mut environment = Vec::new();
     let (_weston, _xvfb);
@@ -115,7 +128,7 @@ fn run_all(display: &str, seconds: u64) -> Result<(), Box<dyn Error>> {
         for phase in ["aligned", "staggered", "late"] {
             let model = format!("threads = '{threads}'\nphase = '{phase}'");
             let mut one = command(std::env::current_exe()?.as_os_str(), &environment);
-            let output = one.args(["--one", &model, "--seconds", &seconds.to_string()]).output()?;
+            let output = one.args(std::env::args_os().skip(1)).args(["--one", &model]).output()?;
             let stats: Value = serde_json::from_slice(&output.stdout)
                 .map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
             let number = |pointer: &str| stats.pointer(pointer).and_then(Value::as_f64).unwrap_or(f64::NAN);
@@ -139,13 +152,13 @@ fn run_all(display: &str, seconds: u64) -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let Arguments { seconds, displays, one } = Arguments::parse();
-    if let Some(model) = one {
-        return run_one(&model, seconds);
+    let arguments = Arguments::parse();
+    if let Some(model) = &arguments.one {
+        return run_one(model, &arguments);
     }
     println!(
         "| Display | Source | Threads | Phase | Latency, frames | Latency ms, median / 99% | Missed | Wake-up error ms, median / 99% |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    displays.iter().try_for_each(|display| run_all(display, seconds))
+    arguments.displays.iter().try_for_each(|display| run_all(display))
 }

@@ -1,4 +1,7 @@
 //! Tests with real display servers and the real clock. They take turns, so that none is disturbed.
+//!
+//! They check only what holds on a loaded machine: order, attribution and completion. Latencies, rates and counts of
+//! misses are checked on the simulated clocks of `eyepoint-frame`, and measured by `./dev timing`.
 
 mod blame;
 #[cfg(feature = "cluster")]

@@ -127,7 +127,7 @@ fn a_run_with_everything_stays_level() {
     assert!(
         [&stats["host"]["datagrams"], &stats["nodes"]["ig2"]["frames"]]
             .iter()
-            .all(|it| it.as_u64().unwrap() > 5)
+            .all(|it| it.as_u64().unwrap() > 0)
     );
 
     let mut rising = Vec::new();

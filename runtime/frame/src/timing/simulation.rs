@@ -51,6 +51,8 @@ struct Shown {
     latency_s: f64,
     /// From the wake-up to the retrace that it was timed against.
     lead_s: f64,
+    /// From the time that it was posed for to the time that it was shown.
+    error_s: f64,
     prepare_s: f64,
     whole_s: f64,
 }
@@ -120,12 +122,13 @@ impl Machine {
         self.free_s =
             [if self.threads == Threads::Serial { drawn_s } else { committed_s }, culled_s, drawn_s];
         self.unseen.push_back((drawn_s, Outcome { pre_cull_s, cull_s, draw_s }));
-        let shown_s = self.display.retrace_after(drawn_s);
+        let shown_s = self.display.retrace_after(drawn_s.max(plan.swap_s));
         let gap_s = self.last_shown_s.replace(shown_s).map_or(0.0, |last_s| shown_s - last_s);
         Shown {
             missed: self.scheduler.missed_in(&self.clock, gap_s),
             latency_s: shown_s - plan.wake_s,
             lead_s: plan.retrace_s - plan.wake_s,
+            error_s: shown_s - plan.display_s,
             prepare_s: pre_cull_s + cull_s,
             whole_s: pre_cull_s + cull_s + draw_s,
         }
@@ -220,6 +223,27 @@ fn a_fixed_lead_and_a_divisor_are_obeyed() {
     let frames = Machine::new("lead_ms = 6\nrate_hz = 30", 59.94).run(500, [1.0, 0.5, 22.0]);
     assert!(frames[5..].iter().all(|frame| (frame.lead_s - 6.0 * MS).abs() < 1e-6 && frame.missed == 0));
     assert!((percentile(&frames, 0.5, |frame| frame.latency_s) - (6.0 * MS + 2.0 / 59.94)).abs() < 0.2 * MS);
+}
+
+#[test]
+fn under_overload_each_frame_is_posed_for_the_time_that_shows_it() {
+    for costs_ms in [[25.0, 0.5, 1.0], [1.0, 0.5, 25.0]] {
+        let frames = Machine::new("", 60.0).run(300, costs_ms);
+        assert!(
+            frames[20..].iter().all(|frame| frame.missed == 1 && frame.error_s.abs() < MS),
+            "{costs_ms:?}"
+        );
+    }
+}
+
+#[test]
+fn the_true_rate_is_followed_and_divided_whatever_the_monitor_claims() {
+    let mut machine = Machine::new("rate_hz = 25", 50.0);
+    let frames = machine.run(300, [1.0, 0.5, 3.0]);
+    assert!((machine.clock.period_s() - 20.0 * MS).abs() < 0.01 * MS);
+    let latency_ms = percentile(&frames, 0.5, |frame| frame.latency_s) / MS;
+    assert!((40.0..60.0).contains(&latency_ms), "{latency_ms}");
+    assert_eq!(missed(&frames[30..]), 0);
 }
 
 #[test]
