@@ -28,6 +28,29 @@ fn each_block_is_one_that_runs() {
     assert_eq!(blocks.iter().find(|block| !run.contains(&bare(block))), None);
 }
 
+/// What the manual leaves out is not promised, so it has no place at the root. `eyepoint::extend` is for plugins.
+#[test]
+fn every_name_at_the_root_of_the_crate_is_in_the_manual() {
+    let words = |text: &str| -> Vec<String> {
+        text.split(|it: char| !it.is_alphanumeric() && it != '_').map(str::to_owned).collect()
+    };
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let pages = root.join("docs").read_dir().unwrap().map(|it| it.unwrap().path());
+    let mut in_code_font = Vec::new();
+    for page in pages.filter(|it| it.extension() == Some("md".as_ref())) {
+        let text = std::fs::read_to_string(page).unwrap();
+        in_code_font.extend(text.split('`').skip(1).step_by(2).flat_map(words));
+    }
+    // Those within a module are indented.
+    let statements = include_str!("../../runtime/src/lib.rs").split("\npub use ").skip(1);
+    let paths = statements.flat_map(|it| it.split(';').next().unwrap().split([',', '}']));
+    let names: Vec<_> =
+        paths.filter_map(|path| words(path.trim()).pop()).filter(|it| !it.is_empty()).collect();
+    let missing: Vec<_> = names.iter().filter(|name| !in_code_font.contains(name)).collect();
+    assert!(names.len() > 100);
+    assert!(missing.is_empty(), "describe these in docs/, or do not export them: {missing:?}");
+}
+
 /// Its eye is 1 m from a card that fills the view.
 fn app_with_a_card(
     rig: &str,
