@@ -194,3 +194,82 @@ fn a_task_answers_in_a_later_frame() -> Result<(), Error> {
     assert!((0..100_000).any(|_| app.step().unwrap() && app.world().contains_resource::<Route>()));
     Ok(())
 }
+
+mod loaders {
+    use super::*;
+
+    #[rustfmt::skip]
+use eyepoint::{Intake, LoadError, Loader, ModelData, Topology};
+
+    /// Each line of a `.tri` file has the nine coordinates of a triangle.
+    struct Triangles;
+
+    impl Loader for Triangles {
+        fn extensions(&self) -> &[&str] {
+            &["tri"]
+        }
+
+        fn load(&self, path: &Path, intake: &mut Intake) -> Result<ModelData, LoadError> {
+            let text = std::fs::read_to_string(path)?;
+            let numbers: Vec<f32> = text.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+            let corners: Vec<_> = numbers.chunks_exact(3).map(Vec3::from_slice).collect();
+            let indices = (0..corners.len() as u32).collect();
+            let mesh = intake.add_mesh(MeshData::new(Topology::Triangles, corners, indices))?;
+            let material = intake.add_material(MaterialData::unlit(Color::srgb(255, 128, 0)));
+            Ok(ModelData::single(Pose::IDENTITY, (mesh, material)))
+        }
+    }
+
+    #[rustfmt::skip]
+use eyepoint::{BoundingSphere, Tile, TileSource, Tiles};
+
+    /// A wall 1,024 m long. Each tile has two halves, down to pieces of 1 m.
+    struct Wall;
+
+    impl TileSource for Wall {
+        /// The middle of a tile and its length, in metres.
+        type Key = (f64, f64);
+
+        fn root(&self) -> Self::Key {
+            (0.0, 1024.0)
+        }
+
+        fn load(&self, key: &Self::Key, intake: &mut Intake) -> Result<Option<Tile<Self::Key>>, LoadError> {
+            let sphere = |(x, radius_m)| BoundingSphere { centre: DVec3::new(x, 0.0, -5.0), radius_m };
+            let (x, length_m) = *key;
+            let mesh = intake.add_mesh(MeshData::card(length_m as f32, 1.0))?;
+            let material = intake.add_material(MaterialData::unlit(Color::srgb(0, 160, 80)));
+            let halves = [-0.25, 0.25].map(|side| (x + side * length_m, length_m / 2.0));
+            Ok(Some(Tile {
+                sphere: sphere(*key),
+                parts: vec![(Pose::at(sphere(*key).centre), mesh, material)],
+                error_m: length_m / 100.0,
+                adds: false,
+                children: halves.into_iter().filter(|_| length_m > 1.0).map(|it| (it, sphere(it))).collect(),
+            }))
+        }
+    }
+
+    fn bare_app() -> Result<App, Error> {
+        let rig = Rig::parse("version = 1\nwindow.main.size = [9, 9]\nview.main.fov_deg = 10")?;
+        let mut app = App::with_options(rig, Options::offline())?;
+        app.insert_resource(Environment::plain(Color::srgb(0, 0, 200))).spawn(Eye);
+        Ok(app)
+    }
+
+    #[test]
+    fn a_loader_reads_its_own_format() -> Result<(), Error> {
+        let (mut app, path) = (bare_app()?, Path::new(env!("CARGO_TARGET_TMPDIR")).join("sign.tri"));
+        std::fs::write(&path, "9 -9 5  -9 -9 5  0 9 5").unwrap();
+        let model = app.add_loader(Triangles).load_model(path);
+        app.spawn(model);
+        await_color(app, [255, 128, 0])
+    }
+
+    #[test]
+    fn a_tile_source_is_paged() -> Result<(), Error> {
+        let mut app = bare_app()?;
+        app.spawn(Tiles::new(Wall));
+        await_color(app, [0, 160, 80])
+    }
+}

@@ -17,8 +17,8 @@ use crate::logger::log_to_stderr;
 use crate::rig::Rig;
 use crate::run_flags::RunFlags;
 use crate::{
-    Assets, Error, Link, Model, Options, PassPlan, Protocol, Readback, Runway, Scene, Source, Stats, Texture,
-    WhenSlow,
+    Assets, Error, Link, Loadable, Loader, Model, Options, PassPlan, Protocol, Readback, Runway, Scene,
+    Source, Stats, Texture, WhenSlow,
 };
 
 const NO_CLUSTER: &str = "the rig has nodes or composited views, but this build has no `cluster` feature; build it with its default features";
@@ -137,6 +137,13 @@ impl App {
     /// If the plugin cannot start.
     pub fn add_plugin(&mut self, plugin: impl Plugin) -> Result<&mut Self, Error> {
         plugin.build(self).map(|()| self)
+    }
+
+    /// Adds a reader of a file format, which wins over earlier ones. [`load_model`](Self::load_model) and the models
+    /// of scene files use it from now on. Its models reach a cluster's nodes, which need no loader.
+    pub fn add_loader<A: Loadable>(&mut self, loader: impl Loader<A>) -> &mut Self {
+        self.0.add_loader(loader);
+        self
     }
 
     /// Adds a runway's pavement, markings and lights, and flattens the terrain under it. Insert any

@@ -4,24 +4,24 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use eyepoint_formats::{elevation, tileset};
 use eyepoint_frame::output_files;
-use eyepoint_frame::rig::{Coverage, Rig, calibration_facts};
+use eyepoint_frame::rig::{CalibrationKind, Coverage, Rig};
 use eyepoint_frame::toml_file::TomlFile;
 use eyepoint_hosts::link::recording;
-use eyepoint_hosts::track;
 use eyepoint_scenegraph::{Articulation, Intake, ModelKind, ModelSource};
-use eyepoint_streaming::calibration::CalibrationKind;
-use eyepoint_streaming::{self as files, Facts, FileKind, extension_of, read_model};
+use eyepoint_streaming::extension_of;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::scene::SceneFile;
-use crate::{Error, Track};
+use crate::{Error, Facts, Loaders, ModelData, Terrain, Tileset, Track, default_loaders};
 
 const JSON_VERSION: u32 = 1;
 
 pub(crate) enum Kind {
-    Shown(FileKind),
+    /// With its loader's word for it.
+    Shown(&'static str),
     Calibration(CalibrationKind),
     Terrain,
     Tileset,
@@ -32,20 +32,27 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub fn of(path: &Path) -> Result<Self, Error> {
+    pub fn of(path: &Path, loaders: &Loaders) -> Result<Self, Error> {
         let name = path.display();
         std::fs::metadata(path).map_err(|cause| Error::new(format!("{name}: cannot read it: {cause}")))?;
+        let shown = loaders.find::<ModelData>(path);
         match extension_of(path).as_str() {
             _ if path.is_file() && output_files::Kind::HostRecording.is_in(path).unwrap_or(false) => {
                 Ok(Self::Recording)
             }
-            _ if files::Tileset::at(path).is_some() => Ok(Self::Tileset),
-            _ if files::Terrain::is_at(path) => Ok(Self::Terrain),
-            _ if let Some(kind) = FileKind::of(path) => Ok(Self::Shown(kind)),
-            "csv" if !is_frustum_table(path) => Ok(Self::Track),
-            ending if track::EXTENSIONS.contains(&ending) => Ok(Self::Track),
-            ending if ending != "toml" && track::is_in(path) => Ok(Self::Track),
-            _ if let Some(kind) = CalibrationKind::of(path) => Ok(Self::Calibration(kind)),
+            // A loader that has the extension comes first, and one that knows the content later.
+            ending
+                if !path.is_dir()
+                    && let Some(loader) = shown.as_ref().filter(|it| it.extensions().contains(&ending)) =>
+            {
+                Ok(Self::Shown(loader.kind()))
+            }
+            _ if tileset::Tileset::at(path).is_some() => Ok(Self::Tileset),
+            _ if elevation::is_at(path) => Ok(Self::Terrain),
+            "csv" if is_frustum_table(path) => Ok(Self::Calibration(CalibrationKind::Frustum)),
+            _ if let Some(loader) = shown => Ok(Self::Shown(loader.kind())),
+            ending if ending != "toml" && loaders.find::<Track>(path).is_some() => Ok(Self::Track),
+            _ if let Some(kind) = CalibrationKind::of(path, loaders) => Ok(Self::Calibration(kind)),
             "toml" => {
                 let file = TomlFile::read(path)?;
                 // A misspelt table should still get its own kind's suggestion, so likeness decides.
@@ -73,6 +80,13 @@ impl Kind {
     }
 }
 
+fn names_a_time_or_place(_header: &str) -> bool {
+    cfg_select! {
+        feature = "tracks" => { eyepoint_hosts::track::names_a_time_or_place(_header) }
+        _ => { false }
+    }
+}
+
 /// A calibration's frustum is also a CSV file: a small one, with angles and edges but no time.
 fn is_frustum_table(path: &Path) -> bool {
     let is_small = std::fs::metadata(path).is_ok_and(|it| it.len() < 1 << 16);
@@ -83,7 +97,7 @@ fn is_frustum_table(path: &Path) -> bool {
             line.contains("heading")
                 && line.contains("pitch")
                 && cells.any(|it| ["left", "right", "bottom", "top"].contains(&it))
-                && !track::names_a_time_or_place(line)
+                && !names_a_time_or_place(line)
         })
 }
 
@@ -98,52 +112,46 @@ pub struct FileCheck {
 /// Reads a rig, a scene with its models, or a model, volume, image, video, terrain, tileset, track, recording or
 /// calibration, just as a run would.
 pub fn check(path: impl AsRef<Path>) -> FileCheck {
+    check_with(path, &default_loaders())
+}
+
+/// As [`check`], but with these loaders.
+pub fn check_with(path: impl AsRef<Path>, loaders: &Loaders) -> FileCheck {
     let path = path.as_ref();
-    let (kind, facts) = match Kind::of(path) {
+    let (kind, facts) = match Kind::of(path, loaders) {
         Ok(Kind::Shown(kind)) => (
-            word(kind),
-            file_facts(path, ModelKind::ByExtension, &Articulation::default(), None)
-                .map(|facts| json!(facts)),
+            kind,
+            file_facts(path, loaders, ModelKind::ByExtension, &Articulation::default(), None)
+                .map(Value::from),
         ),
-        Ok(Kind::Calibration(kind)) => ("calibration", calibration_facts(path, kind).map_err(Error::new)),
-        Ok(Kind::Terrain) => (
-            "terrain",
-            files::Terrain::open(path).and_then(|it| it.facts()).map(|it| json!(it)).map_err(Error::new),
-        ),
-        Ok(Kind::Tileset) => (
-            "tileset",
-            files::Tileset::open(path).and_then(|it| it.facts()).map(|it| json!(it)).map_err(Error::new),
-        ),
-        Ok(Kind::Track) => ("track", Track::load(path).map(|it| it.facts())),
+        Ok(Kind::Calibration(kind)) => ("calibration", kind.facts(path, loaders).map_err(Error::new)),
+        Ok(Kind::Terrain) => ("terrain", Terrain::open(path).and_then(|it| it.facts()).map(|it| json!(it))),
+        Ok(Kind::Tileset) => ("tileset", Tileset::open(path).and_then(|it| it.facts()).map(|it| json!(it))),
+        Ok(Kind::Track) => ("track", Track::load_with(path, loaders).map(|it| it.facts())),
         Ok(Kind::Recording) => ("recording", recording::facts(path).map_err(Error::new)),
-        Ok(Kind::Rig) => ("rig", Rig::load(path).map(|rig| rig_facts(&rig))),
-        Ok(Kind::Scene(file)) => {
-            ("scene", SceneFile::read(&file, path).and_then(|scene| scene_facts(&scene, path)))
-        }
-        Err(error) => (FileKind::of(path).map_or("unknown", word), Err(error)),
+        Ok(Kind::Rig) => ("rig", Rig::load(path, loaders).map(|rig| rig_facts(&rig))),
+        Ok(Kind::Scene(file)) => (
+            "scene",
+            SceneFile::read(&file, path, loaders).and_then(|scene| scene_facts(&scene, path, loaders)),
+        ),
+        Err(error) => (loaders.find::<ModelData>(path).map_or("unknown", |it| it.kind()), Err(error)),
     };
     FileCheck { path: path.to_owned(), kind, facts }
 }
 
-fn word(kind: FileKind) -> &'static str {
-    match kind {
-        FileKind::Model => "model",
-        FileKind::Volume => "volume",
-        FileKind::Image => "image",
-        FileKind::Video => "video",
-    }
-}
-
 fn file_facts(
     path: &Path,
+    loaders: &Loaders,
     kind: ModelKind,
     articulation: &Articulation,
     variant: Option<&str>,
 ) -> Result<Facts, Error> {
-    let source = ModelSource::alone(path, kind);
     // With the queue dropped, each asset is freed as soon as it has been checked.
-    let (mut intake, _) = Intake::apart(source.clone(), None);
-    let (data, facts) = read_model(&source, &mut intake, None).map_err(Error::new)?;
+    let (mut intake, _) = Intake::apart(ModelSource::alone(path, kind), None);
+    let (data, mut facts) = loaders.check_model(&mut intake).map_err(Error::new)?;
+    if facts.is_empty() {
+        facts.insert("triangles_stored".into(), intake.triangles().into());
+    }
     if let Some(Err(why)) = variant.map(|name| data.find_variant(name)) {
         return Err(Error::new(format!("{}: {why}", path.display())));
     }
@@ -170,42 +178,45 @@ fn rig_facts(rig: &Rig) -> Value {
     facts
 }
 
-fn scene_facts(scene: &SceneFile, path: &Path) -> Result<Value, Error> {
+fn scene_facts(scene: &SceneFile, path: &Path, loaders: &Loaders) -> Result<Value, Error> {
     let (mut triangles, mut remarks) = (0, Vec::new());
     for model in &scene.models {
-        let facts =
-            file_facts(&model.path, model.kind.clone(), &model.articulation, model.variant.as_deref())
-                .map_err(|error| {
-                    if error.to_string().starts_with(&*path.to_string_lossy()) {
-                        error
-                    } else {
-                        Error::new(format!("{}: {error}", path.display()))
-                    }
-                })?;
-        let Facts::Model(facts) = facts else { continue };
-        triangles += facts.triangles_stored;
-        let own = facts
-            .ignored
-            .iter()
-            .map(|it| ("ignored", it))
-            .chain(facts.warnings.iter().map(|it| ("warnings", it)));
-        remarks.extend(own.map(|(key, it)| (key, format!("{}: {it}", model.path.display()))));
+        let facts = file_facts(
+            &model.path,
+            loaders,
+            model.kind.clone(),
+            &model.articulation,
+            model.variant.as_deref(),
+        )
+        .map_err(|error| {
+            if error.to_string().starts_with(&*path.to_string_lossy()) {
+                error
+            } else {
+                Error::new(format!("{}: {error}", path.display()))
+            }
+        })?;
+        triangles += facts.get("triangles_stored").and_then(Value::as_u64).unwrap_or(0);
+        for key in ["ignored", "warnings"] {
+            let own =
+                facts.get(key).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+            remarks.extend(own.map(|it| (key, format!("{}: {it}", model.path.display()))));
+        }
     }
     let [entities, runways, lights] = scene.counts();
     let mut facts = json!({ "models": scene.models.len(), "entities": entities, "triangles_stored": triangles, "runways": runways, "lights": lights });
     for key in ["ignored", "warnings"].into_iter().filter(|key| remarks.iter().any(|it| it.0 == *key)) {
         facts[key] = remarks.iter().filter(|it| it.0 == key).map(|it| it.1.as_str()).collect();
     }
-    let in_scene = |why: String| Error::new(format!("{}: {why}", path.display()));
+    let in_scene = |why: Error| Error::new(format!("{}: {why}", path.display()));
     if let Some(protocol) = scene.host_protocol() {
         facts["host"] = protocol.into();
     }
     if let Some(terrain) = scene.terrain() {
-        facts["terrain"] = json!(terrain.0.facts().map_err(in_scene)?);
+        facts["terrain"] = json!(terrain.facts().map_err(in_scene)?);
     }
     if scene.tilesets().next().is_some() {
         facts["tilesets"] =
-            json!(scene.tilesets().map(|it| it.0.facts()).collect::<Result<Vec<_>, _>>().map_err(in_scene)?);
+            json!(scene.tilesets().map(|it| it.facts()).collect::<Result<Vec<_>, _>>().map_err(in_scene)?);
     }
     Ok(facts)
 }

@@ -33,6 +33,7 @@
 
 mod app;
 mod check;
+mod loaders;
 mod logger;
 mod report;
 mod rig;
@@ -42,7 +43,7 @@ mod transfer_trial;
 
 pub use app::App;
 pub use bevy_ecs as ecs;
-pub use check::{FileCheck, check};
+pub use check::{FileCheck, check, check_with};
 pub use eyepoint_frame::{
     AppBuilder, Exit, FrameLog, Options, PassPlan, Phase, PlanOptions, Plugin, Task, Tasks, Threads,
     TransferMethod,
@@ -63,9 +64,13 @@ pub use eyepoint_scenegraph::{
     Texture, TextureData, TextureMap, TextureShape, TextureStream, Topology, TransferFunction, Uniform,
     Video, VideoOptions, View, Views, VolumeOptions, WorldPoses, Wrap,
 };
-pub use eyepoint_streaming::{Picture, Readback, Streaming, WhenSlow};
-pub use eyepoint_world::{Runway, Terrain, Tileset, load_geoid};
+pub use eyepoint_scenegraph::{BoundingSphere, Intake, ModelData, ModelNode};
+pub use eyepoint_streaming::{
+    Facts, LoadError, Loadable, Loader, Loaders, Picture, Readback, Streaming, Tile, TileSource, WhenSlow,
+};
+pub use eyepoint_world::{Runway, Terrain, Tiles, Tileset, load_geoid};
 pub use glam as math;
+pub use loaders::default_loaders;
 pub use logger::log_to_stderr;
 pub use report::report;
 pub use rig::Rig;
@@ -74,6 +79,14 @@ pub use rig::run_node;
 pub use run_flags::RunFlags;
 pub use scene::{Scene, read_height_m};
 pub use transfer_trial::{TransferDirection, TransferRates, TransferTrial};
+
+/// What a [`Loader`] can make, beside [`ModelData`] and [`Track`].
+pub mod loadable {
+    pub use eyepoint_scenegraph::{FrameLayout, Image, ProjectorMask};
+    pub use eyepoint_streaming::TextureSettings;
+    pub use eyepoint_streaming::calibration::{Frustum, Node, Region, Warp, WarpEye, WarpMaps};
+    pub use eyepoint_streaming::video::{Frames, Header, OpenVideo};
+}
 
 /// What most programs use.
 pub mod prelude {

@@ -6,13 +6,19 @@ use eyepoint_frame::output_files;
 use eyepoint_frame::output_files::{inputs_of_rig, whole_file};
 use eyepoint_frame::rig::Coverage;
 
-use crate::{Error, Monitor, PassPlan, PlanOptions};
+use crate::{Error, Loaders, Monitor, PassPlan, PlanOptions, default_loaders};
 
 /// Windows, views and timing, as a rig file describes them.
 ///
 /// The default is one 1280×720 window named `main`, with one view 60° wide.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rig(pub(crate) eyepoint_frame::rig::Rig);
+
+impl Default for Rig {
+    fn default() -> Self {
+        Self::parse("version = 1").expect("every key has a valid default")
+    }
+}
 
 impl Rig {
     /// Reads a rig file and its calibration files. A live run reloads its views when any of them changes.
@@ -20,7 +26,15 @@ impl Rig {
     /// # Errors
     /// If it cannot be read or is not valid. The message gives the line and a remedy.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        eyepoint_frame::rig::Rig::load(path).map(Self)
+        Self::load_with(path, &default_loaders())
+    }
+
+    /// As [`load`](Self::load), but these loaders read its calibrations, and an app of it starts with them.
+    ///
+    /// # Errors
+    /// As `load`.
+    pub fn load_with(path: impl AsRef<Path>, loaders: &Loaders) -> Result<Self, Error> {
+        eyepoint_frame::rig::Rig::load(path, loaders).map(Self)
     }
 
     /// Reads the text of a rig file.
@@ -28,7 +42,7 @@ impl Rig {
     /// # Errors
     /// If it is not valid.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        eyepoint_frame::rig::Rig::parse(text).map(Self)
+        eyepoint_frame::rig::Rig::parse_with(text, &default_loaders()).map(Self)
     }
 
     /// As [`load`](Self::load), as if the file at `path` held `text`.
@@ -36,7 +50,7 @@ impl Rig {
     /// # Errors
     /// As `load`.
     pub fn parse_at(text: &str, path: impl AsRef<Path>) -> Result<Self, Error> {
-        eyepoint_frame::rig::Rig::parse_at(text, path.as_ref()).map(Self)
+        eyepoint_frame::rig::Rig::parse_at(text, path.as_ref(), &default_loaders()).map(Self)
     }
 
     /// The text of a rig that fills `monitors`, as if they stood edge to edge round the eye.

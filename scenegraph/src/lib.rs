@@ -1,4 +1,4 @@
-//! Eyepoint's scene: components, asset data, the cull index, culling, sorting, paging and queries.
+//! Eyepoint's scene: components, asset data, the cull index, culling, sorting and queries.
 //!
 //! This crate is internal; programs use `eyepoint`. It touches no GL, file or window.
 //!
@@ -27,8 +27,6 @@ mod list;
 mod model_nodes;
 mod needs;
 mod overlay;
-#[path = "../../streaming/src/paging/mod.rs"]
-mod paging;
 mod pass;
 mod pose;
 mod pre_cull;
@@ -64,13 +62,12 @@ pub use list::{DisplayList, INSTANCES_PER_PAGE, InstancePage, MOVER_BIT, Portion
 pub use model_nodes::ModelNodes;
 pub use needs::{Need, Needs, PagedInView};
 pub use overlay::{Canvas, GLYPH_CELLS, Overlay, OverlayBatch, OverlayList, OverlayVertex};
-pub use paging::{HAND_OVER, Pager, Progress, Tile, TileSource, Viewers};
 pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source};
 pub use pose::{Attitude, Pose};
 pub use pre_cull::{Frame, FrameSet, PreCull, PreCullStage};
 pub use query::{
-    Answer, BoundingSphere, Clamp, Crossing, Footprint, Footprints, Ground, Hit, Pavement, PlacedFootprint,
-    QuerySource, QuerySources, RunwaySurface, Segment, Shape, Struck, Surroundings,
+    Answer, BoundingSphere, Clamp, Crossing, Footprint, Footprints, Ground, Hit, Paged, Pavement,
+    PlacedFootprint, QuerySource, QuerySources, RunwaySurface, Segment, Shape, Struck, Surroundings,
 };
 pub use screen::{Optics, Screen};
 pub use simd::Simd;

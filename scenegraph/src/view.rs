@@ -131,6 +131,11 @@ impl View {
     }
 
     #[doc(hidden)]
+    pub fn frame(&self) -> &ViewFrame {
+        &self.frame
+    }
+
+    #[doc(hidden)]
     pub fn steer(&mut self, steering: ViewOverride) {
         self.steering = steering;
     }

@@ -1,6 +1,6 @@
-//! Eyepoint's decoders, and the actors that move data to and from the GPU.
+//! Residency, the pager, the actors that move data to and from the GPU, and the traits of loaders and tile sources.
 //!
-//! This crate is internal; programs use `eyepoint`. It opens no windows and makes no GL calls of
+//! This crate is internal; programs use `eyepoint`. It reads no format, opens no windows and makes no GL calls of
 //! its own. Each actor is a value that the runtime drives on a thread that it started; only a video
 //! gets a thread from here.
 //!
@@ -10,39 +10,22 @@
 //!          loaders               streams, videos
 //! ```
 
-#[path = "../formats/src/calibration/mod.rs"]
 pub mod calibration;
 mod files;
-#[path = "../formats/src/gltf/mod.rs"]
-mod gltf;
-#[path = "../formats/src/gzip.rs"]
-mod gzip;
-#[path = "../formats/src/image_file.rs"]
-mod image_file;
-#[path = "../formats/src/large_image.rs"]
-mod large_image;
-mod named_files;
+mod loader;
 mod output_path;
-#[path = "../formats/src/pyramid.rs"]
-mod pyramid;
+mod paging;
 mod readback;
 mod residency;
 mod status;
-#[path = "../../runtime/world/src/terrain/mod.rs"]
-mod terrain;
-#[path = "../formats/src/tileset/mod.rs"]
-mod tileset;
 mod upload;
-mod video;
-#[path = "../formats/src/volume/mod.rs"]
-mod volume;
+pub mod video;
 mod whole_file;
 
-pub use files::{Facts, FileKind, extension_of, read_model};
-use files::{open_plain_file, read_plain_file};
-pub use gltf::ModelFacts;
-pub use named_files::named_files;
+pub use files::{extension_of, open_plain_file, read_plain_file, survive};
+pub use loader::{Facts, LoadError, Loadable, Loader, Loaders, TextureSettings};
 pub use output_path::{folder_of, is_stream, numbered_names, open_in_place, real_path, vacant_name};
+pub use paging::{HAND_OVER, Pager, Progress, Tile, TileBudget, TileSource, Viewers};
 pub use readback::{
     Author, Picture, ReadRequest, Readback, ReadbackActor, ReadbackSender, Room, Ticket, VideoWriter,
     WhenSlow, author_of_png, save_png,
@@ -51,7 +34,5 @@ pub use residency::{
     Budget, Data, LOADERS, LoadJob, Message, Receipt, ResidencyActor, ResidencyParts, ResidencyStatus,
 };
 pub use status::Streaming;
-pub use terrain::{Quadtree, Terrain, TerrainFacts, read_geoid};
-pub use tileset::{PlacedTileset, Tileset, TilesetFacts};
 pub use upload::{GpuRequest, GpuTable, Pace, ShaderActor, UploadActor, UploadParts, UploadRequest};
 pub use whole_file::{WholeFile, cannot_write};

@@ -8,7 +8,7 @@ use bevy_ecs::schedule::ScheduleLabel;
 use bevy_ecs::system::ScheduleSystem;
 use eyepoint_profiling::Stats;
 use eyepoint_scenegraph::{Assets, Error, Source, Texture};
-use eyepoint_streaming::{Readback, Streaming, WhenSlow};
+use eyepoint_streaming::{Loadable, Loader, Loaders, Readback, Streaming, WhenSlow};
 
 use super::actors::{Actors, Halt};
 use super::frame_loop::{FrameLoop, OutputSetup};
@@ -51,8 +51,10 @@ pub struct AppBuilder {
 
 impl AppBuilder {
     /// Opens the rig's windows, with no plugin. No output may replace any of the `inputs`.
-    pub fn new(rig: Rig, options: Options, inputs: Vec<Input>) -> Result<Self, Error> {
-        let (mut files, outputs) = (Files::default(), outputs_of_run(&rig, &options)?);
+    pub fn new(mut rig: Rig, options: Options, inputs: Vec<Input>) -> Result<Self, Error> {
+        // What this app adds must not reach another that is made from a clone of the rig.
+        rig.loaders = rig.loaders.duplicate();
+        let (mut files, outputs) = (Files::new(rig.loaders.clone()), outputs_of_run(&rig, &options)?);
         files.add_inputs(
             inputs.into_iter().chain(inputs_of_rig(&rig)).chain(options.replay.clone().map(Input::Plain)),
         );
@@ -77,6 +79,17 @@ impl AppBuilder {
     /// Builds a plugin into the app.
     pub fn add_plugin(&mut self, plugin: impl Plugin) -> Result<&mut Self, Error> {
         plugin.build(self).map(|()| self)
+    }
+
+    /// Adds a reader of a file format. It wins over earlier ones, for the files that are read from now on.
+    pub fn add_loader<A: Loadable>(&mut self, loader: impl Loader<A>) -> &mut Self {
+        self.loaders().add(loader);
+        self
+    }
+
+    /// The loaders that it reads files with.
+    pub fn loaders(&self) -> &Loaders {
+        &self.rig().loaders
     }
 
     /// Adds something that draws windows, beside this machine's render threads. It must come before the first frame.

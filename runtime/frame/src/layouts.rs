@@ -109,7 +109,8 @@ impl Layouts {
                     continue;
                 }
                 let earlier = std::mem::take(&mut files);
-                let edited = Rig::load_noting(&path, &mut files).and_then(|rig| first.admit_edit(rig));
+                let edited =
+                    Rig::load_noting(&path, &first.loaders, &mut files).and_then(|rig| first.admit_edit(rig));
                 read = if files == earlier { seen.clone() } else { fingerprint(&files) };
                 let edited = edited.and_then(|rig| check_sizes(&rig, &sizes, most_px).map(|()| rig));
                 match edited.and_then(|rig| Ok((upload(&rig, &mut assets)?, rig))) {

@@ -86,6 +86,7 @@ pub trait Output {
     /// Hears of each packet that has come back, whoever drew it.
     fn note_returned(&mut self, _packet: &Packet, _queues: &mut WindowQueues) {}
 
-    /// Hears of each asset that is made or dropped, before the streaming actors do.
+    /// Hears of each asset that is made or dropped, in order, and before any frame that names it. Only a tile's assets
+    /// have reached the streaming actors by then, and their meshes and textures come without their data.
     fn note_asset(&mut self, _change: &AssetChange) {}
 }

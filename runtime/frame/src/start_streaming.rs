@@ -7,7 +7,7 @@ use eyepoint_render::{Capabilities, UploadSetup};
 use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Error};
 use eyepoint_streaming::{
     Budget, Data, GpuRequest, GpuTable, LOADERS, LoadJob, Pace, ReadRequest, ReadbackActor, ResidencyActor,
-    ResidencyParts, ShaderActor, UploadActor, UploadParts, UploadRequest,
+    ResidencyParts, ShaderActor, TileBudget, UploadActor, UploadParts, UploadRequest,
 };
 
 use super::actors::{Actors, Halt};
@@ -99,8 +99,11 @@ pub(super) fn start_streaming(
     let (spent_needs, spare_needs) = flume::bounded(2 * rig.windows.len());
     (0..2 * rig.windows.len()).for_each(|_| drop(spent_needs.send(Box::default())));
     let uploads = gpus.iter().map(|gpu| gpu.waker.clone()).collect();
+    let tile_budget = TileBudget::default();
     let parts = ResidencyParts {
         budget,
+        loaders: rig.loaders.clone(),
+        cached_bytes: tile_budget.cached_bytes(),
         mailbox: (residency.downgrade(), mailbox),
         gpus: gpus.iter().map(|gpu| gpu.requests.clone()).collect(),
         jobs,
@@ -118,6 +121,7 @@ pub(super) fn start_streaming(
         status: parts.status.clone(),
         pace,
         uploads,
+        tile_budget,
     };
     actors.spawn("residency".into(), Placement::default(), move |_| {
         ResidencyActor::new(parts).run();

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use eyepoint_render::Ring;
 use eyepoint_scenegraph::{AssetChange, AssetId, Content, DisplayList, Error, FrameWork, Needs, PassQueue};
-use eyepoint_streaming::{Message, Pace, ResidencyStatus, UploadRequest};
+use eyepoint_streaming::{Message, Pace, ResidencyStatus, TileBudget, UploadRequest};
 use parking_lot::Mutex;
 
 use super::stream_picker::StreamPicker;
@@ -22,6 +22,8 @@ pub(super) struct StreamingChannels {
     pub status: Arc<Mutex<ResidencyStatus>>,
     pub pace: Arc<Pace>,
     pub uploads: Vec<flume::WeakSender<UploadRequest>>,
+    /// For the world to take.
+    pub tile_budget: TileBudget,
 }
 
 pub(super) struct StreamingClient {
@@ -70,6 +72,10 @@ impl StreamingClient {
                 Ok(AssetChange::Release(id)) => self.releases.push_back((frame + 1, id)),
                 Ok(mut change) => {
                     if let AssetChange::Add(new) = &mut change {
+                        if new.is_notice {
+                            // Its loader withheld it until now. An output may do so again.
+                            new.status.withhold(false);
+                        }
                         if let Content::Video(_, _, options) = &mut new.content {
                             options.start_s.get_or_insert(time_s);
                         }

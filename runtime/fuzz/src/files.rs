@@ -3,12 +3,12 @@
 use std::net::SocketAddr;
 use std::path::Path;
 
-use bevy_ecs::entity::Entity;
+use eyepoint::loadable::{Region, Warp, WarpEye, WarpMaps};
+use eyepoint::{Terrain, default_loaders, load_geoid};
+use eyepoint_formats::tileset::{Source, Tileset};
 use eyepoint_profiling::{FrameRecord, Setup, html_report, write_recording};
-use eyepoint_scenegraph::{Compression, Intake, ModelKind, ModelSource, TileSource};
-use eyepoint_streaming::calibration::{Warp, WarpEye, WarpMaps, read_mpcdi, read_warp};
-use eyepoint_streaming::{PlacedTileset, Terrain, Tileset, read_geoid, read_model};
-use glam::{DAffine3, UVec3};
+use eyepoint_scenegraph::{Compression, Intake, ModelKind, ModelSource};
+use glam::UVec3;
 
 use super::scratch::Scratch;
 use eyepoint::RawLayout;
@@ -32,10 +32,9 @@ fn check_first(input: &[u8], names: &[&str]) {
 }
 
 fn load(path: &Path, kind: ModelKind, compression: Option<Compression>) {
-    let source = ModelSource::alone(path, kind);
-    let (mut intake, _) = Intake::apart(source.clone(), None);
-    intake.keeps_shapes = true;
-    if let Err(why) = read_model(&source, &mut intake, compression) {
+    let (mut intake, _) = Intake::apart(ModelSource::alone(path, kind), None);
+    (intake.keeps_shapes, intake.compression) = (true, compression);
+    if let Err(why) = default_loaders().check_model(&mut intake) {
         assert!(why.starts_with(&*path.to_string_lossy()), "{why}");
     }
 }
@@ -94,7 +93,7 @@ pub fn calibration(input: &[u8]) {
     };
     let mpcdi = |input, names: &[&str]| {
         let scratch = Scratch::of(input, names);
-        let regions = read_mpcdi(&scratch.path(names[0]), &mut Vec::new());
+        let regions = default_loaders().load::<Vec<Region>>(&scratch.path(names[0]), &mut Vec::new());
         assert!(regions.iter().flatten().flat_map(|it| &it.warp).all(is_sound));
         drop(regions);
         // This also adds up the masks.
@@ -103,7 +102,7 @@ pub fn calibration(input: &[u8]) {
     let warp = |input, name: &str, choices: u8| {
         let maps = [None, Some(WarpMaps::Sources), Some(WarpMaps::Targets)][usize::from(choices / 4 % 3)];
         let eye = [WarpEye::Detect, WarpEye::Left, WarpEye::Right, WarpEye::Mono][usize::from(choices % 4)];
-        assert!(read_warp(&Scratch::of(input, &[name]).path(name), maps, eye).iter().all(is_sound));
+        assert!(default_loaders().load::<Warp>(&Scratch::of(input, &[name]).path(name), &mut (maps, eye)).iter().all(is_sound));
     };
     match input {
         [b'z', input @ ..] => mpcdi(input, &["it.mpcdi"]),
@@ -118,10 +117,8 @@ pub fn calibration(input: &[u8]) {
 fn survey(path: &Path) {
     let Ok(terrain) = Terrain::open(path) else { return };
     let [low, high] = terrain.corners();
-    for place in [low, terrain.heart().0, high] {
-        if let Ok(Some((height_m, is_void))) = terrain.height_m(place.latitude_deg, place.longitude_deg) {
-            assert!(is_void || height_m.is_finite());
-        }
+    for place in [low, terrain.centre().0, high] {
+        assert!(terrain.read_height_m(place.latitude_deg, place.longitude_deg).iter().all(|it| it.is_finite()));
     }
 }
 
@@ -130,7 +127,7 @@ fn survey(path: &Path) {
 pub fn terrain(input: &[u8]) {
     let heights = |input, name: &str| survey(&Scratch::of(input, &[name]).path(name));
     let sea_level = |path: &Path| {
-        for earth in read_geoid(path).iter() {
+        for earth in load_geoid(path).iter() {
             assert!(
                 [(-90.0, -180.0), (12.3, 45.6), (90.0, 360.0)]
                     .iter()
@@ -149,9 +146,9 @@ pub fn terrain(input: &[u8]) {
         [b'd', input @ ..] => heights(input, "it.dt0"),
         [b'i', input @ ..] => {
             let corners = [0.0, 1.0].map(|it| eyepoint::Geodetic::deg(it, it, 0.0));
-            let mut ground = Terrain::from_heights(corners, 2, vec![0.0; 4]).expect("it is sound");
+            let ground = Terrain::from_heights(corners, 2, vec![0.0; 4]).expect("it is sound");
             let scratch = Scratch::of(input, &["it.tif"]);
-            let _ = ground.open_imagery(&scratch.path("it.tif")).and_then(|()| ground.facts());
+            let _ = ground.with_imagery(scratch.path("it.tif")).and_then(|it| it.facts());
         }
         [b'h', input @ ..] if let Some((name, input)) = input.split_at_checked(7) => {
             let name = String::from_utf8_lossy(name).replace(['/', '\0'], "_") + ".hgt";
@@ -176,15 +173,20 @@ pub fn tileset(input: &[u8]) {
         let scratch = Scratch::of(input, names);
         check(&scratch.path(names[0]));
         let Ok(tileset) = Tileset::open(&scratch.path(names[0])) else { return };
-        let placed = PlacedTileset::new(tileset, Entity::PLACEHOLDER, DAffine3::IDENTITY);
-        let (intake, _) = Intake::apart(ModelSource::alone(Path::new(""), ModelKind::Tile), None);
-        placed.load(&placed.root(), intake.assets, None);
+        for content in tileset.root.find_family().iter().flat_map(|it| &it.contents) {
+            let _ = tileset.root.read_shapes(content);
+        }
     };
     match input {
         [b't', input @ ..] => tree(input, &["it.json", "more.json", "tile"]),
         [b'i', input @ ..] => tree(input, &["it.json", "0.subtree", "2.subtree", "bits", "tile"]),
         [b'c', input @ ..] => {
-            load(&Scratch::of(input, &["tile", "a.glb"]).path("tile"), ModelKind::Tile, None)
+            let scratch = Scratch::of(input, &["tile", "a.glb"]);
+            let reload = Source::file(&scratch.path("tile")).reload();
+            let source = ModelSource::alone(&scratch.path("tile"), ModelKind::Tile(reload.clone()));
+            let (mut intake, _) = Intake::apart(source, None);
+            intake.keeps_shapes = true;
+            let _ = (reload.0)(&mut intake);
         }
         _ => {}
     }

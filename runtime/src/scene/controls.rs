@@ -64,8 +64,8 @@ fn frame_subjects(
         let pose = poses.p0().get(entity)?;
         let (centre, radius_m) = match tilesets.get(entity) {
             Ok(tileset) => (
-                tileset.entity_from_tileset().transform_point3(tileset.0.sphere().centre),
-                tileset.0.sphere().radius_m,
+                tileset.entity_from_tileset().transform_point3(tileset.sphere().centre),
+                tileset.sphere().radius_m,
             ),
             Err(_) => models.get(entity).ok()?.bounds().map(|it| (it.centre.as_dvec3(), it.radius.into()))?,
         };

@@ -157,10 +157,12 @@ impl EntityKeys {
         &self,
         file: &TomlFile,
         folder: &Path,
+        loaders: &crate::Loaders,
         altitude_finder: &AltitudeFinder,
     ) -> Result<Option<Track>, Error> {
         let Some(path) = &self.track else { return Ok(None) };
-        let mut track = Track::load(file.path(path, folder)?).map_err(|why| file.error(path, why))?;
+        let mut track =
+            Track::load_with(file.path(path, folder)?, loaders).map_err(|why| file.error(path, why))?;
         if self.position_m.is_some()
             || self.latitude_deg.is_some()
             || self.parent.is_some() && track.is_geodetic()
@@ -180,6 +182,7 @@ impl EntityKeys {
         &self,
         file: &TomlFile,
         folder: &Path,
+        loaders: &crate::Loaders,
         altitude_finder: &AltitudeFinder,
         models: &IndexMap<String, T>,
         named: &IndexMap<String, usize>,
@@ -212,7 +215,7 @@ impl EntityKeys {
         };
         let tileset = |path: &Spanned<String>| {
             let tileset = Tileset::open(file.path(path, folder)?).map_err(|why| file.error(path, why))?;
-            if tileset.0.is_on_the_earth() && (pose != Pose::IDENTITY || self.parent.is_some()) {
+            if tileset.is_on_the_earth() && (pose != Pose::IDENTITY || self.parent.is_some()) {
                 return Err(file.error(path, "this tileset has its own place on the Earth; remove the entity's place, attitude and parent"));
             }
             Ok(file
@@ -220,7 +223,7 @@ impl EntityKeys {
                 .into_iter()
                 .fold(tileset, Tileset::with_error_px))
         };
-        let track = self.read_track(file, folder, altitude_finder)?;
+        let track = self.read_track(file, folder, loaders, altitude_finder)?;
         let is_flat = track.as_ref().is_some_and(|it| !it.is_geodetic());
         let is_grounded = self.follow_slope
             || self.parent.is_none() && track.as_ref().is_some_and(|it| !it.has_altitudes());

@@ -17,8 +17,8 @@ use super::land::{Land, RunwayKeys, TerrainKeys};
 use super::lights::{LightKeys, count_lights, read_lights};
 use super::models::{ModelEntry, ModelKeys};
 use super::{controls, tour};
-use crate::Error;
 use crate::prelude::*;
+use crate::{Error, Loaders};
 
 const MOST_DEPTH: usize = 256;
 
@@ -68,7 +68,7 @@ impl SceneFile {
         eyepoint_frame::toml_schema::json_schema::<SceneKeys>()
     }
 
-    pub fn read(file: &TomlFile, path: &Path) -> Result<Self, Error> {
+    pub fn read(file: &TomlFile, path: &Path, loaders: &Loaders) -> Result<Self, Error> {
         let (mut keys, folder): (SceneKeys, _) = (file.parse()?, path.parent().unwrap_or(Path::new("")));
         let (outdoors, land) = (
             Outdoors::read(file, &keys.environment)?,
@@ -86,13 +86,16 @@ impl SceneFile {
                 return Err(file.error(name, format!("two entities are named `{name}`; rename one")));
             }
         }
-        let models =
-            keys.model.values().map(|keys| ModelEntry::read(file, keys, folder)).collect::<Result<_, _>>()?;
+        let models = keys
+            .model
+            .values()
+            .map(|keys| ModelEntry::read(file, keys, folder, loaders))
+            .collect::<Result<_, _>>()?;
         let altitude_finder = land.altitude_finder(file);
         let mut entities = keys
             .entity
             .iter()
-            .map(|it| it.read(file, folder, &altitude_finder, &keys.model, &named))
+            .map(|it| it.read(file, folder, loaders, &altitude_finder, &keys.model, &named))
             .collect::<Result<Vec<_>, _>>()?;
         for (place, parent) in
             keys.entity.iter().enumerate().filter_map(|(place, keys)| Some((place, keys.parent.as_ref()?)))
@@ -124,7 +127,7 @@ impl SceneFile {
         let host = keys.host.as_ref().map(read_host).transpose()?;
         host.iter().for_each(|it| it.prepare(&mut entities, &land));
         let scene = Self { outdoors, land, lights, models, entities, host };
-        scene.land.is_round.update(|it| it || scene.tilesets().any(|it| it.0.is_on_the_earth()));
+        scene.land.is_round.update(|it| it || scene.tilesets().any(|it| it.is_on_the_earth()));
         let mut underground =
             scene.entities.iter().filter(|it| scene.land.is_round.get() && it.pose.position.length() < 6e6);
         match underground.find_map(|it| it.flat_at.as_ref()) {

@@ -13,13 +13,14 @@ use crate::{Error, Terrain};
 /// On a void, outside the data, or if a file cannot be read.
 pub fn read_height_m(path: &Path, latitude_deg: f64, longitude_deg: f64) -> Result<f64, Error> {
     let height_m = if eyepoint_streaming::extension_of(path) == "toml" && !path.is_dir() {
-        let Kind::Scene(file) = Kind::of(path)? else {
+        let loaders = crate::default_loaders();
+        let Kind::Scene(file) = Kind::of(path, &loaders)? else {
             return Err(Error::new(format!(
                 "{}: it is not a scene; give a scene file, an elevation file or a folder of them",
                 path.display()
             )));
         };
-        SceneFile::read(&file, path)?.read_ground_m(latitude_deg, longitude_deg)
+        SceneFile::read(&file, path, &loaders)?.read_ground_m(latitude_deg, longitude_deg)
     } else {
         Terrain::open(path)?.read_height_m(latitude_deg, longitude_deg)
     };

@@ -271,7 +271,7 @@ impl HostEntry {
         let ownship = &mut entities[self.ownship];
         if ownship.pose.position == DVec3::ZERO && ownship.parent.is_none() {
             let Geodetic { latitude_deg, longitude_deg, .. } =
-                land.terrain.as_ref().map(|it| it.0.heart().0).unwrap_or_default();
+                land.terrain.as_ref().map(|it| it.centre().0).unwrap_or_default();
             let ground_m = land
                 .terrain
                 .as_ref()

@@ -7,7 +7,7 @@ use eyepoint_frame::spanned::Spanned;
 use eyepoint_frame::toml_file::{Given, TomlFile};
 use eyepoint_frame::toml_schema::words;
 use eyepoint_scenegraph::PlacedFootprint;
-use eyepoint_streaming::Quadtree;
+use eyepoint_world::Quadtree;
 use glam::Vec3Swizzles;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -244,7 +244,7 @@ impl Land {
             world_from_local: pose.to_affine(),
             shapes: Vec::new(),
         });
-        self.terrain.as_ref().map(|it| Quadtree::new(&it.0, self.earth.clone(), imprints.collect()))
+        self.terrain.as_ref().map(|it| it.shaped(self.earth.clone(), imprints.collect()))
     }
 
     /// The altitude of the topmost pavement, or else of the shaped terrain. It waits for the files.
@@ -302,8 +302,14 @@ fn read_terrain(file: &TomlFile, keys: &TerrainKeys, folder: &Path) -> Result<Op
         terrain =
             terrain.with_imagery(file.path(imagery, folder)?).map_err(|why| file.error(imagery, why))?;
     }
-    terrain.0.is_ellipsoidal = file.word(&keys.datum, "datum", &DATUMS)?.unwrap_or(false);
-    terrain.0.error_px = file.number(&keys.error_px, "error_px", 0.1..=100.0)?.unwrap_or(terrain.0.error_px);
-    terrain.0.tree_line_m = file.number(&keys.tree_line_m, "tree_line_m", -10_000.0..=10_000.0)?;
+    if file.word(&keys.datum, "datum", &DATUMS)? == Some(true) {
+        terrain = terrain.with_ellipsoidal_heights();
+    }
+    terrain = file
+        .number(&keys.error_px, "error_px", 0.1..=100.0)?
+        .into_iter()
+        .fold(terrain, Terrain::with_error_px);
+    let tree_line_m = file.number(&keys.tree_line_m, "tree_line_m", -10_000.0..=10_000.0)?;
+    terrain = tree_line_m.into_iter().fold(terrain, Terrain::with_tree_line_m);
     Ok(Some(terrain))
 }

@@ -20,7 +20,7 @@ pub(crate) use file::SceneFile;
 pub use height::read_height_m;
 
 use crate::check::Kind;
-use crate::{Animation, App, Error, Terrain, Tileset, Track};
+use crate::{Animation, App, Error, Loaders, Terrain, Tileset, Track, default_loaders};
 
 /// A ready-made world, for [`App::add_scene`].
 #[derive(Debug)]
@@ -46,13 +46,22 @@ impl Scene {
     /// # Errors
     /// If a file is missing, or the scene file is not valid.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::load_with(path, &default_loaders())
+    }
+
+    /// As [`load`](Self::load), but with these loaders, such as an app's. They tell what kind a file is, and read
+    /// tracks. Models are always read by the loaders of the app that the scene is added to.
+    ///
+    /// # Errors
+    /// As `load`.
+    pub fn load_with(path: impl AsRef<Path>, loaders: &Loaders) -> Result<Self, Error> {
         let path = path.as_ref();
-        let source = match Kind::of(path)? {
+        let source = match Kind::of(path, loaders)? {
             Kind::Shown(_) => Ok(Source::Model),
-            Kind::Scene(file) => Ok(Source::File(SceneFile::read(&file, path)?.into())),
+            Kind::Scene(file) => Ok(Source::File(SceneFile::read(&file, path, loaders)?.into())),
             Kind::Terrain => Ok(Source::Terrain(Terrain::open(path)?)),
             Kind::Tileset => Ok(Source::Tileset(Tileset::open(path)?)),
-            Kind::Track => Ok(Source::Track(Track::load(path)?)),
+            Kind::Track => Ok(Source::Track(Track::load_with(path, loaders)?)),
             Kind::Recording => Err(Error::new(format!(
                 "{}: it is a recording of a host; give its scene file, and this with --replay",
                 path.display()

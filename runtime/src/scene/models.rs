@@ -7,13 +7,14 @@ use eyepoint_frame::spanned::Spanned;
 use eyepoint_frame::toml_file::{Given, TomlFile};
 use eyepoint_frame::toml_schema::words;
 use eyepoint_scenegraph::{Articulation, ModelKind};
-use eyepoint_streaming::FileKind;
 use glam::UVec3;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::articulation_keys::{LodKeys, PartKeys, SurfaceKeys, SwitchKeys, read_rigging};
-use crate::{App, Axis, Error, Model, RawLayout, SampleType, TransferFunction, VolumeOptions};
+use crate::{
+    App, Axis, Error, Loaders, Model, ModelData, RawLayout, SampleType, TransferFunction, VolumeOptions,
+};
 
 const AXES: [(&str, Axis); 9] = [
     ("+z", Axis::PosZ),
@@ -116,14 +117,19 @@ pub(crate) struct ModelEntry {
 }
 
 impl ModelEntry {
-    pub(super) fn read(file: &TomlFile, keys: &ModelKeys, folder: &Path) -> Result<Self, Error> {
+    pub(super) fn read(
+        file: &TomlFile,
+        keys: &ModelKeys,
+        folder: &Path,
+        loaders: &Loaders,
+    ) -> Result<Self, Error> {
         let path = file.path(&keys.file, folder)?;
         let mut options = VolumeOptions::default();
         options.rate_hz = file.number(&keys.rate_hz, "rate_hz", 0.0..=1000.0)?;
         options.raw = keys.raw.as_ref().map(|raw| read_raw(file, raw.get_ref())).transpose()?;
         options.transfer = keys.transfer.as_ref().map(|stops| read_transfer(file, stops)).transpose()?;
-        let kind = match FileKind::of(&path) {
-            found if found == Some(FileKind::Volume) || options.raw.is_some() => ModelKind::Volume(options),
+        let kind = match loaders.find::<ModelData>(&path).map(|it| it.kind()) {
+            found if found == Some("volume") || options.raw.is_some() => ModelKind::Volume(options),
             _ if options == VolumeOptions::default() => ModelKind::ByExtension,
             _ => {
                 return Err(file.error(

@@ -21,7 +21,7 @@ fn start(app: &mut App, pose: Pose, is_by_hand: bool) -> Entity {
 }
 
 pub(super) fn start_over(app: &mut App, terrain: &Terrain) {
-    let (heart, size_m) = terrain.0.heart();
+    let (heart, size_m) = terrain.centre();
     let south_deg = (0.3 * size_m).min(30_000.0) / heart.metres_a_degree().y;
     let pose = Pose::geodetic_deg(heart.latitude_deg - south_deg, heart.longitude_deg, 9000.0).turned_deg(
         if size_m > 5e4 { 60.0 } else { 0.0 },

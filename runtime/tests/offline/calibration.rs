@@ -92,7 +92,7 @@ fn damaged_and_hostile_calibrations_are_refused_with_a_reason() {
         ("root.xml", naming(&desk.path("short.pfm").to_string_lossy()), "leaves the archive"),
         ("large.mpcdi", archive(&[("mpcdi.xml", &vec![b' '; 65 << 20])]), "expands past the limit"),
         ("understated.mpcdi", understated, "`w.pfm` is damaged"),
-        ("half.mpcdi", with_warp("w.pfm", &warp)[..200].to_vec(), "not a sound ZIP"),
+        ("half.mpcdi", with_warp("w.pfm", &warp)[..200].to_vec(), "damaged archive"),
         ("deep.xml", "<a>".repeat(100_000).into_bytes(), "nests more than"),
         (
             "angle.xml",

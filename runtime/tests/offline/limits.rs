@@ -311,7 +311,8 @@ fn the_memory_cap_holds() {
 fn a_warp_past_513_nodes_a_side_is_thinned() {
     let desk = Desk::new();
     desk.write("it.pfm", pfm(514, 2, |x, y| [x / 513.0, y, 0.0]));
-    let warp = eyepoint_streaming::calibration::read_warp(&desk.path("it.pfm"), None, Default::default());
+    let warp = eyepoint::default_loaders()
+        .load::<eyepoint::loadable::Warp>(&desk.path("it.pfm"), &mut Default::default());
     assert_eq!(warp.unwrap().mesh.positions.len(), 513 * 2);
 }
 

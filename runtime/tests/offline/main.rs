@@ -23,6 +23,7 @@ mod gltf_files;
 mod hosts;
 mod imagery;
 mod limits;
+mod loaders;
 mod manual;
 mod migration;
 mod null_driver;

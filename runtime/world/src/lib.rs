@@ -5,14 +5,21 @@ mod paging;
 mod plugin;
 pub mod procedural;
 mod runway;
+mod terrain;
+mod tiles;
+mod tileset;
 
 use std::path::Path;
 
 use bevy_ecs::prelude::*;
-use eyepoint_scenegraph::{Earth, Error, Geodetic, Pose, TextureData};
-use eyepoint_streaming as files;
+use eyepoint_formats::elevation;
+use eyepoint_formats::tileset::{self as files, TilesetFacts};
+use eyepoint_scenegraph::{BoundingSphere, Earth, Error, Geodetic, PlacedFootprint, Pose, TextureData};
 pub use plugin::WorldPlugin;
 pub use runway::Runway;
+use terrain::Elevation;
+pub use terrain::{Quadtree, TerrainFacts};
+pub use tiles::Tiles;
 
 /// Reads sea level from a GeoTIFF or `.gtx` grid such as PROJ's, or from `WW15MGH.DAC`. Insert the result as a
 /// resource. Where the grid has no height, sea level is the built-in EGM96's.
@@ -20,13 +27,13 @@ pub use runway::Runway;
 /// # Errors
 /// If the file cannot be read, or is none of those.
 pub fn load_geoid(path: impl AsRef<Path>) -> Result<Earth, Error> {
-    files::read_geoid(path.as_ref()).map_err(Error::new)
+    elevation::read_geoid(path.as_ref()).map_err(Error::new)
 }
 
 /// The ground of a round [`Earth`]. As a resource, it is paged in round each eye, and answers
 /// [`Surroundings`](eyepoint_scenegraph::Surroundings).
 #[derive(Resource, Clone)]
-pub struct Terrain(pub files::Terrain);
+pub struct Terrain(Elevation);
 
 impl std::fmt::Debug for Terrain {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -41,7 +48,7 @@ impl Terrain {
     /// # Errors
     /// If a file is cut off, has the wrong size or has an unknown coordinate system.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        files::Terrain::open(path.as_ref()).map(Self).map_err(Error::new)
+        Elevation::open(path.as_ref()).map(Self).map_err(Error::new)
     }
 
     /// From heights above sea level, in rows of `columns` from the north. The outermost lie on the sides of
@@ -50,7 +57,7 @@ impl Terrain {
     /// # Errors
     /// If they do not make at least two whole rows of two, or the area is empty.
     pub fn from_heights(corners: [Geodetic; 2], columns: u32, heights_m: Vec<f32>) -> Result<Self, Error> {
-        files::Terrain::from_heights(corners, columns, heights_m)
+        Elevation::from_heights(corners, columns, heights_m)
             .map(Self)
             .map_err(|why| Error::new(format!("a terrain's heights: {why}")))
     }
@@ -92,6 +99,29 @@ impl Terrain {
         self
     }
 
+    /// The south-west and north-east corners of all its data.
+    pub fn corners(&self) -> [Geodetic; 2] {
+        self.0.corners()
+    }
+
+    /// A place that has data, near the middle of it all, and how far that place's file reaches from south to north.
+    pub fn centre(&self) -> (Geodetic, f64) {
+        self.0.heart()
+    }
+
+    /// The ground as a geoid and some footprints shape it, outside any app.
+    pub fn shaped(&self, earth: Earth, footprints: Vec<PlacedFootprint>) -> Quadtree {
+        Quadtree::new(&self.0, earth, footprints)
+    }
+
+    /// Reads every sample, for what `eyepoint check` says of it.
+    ///
+    /// # Errors
+    /// If a file cannot be read.
+    pub fn facts(&self) -> Result<TerrainFacts, Error> {
+        self.0.facts().map_err(Error::new)
+    }
+
     /// The height above the built-in sea level, with no footprints. It waits for the file, so it is not for systems.
     ///
     /// # Errors
@@ -117,7 +147,7 @@ impl Terrain {
 /// where its entity is when it is first shown, with its +Z up and its +Y north.
 #[derive(Component, Clone)]
 #[require(Pose)]
-pub struct Tileset(pub files::Tileset);
+pub struct Tileset(files::Tileset);
 
 impl std::fmt::Debug for Tileset {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -138,6 +168,24 @@ impl Tileset {
     pub fn with_error_px(mut self, error_px: f64) -> Self {
         self.0.error_px = error_px.max(0.1);
         self
+    }
+
+    /// It holds all of it, in its own coordinates.
+    pub fn sphere(&self) -> BoundingSphere {
+        self.0.sphere()
+    }
+
+    /// Whether its coordinates are Earth-centred.
+    pub fn is_on_the_earth(&self) -> bool {
+        self.0.is_on_the_earth()
+    }
+
+    /// Reads every tile, for what `eyepoint check` says of it.
+    ///
+    /// # Errors
+    /// If a file is damaged. One that is not there is only listed.
+    pub fn facts(&self) -> Result<TilesetFacts, Error> {
+        self.0.facts().map_err(Error::new)
     }
 
     /// Its files, as an input that no output may replace.

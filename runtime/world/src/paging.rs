@@ -1,4 +1,4 @@
-//! Keeps a pager for the terrain and for each tileset in the world.
+//! Keeps a pager for the terrain, for each tileset and for each of the app's own trees of tiles in the world.
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -7,17 +7,15 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
 use eyepoint_scenegraph::{
-    Assets, Earth, Footprint, Footprints, Frame, Hidden, Layers, Pager, Pose, Progress, QuerySource,
-    QuerySources, Viewers, Views, WorldPoses,
+    Assets, Earth, Footprint, Footprints, Frame, Hidden, Layers, Pose, QuerySource, QuerySources, Views,
+    WorldPoses,
 };
-use eyepoint_streaming::{PlacedTileset, Quadtree};
+use eyepoint_streaming::{Pager, Progress, TileBudget, Viewers};
 use rustc_hash::FxHashSet;
 
-use crate::{Terrain, Tileset};
-
-/// Of the rig's budgets, tiles may take this share of the GPU's, and decoded files this share of RAM's.
-const GPU_SHARE: f64 = 0.6;
-const RAM_SHARE: f64 = 0.5;
+use crate::tiles::AnyPager;
+use crate::tileset::PlacedTileset;
+use crate::{Quadtree, Terrain, Tiles, Tileset};
 
 /// A terrain, with all that its tiles depend on.
 struct Land {
@@ -31,16 +29,24 @@ struct Land {
     has_warned: [bool; 2],
 }
 
+/// An entity's [`Tiles`].
+struct OwnTiles {
+    entity: Entity,
+    tiles: Tiles,
+    pager: Box<dyn AnyPager>,
+    has_warned: bool,
+}
+
 type Tilesets<'w, 's> = Query<'w, 's, (Entity, &'static Tileset)>;
 
 pub(crate) struct Paging {
     finder:
         SystemState<(Footprints<'static, 'static>, Tilesets<'static, 'static>, WorldPoses<'static, 'static>)>,
+    tiles: QueryState<(Entity, &'static Tiles)>,
     viewers: Viewers,
     land: Option<Land>,
     tilesets: Vec<(Entity, Pager<PlacedTileset>)>,
-    gpu_bytes: u64,
-    ram_bytes: usize,
+    others: Vec<OwnTiles>,
     /// The top files of those that have had their warning.
     faulty_tilesets: FxHashSet<PathBuf>,
     /// As of the last `update`. The error is the terrain's.
@@ -48,32 +54,51 @@ pub(crate) struct Paging {
 }
 
 impl Paging {
-    pub fn new(world: &mut World, gpu_bytes: u64, ram_bytes: u64) -> Self {
-        let (viewers, land, tilesets, faulty_tilesets, progress) = Default::default();
-        let (gpu_bytes, ram_bytes) =
-            ((gpu_bytes as f64 * GPU_SHARE) as u64, (ram_bytes as f64 * RAM_SHARE) as usize);
-        Self {
-            finder: SystemState::new(world),
-            viewers,
-            land,
-            tilesets,
-            gpu_bytes,
-            ram_bytes,
-            faulty_tilesets,
-            progress,
-        }
+    pub fn new(world: &mut World) -> Self {
+        let (viewers, land, tilesets, others, faulty_tilesets, progress) = Default::default();
+        let (finder, tiles) = (SystemState::new(world), world.query());
+        Self { finder, tiles, viewers, land, tilesets, others, faulty_tilesets, progress }
     }
 
     pub fn is_in_use(&self) -> bool {
-        self.land.is_some() || !self.tilesets.is_empty()
+        self.land.is_some() || !self.tilesets.is_empty() || !self.others.is_empty()
+    }
+
+    /// What each terrain or tileset may keep of its decoded files.
+    fn cache_bytes(&self, world: &World) -> usize {
+        let caches = self.tilesets.len() + usize::from(self.land.is_some());
+        world.resource::<TileBudget>().ram_bytes as usize / caches.max(1)
     }
 
     /// Follows the terrain, the footprints and the tilesets as they come, change and go.
     pub fn follow(&mut self, world: &mut World) {
         self.follow_tilesets(world);
         self.follow_terrain(world);
+        self.follow_others(world);
+        let terrain = self.land.as_ref().map(|it| &it.terrain.0);
+        terrain.inspect(|it| it.limit_to(self.cache_bytes(world)));
+        let cached = self
+            .tilesets
+            .iter()
+            .map(|it| it.1.source.cached_bytes())
+            .chain(terrain.map(|it| it.cached_bytes()));
+        world.resource::<TileBudget>().note_cached(cached.sum::<usize>() as u64);
         for (_, pager) in &self.tilesets {
             pager.source.free_unused(world.resource(), world.resource::<Frame>().time_s);
+        }
+    }
+
+    fn follow_others(&mut self, world: &mut World) {
+        self.others.retain(|it| {
+            let is_kept = world.get::<Tiles>(it.entity).is_some_and(|now| Arc::ptr_eq(&now.0, &it.tiles.0));
+            if !is_kept {
+                world.despawn(it.pager.entity());
+            }
+            is_kept
+        });
+        let new = self.tiles.iter(world).filter(|it| self.others.iter().all(|old| old.entity != it.0));
+        for (entity, tiles) in new.map(|it| (it.0, it.1.clone())).collect::<Vec<_>>() {
+            self.others.push(OwnTiles { entity, pager: (tiles.0)(world), tiles, has_warned: false });
         }
     }
 
@@ -93,7 +118,6 @@ impl Paging {
         let resolved = if is_current { None } else { footprints.resolve() };
         world.resource_mut::<QuerySources>().is_unsettled = !is_current && resolved.is_none();
         let Some((footprints, placed_footprints)) = resolved else { return };
-        terrain.0.limit_to(self.ram_bytes);
         let source = Quadtree::new(&terrain.0, earth.clone(), placed_footprints);
         world.resource_mut::<QuerySources>().terrain = Some(source.query_source());
         let same = self.land.as_ref().filter(|it| it.terrain.0.is(&terrain.0));
@@ -118,9 +142,8 @@ impl Paging {
     fn follow_tilesets(&mut self, world: &mut World) {
         let (_, all, poses) = self.finder.get(world).expect("it needs no resource");
         let is_kept = |entity: Entity| {
-            all.get(entity).is_ok_and(|it| {
-                it.1.0.is(self.tilesets.iter().find(|it| it.0 == entity).map(|it| &*it.1.source))
-            })
+            all.get(entity)
+                .is_ok_and(|it| self.tilesets.iter().any(|old| old.0 == entity && old.1.source.is(&it.1.0)))
         };
         let gone: Vec<_> = self.tilesets.iter().map(|it| it.0).filter(|&it| !is_kept(it)).collect();
         let placed = all.iter().filter(|it| !is_kept(it.0)).filter_map(|(entity, tileset)| {
@@ -148,9 +171,9 @@ impl Paging {
     pub fn fetch_wanted(&self, world: &World) -> bool {
         let assets = world.resource::<Assets>();
         let by_terrain = self.land.as_ref().is_some_and(|it| it.terrain.0.fetch_wanted(assets));
-        self.tilesets.iter().fold(by_terrain, |any, it| {
-            any | it.1.source.fetch_wanted(assets, self.ram_bytes / self.tilesets.len())
-        })
+        self.tilesets
+            .iter()
+            .fold(by_terrain, |any, it| any | it.1.source.fetch_wanted(assets, self.cache_bytes(world)))
     }
 
     /// Notes where the eyes are in this frame.
@@ -165,18 +188,27 @@ impl Paging {
     /// As [`Pager::update`], for them all.
     pub fn update(&mut self, world: &mut World, waits: bool) {
         puffin::profile_scope!("page tiles");
-        let budget_bytes =
-            self.gpu_bytes / (self.tilesets.len() + usize::from(self.land.is_some())).max(1) as u64;
-        self.progress = Progress::default();
-        if let Some(land) = &mut self.land {
-            self.progress = land.pager.update(world, &self.viewers, budget_bytes, waits);
-            let has_caught_up = !self.progress.is_busy || !waits && self.progress.is_near_enough;
+        let Self { land, tilesets, others, viewers, progress, .. } = self;
+        let held = land.iter().map(|it| it.pager.bytes()).chain(tilesets.iter().map(|it| it.1.bytes()));
+        let (count, held_bytes) = held
+            .chain(others.iter().map(|it| it.pager.bytes()))
+            .fold((0, 0), |all, it| (all.0 + 1, all.1 + it));
+        let room = world.resource::<TileBudget>().gpu_bytes;
+        // Each has a right to an equal share, and may use what the others leave.
+        let budget_of =
+            |pager: &dyn AnyPager| room.saturating_sub(held_bytes - pager.bytes()).max(room / count);
+        *progress = Progress::default();
+        if let Some(land) = land {
+            *progress = land.pager.update(world, viewers, budget_of(&land.pager), waits);
+            let has_caught_up = !progress.is_busy || !waits && progress.is_near_enough;
             land.old.take_if(|_| has_caught_up).inspect(|old| _ = world.despawn(old.entity));
             dress(world, land.pager.entity, land.old.is_some(), None);
         }
-        for (entity, pager) in &mut self.tilesets {
-            self.progress.is_busy |= pager.update(world, &self.viewers, budget_bytes, waits).is_busy;
-            dress(world, pager.entity, world.get::<Hidden>(*entity).is_some(), world.get(*entity).copied());
+        let of_tilesets = tilesets.iter_mut().map(|it| (it.0, &mut it.1 as &mut dyn AnyPager));
+        for (entity, pager) in of_tilesets.chain(others.iter_mut().map(|it| (it.entity, &mut *it.pager as _)))
+        {
+            progress.is_busy |= pager.update(world, viewers, budget_of(pager), waits).is_busy;
+            dress(world, pager.entity(), world.get::<Hidden>(entity).is_some(), world.get(entity).copied());
         }
         self.progress.is_busy |= self.fetch_wanted(world);
     }
@@ -206,6 +238,19 @@ impl Paging {
             for (why, is_missing) in tileset.take_faults() {
                 let is_first = self.faulty_tilesets.insert(tileset.path().to_owned());
                 report(why, are_fatal && !is_missing, is_first, &tileset.path().display())?;
+            }
+        }
+        let built_in = self.land.iter().flat_map(|it| it.pager.take_faults());
+        for why in built_in.chain(self.tilesets.iter().flat_map(|it| it.1.take_faults())) {
+            report(why, are_fatal, self.faulty_tilesets.insert(PathBuf::new()), &"the world's tiles")?;
+        }
+        for OwnTiles { pager, has_warned, .. } in &mut self.others {
+            for why in pager.take_faults() {
+                match std::mem::replace(has_warned, true) {
+                    _ if are_fatal => return Err(why),
+                    false => log::warn!("{why}; any more faults of its source are not logged"),
+                    true => log::debug!("{why}"),
+                }
             }
         }
         Ok(())

@@ -11,15 +11,15 @@ use parking_lot::Mutex;
 use super::Tileset;
 use super::paging::Paging;
 
-/// Pages in the [`Terrain`](super::Terrain) and each [`Tileset`] round the eyes, and answers queries from them.
+/// Pages in the [`Terrain`](super::Terrain), each [`Tileset`] and all [`Tiles`](super::Tiles) round the eyes, and answers queries from them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WorldPlugin;
 
 impl Plugin for WorldPlugin {
     fn build(self, app: &mut AppBuilder) -> Result<(), Error> {
-        let (budget, faults_are_fatal) = (app.rig().transfer, app.options().headless);
+        let faults_are_fatal = app.options().headless;
         let waits = app.world().resource::<Stepping>().waits_for_data();
-        let paging = Arc::new(Mutex::new(Paging::new(app.world_mut(), budget.gpu_bytes, budget.ram_bytes)));
+        let paging = Arc::new(Mutex::new(Paging::new(app.world_mut())));
         let own = paging.clone();
         app.add_systems(FrameSet::Ground, move |world: &mut World| {
             let mut paging = own.lock();

@@ -9,15 +9,38 @@ use super::{
     ModelSource, PackedMesh, ShaderText, Status, TextureData, TextureShape, VideoOptions,
 };
 
-/// Work for a loader.
-pub type Job = Box<dyn FnOnce(Option<Compression>) + Send>;
+/// Work for a loader thread.
+pub struct Job {
+    /// The greater goes first. For a tile it is the error on screen, in pixels, for as long as the tile is missing.
+    pub urgency: f32,
+    /// What to do.
+    pub work: Box<dyn FnOnce(JobContext) + Send>,
+}
+
+/// What a loader thread gives a [`Job`].
+pub struct JobContext {
+    /// The compressed textures that every GPU takes.
+    pub compression: Option<Compression>,
+    /// The way to residency, for the assets that the job makes.
+    pub direct: DirectSender,
+}
+
+/// Takes a new asset straight to residency, with no wait for the frame loop.
+#[derive(Clone)]
+pub struct DirectSender(pub Arc<dyn Fn(Box<NewAsset>) + Send + Sync>);
+
+impl std::fmt::Debug for DirectSender {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("DirectSender")
+    }
+}
 
 /// What the streaming actors must do, in the order that it happened.
 pub enum AssetChange {
     /// There is a new asset. A material's textures came earlier.
     Add(Box<NewAsset>),
     /// Read a model file.
-    Load(ModelRequest),
+    Load(Box<ModelRequest>),
     /// Run this on a loader.
     Job(Job),
     /// The model whose first asset has this id is read, or cancelled, or has this fault.
@@ -44,6 +67,23 @@ pub struct NewAsset {
     pub content: Content,
     /// Where to get it again.
     pub origin: Origin,
+    /// Whether residency has it already, from a [`DirectSender`]. This is then only a notice for the outputs, and a
+    /// mesh's or a texture's content is `Unread`.
+    pub is_notice: bool,
+}
+
+impl NewAsset {
+    /// What the outputs must hear of it, if it can go to residency before they do.
+    pub(super) fn notice(&self) -> Option<Self> {
+        let content = match &self.content {
+            Content::Mesh(_) | Content::Packed(_) | Content::Texture(_) | Content::Image(_) => {
+                Content::Unread
+            }
+            Content::Material(info) => Content::Material(info.clone()),
+            _ => return None,
+        };
+        Some(Self { id: self.id, status: self.status.clone(), content, origin: Origin::App, is_notice: true })
+    }
 }
 
 /// What an asset is made of.

@@ -49,7 +49,7 @@ impl ForeignAssets {
             matches!(content, Content::Unread | Content::Mesh(_) | Content::Packed(_) | Content::Stream(_));
         let kind = if let Content::Paged(_) = content { TextureKind::Paged } else { TextureKind::Still };
         let status = Some(Arc::<Status>::default()).filter(|_| id.0 < OWN_FROM)?;
-        let new = NewAsset { id, status: status.clone(), content, origin };
+        let new = NewAsset { id, status: status.clone(), content, origin, is_notice: false };
         // If the run has ended, nothing needs the asset.
         let _ = self.changes.send(AssetChange::Add(Box::new(new)));
         let (lease, nowhere) = (Lease { id, status, changes: self.changes.clone() }, self.nowhere.clone());

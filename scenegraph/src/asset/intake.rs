@@ -9,54 +9,91 @@ use glam::Vec4;
 use super::material::Special;
 use super::model::ModelFile;
 use super::{
-    AssetChange, AssetId, Assets, Bricks, Content, Geometry, IDS_A_LOAD, Image, Material, MaterialData, Mesh,
-    MeshData, ModelKind, ModelSource, Origin, PackedMesh, Texture, TextureKind, TransferFunction,
+    AssetChange, AssetId, Assets, Bricks, Compression, Content, Geometry, IDS_A_LOAD, Image, JobContext,
+    Material, MaterialData, Mesh, MeshData, ModelKind, ModelSource, Origin, PackedMesh, Reload, Texture,
+    TextureData, TextureKind, Topology, TransferFunction,
 };
 use crate::{AlphaMode, Color, Shape};
 
-/// Reading a file again gives its assets the same ids, since they are numbered in order.
+/// Takes the meshes, textures and materials that a loader or a tile source makes.
+///
+/// Meshes and textures leave RAM after upload. If one is evicted and then needed, the file or the tile is loaded again,
+/// so a loader must add the same things in the same order each time.
 #[derive(Debug)]
 pub struct Intake {
-    /// For what needs nothing special.
+    /// For other kinds of asset. What is added here stays in RAM.
     pub assets: Assets,
+    /// The compressed textures that every GPU takes.
+    pub compression: Option<Compression>,
+    /// Whether each mesh is given its shape, for queries.
+    pub keeps_shapes: bool,
     source: Arc<ModelSource>,
     /// On the first reading, the model that waits.
     file: Option<Weak<ModelFile>>,
     /// On a later reading, the assets that are wanted, in order.
     only: Option<Vec<AssetId>>,
-    /// Whether each mesh is given its shape, for queries.
-    pub keeps_shapes: bool,
-    /// What its meshes and textures take so far.
-    pub bytes: u64,
+    bytes: u64,
+    triangles: u64,
 }
 
 impl Intake {
+    fn new(assets: Assets, source: Arc<ModelSource>) -> Self {
+        let (compression, file, only) = (None, None, None);
+        Self { assets, compression, keeps_shapes: false, source, file, only, bytes: 0, triangles: 0 }
+    }
+
     pub(super) fn first(assets: Assets, source: Arc<ModelSource>, file: Weak<ModelFile>) -> Self {
-        Self { assets, source, file: Some(file), only: None, keeps_shapes: false, bytes: 0 }
+        Self { file: Some(file), ..Self::new(assets, source) }
     }
 
     /// For a reading that no model waits for. Its assets go to the queue that is returned; those not
     /// in `only` may be left unread.
+    #[doc(hidden)]
     pub fn apart(
         source: Arc<ModelSource>,
         only: Option<Vec<AssetId>>,
     ) -> (Self, flume::Receiver<AssetChange>) {
         let (changes, queue) = flume::unbounded();
         let assets = Assets::counting_from(source.ids.start.0, changes, std::thread::current());
-        (Self { assets, source, file: None, only, keeps_shapes: false, bytes: 0 }, queue)
+        (Self { only, ..Self::new(assets, source) }, queue)
     }
 
-    /// For the first reading of one of a tile's `parts`. It takes its share of the store's ids.
-    pub fn for_tile(assets: &mut Assets, path: &Path, kind: ModelKind, parts: usize) -> Self {
-        let (first, count) = (assets.next_id, IDS_A_LOAD / parts as u64);
-        assets.next_id += count;
-        let source = Arc::new(ModelSource {
-            path: path.to_owned(),
-            kind,
-            ids: AssetId(first)..AssetId(first + count),
-        });
-        let assets = Assets::counting_from(first, assets.changes.clone(), assets.app_thread.clone());
-        Self { assets, source, file: None, only: None, keeps_shapes: false, bytes: 0 }
+    /// For the first reading of a tile. It takes all of the store's ids.
+    #[doc(hidden)]
+    pub fn for_tile(assets: Assets, reload: Reload, context: JobContext) -> Self {
+        let ids = assets.next_id..assets.next_id + IDS_A_LOAD;
+        let source = ModelSource::new(Path::new(""), ModelKind::Tile(reload), ids);
+        let assets = Assets { direct: Some(context.direct), ..assets };
+        Self { compression: context.compression, ..Self::new(assets, source) }
+    }
+
+    /// Reads one of a tile's `files`. After an eviction, `reload` reads that file alone.
+    pub fn read_part<T>(
+        &mut self,
+        path: &Path,
+        reload: Reload,
+        files: usize,
+        read: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let (first, own) = (self.assets.next_id, &mut self.assets);
+        own.next_id += IDS_A_LOAD / files as u64;
+        let source = ModelSource::new(path, ModelKind::Tile(reload), first..own.next_id);
+        let assets = Assets::counting_from(first, own.changes.clone(), own.app_thread.clone());
+        let assets = Assets { direct: own.direct.take(), ..assets };
+        let mut part = Self { compression: self.compression, ..Self::new(assets, source) };
+        let outcome = read(&mut part);
+        (self.assets.direct, self.bytes) = (part.assets.direct, self.bytes + part.bytes);
+        outcome
+    }
+
+    /// What its meshes and textures take so far.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// How many triangles its meshes have so far.
+    pub fn triangles(&self) -> u64 {
+        self.triangles
     }
 
     /// What is being read.
@@ -76,7 +113,10 @@ impl Intake {
         file.map(|file| file.set_progress(share)).ok_or_else(|| "the load was cancelled".into())
     }
 
-    fn add(&mut self, make: impl FnOnce() -> Result<Content, String>) -> Result<super::Lease, String> {
+    pub(super) fn add(
+        &mut self,
+        make: impl FnOnce() -> Result<Content, String>,
+    ) -> Result<super::Lease, String> {
         let next = AssetId(self.assets.next_id);
         let is_wanted = self.only.as_ref().is_none_or(|only| only.binary_search(&next).is_ok());
         let content = if is_wanted { make()? } else { Content::Unread };
@@ -88,9 +128,29 @@ impl Intake {
         Ok(self.assets.announce(content, Origin::Model(self.source.clone())))
     }
 
+    /// Adds a mesh. It is refused if an index is out of range, an attribute has the wrong length or a position is not
+    /// finite.
+    pub fn add_mesh(&mut self, data: MeshData) -> Result<Mesh, String> {
+        self.add_deformed_mesh(data, Vec::new())
+    }
+
+    /// Adds a texture, and makes its mipmaps. It is refused if its pixels do not match its size.
+    pub fn add_texture(&mut self, data: TextureData) -> Result<Texture, String> {
+        data.check()?;
+        self.add_image(|| Ok(Image::new(data)))
+    }
+
+    /// Adds a material.
+    pub fn add_material(&mut self, data: MaterialData) -> Material {
+        self.assets.add_material(data)
+    }
+
     /// Adds a mesh. One with a `deformation` and without normals must have a vertex for each index.
-    pub fn add_mesh(&mut self, data: MeshData, deformation: Vec<Vec4>) -> Result<Mesh, String> {
+    pub fn add_deformed_mesh(&mut self, data: MeshData, deformation: Vec<Vec4>) -> Result<Mesh, String> {
         let (bounds, deforms) = (data.checked_bounds()?, !deformation.is_empty());
+        if data.topology == Topology::Triangles {
+            self.triangles += data.indices.len() as u64 / 3;
+        }
         let geometry = || Geometry {
             topology: data.topology,
             positions: data.positions.clone(),

@@ -25,7 +25,8 @@ impl Material {
         self.0.0.id
     }
 
-    pub(crate) fn is(&self, least: Presence) -> bool {
+    #[doc(hidden)]
+    pub fn is(&self, least: Presence) -> bool {
         self.0.0.status.is(least) && self.data().textures().all(|texture| texture.status().is(least))
     }
 

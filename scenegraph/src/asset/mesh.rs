@@ -40,7 +40,8 @@ impl Mesh {
         self.0.deforms
     }
 
-    pub(crate) fn is(&self, least: Presence) -> bool {
+    #[doc(hidden)]
+    pub fn is(&self, least: Presence) -> bool {
         self.0.lease.status.is(least)
     }
 

@@ -34,7 +34,7 @@ use std::thread::Thread;
 pub use alpha_mipmaps::AlphaUse;
 use bevy_ecs::prelude::*;
 pub use bricks::{BrickKey, BrickLayout, Bricks};
-pub use change::{AssetChange, Content, Job, NewAsset, Origin};
+pub use change::{AssetChange, Content, DirectSender, Job, JobContext, NewAsset, Origin};
 pub use custom_material::{InstanceData, MaterialShader};
 pub use features::{DrawClass, Features};
 pub use foreign::{ForeignAsset, ForeignAssets};
@@ -48,7 +48,7 @@ pub use material::{AlphaMode, Material, MaterialData, MaterialInfo, SurfaceOptic
 pub use material_record::MaterialRecord;
 pub use mesh::{Bounds, Geometry, Mesh, MeshData, Topology};
 use model::ModelFile;
-pub use model::{Axis, Model, ModelData, ModelKind, ModelNode, ModelRequest, ModelSource};
+pub use model::{Axis, Model, ModelData, ModelKind, ModelNode, ModelRequest, ModelSource, Reload};
 pub use packed::{PackedMesh, Vertex};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -95,6 +95,8 @@ pub struct Assets {
     loads_started: u64,
     /// Each file that it has been asked to read.
     files: FxHashSet<PathBuf>,
+    /// For a store that a tile is loaded into.
+    direct: Option<DirectSender>,
 }
 
 /// An empty store for the calling thread's app, and the queue in which its changes wait for the
@@ -114,6 +116,7 @@ impl Assets {
             models: FxHashMap::default(),
             loads_started: 0,
             files: FxHashSet::default(),
+            direct: None,
         }
     }
 
@@ -121,7 +124,14 @@ impl Assets {
         let (id, status) = (AssetId(self.next_id), Arc::<Status>::default());
         self.next_id += 1;
         status.is_shapeless.store(matches!(content, Content::Stream(_)), Ordering::Relaxed);
-        let new = NewAsset { id, status: status.clone(), content, origin };
+        let mut new = NewAsset { id, status: status.clone(), content, origin, is_notice: false };
+        // Once one asset has had to pass the frame loop, so do the rest, since they may name it.
+        if let Some(direct) = self.direct.take()
+            && let Some(notice) = new.notice()
+        {
+            (direct.0)(Box::new(std::mem::replace(&mut new, notice)));
+            self.direct = Some(direct);
+        }
         if let Err(unheard) = self.changes.send(AssetChange::Add(Box::new(new))) {
             unheard.into_inner().abandon();
         }
@@ -202,7 +212,7 @@ impl Assets {
 
     /// Starts reading a file that can be shown by itself: a glTF or GLB model, an NRRD volume, or an
     /// image or video on an upright card 1 m wide. An image may be of any size, since it is paged by
-    /// level of detail. A file already in use is not read again.
+    /// level of detail. The app's own loaders add further kinds. A file already in use is not read again.
     pub fn load_model(&mut self, path: impl AsRef<Path>) -> Model {
         let path = path.as_ref();
         if let Some(file) = self.models.get(path).and_then(Weak::upgrade) {
@@ -225,10 +235,14 @@ impl Assets {
         Self { make_frame_queue: self.make_frame_queue, ..store }
     }
 
-    /// Queues work that reads files. It is told which compressed textures the GPUs take.
+    /// Runs work that waits for files on a loader thread, ahead of any tile. A frame with a fixed step waits for it.
+    pub fn on_a_loader(&self, work: impl FnOnce() + Send + 'static) {
+        self.queue(Job { urgency: f32::INFINITY, work: Box::new(|_| work()) });
+    }
+
     #[doc(hidden)]
-    pub fn on_a_loader(&self, work: impl FnOnce(Option<Compression>) + Send + 'static) {
-        let _ = self.changes.send(AssetChange::Job(Box::new(work)));
+    pub fn queue(&self, job: Job) {
+        let _ = self.changes.send(AssetChange::Job(job));
     }
 
     /// Each file that it has been asked to read.
@@ -241,10 +255,9 @@ impl Assets {
         self.files.insert(path.to_owned());
         let assets = self.share();
         let first = assets.next_id;
-        let source =
-            ModelSource { path: path.to_owned(), kind, ids: AssetId(first)..AssetId(first + IDS_A_LOAD) };
-        let file = Arc::new(ModelFile::new(Arc::new(source), self.changes.clone()));
-        let _ = self.changes.send(AssetChange::Load(ModelRequest::new(&file, assets)));
+        let source = ModelSource::new(path, kind, first..first + IDS_A_LOAD);
+        let file = Arc::new(ModelFile::new(source, self.changes.clone()));
+        let _ = self.changes.send(AssetChange::Load(Box::new(ModelRequest::new(&file, assets))));
         file
     }
 }

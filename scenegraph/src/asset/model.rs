@@ -148,17 +148,27 @@ impl Asset for Model {
     }
 }
 
-/// Which decoder reads a file.
+/// Which loader reads a file.
 #[derive(Clone, Debug)]
 pub enum ModelKind {
-    /// The one that its name suggests.
+    /// The one that its name or its content suggests.
     ByExtension,
     /// The one for volumes.
     Volume(VolumeOptions),
-    /// The one for a 3D tile's content.
-    Tile,
-    /// The same, for content that the tileset at the path has in a `data:` URI.
-    EmbeddedTile(Arc<[u8]>),
+    /// None: it is a tile or a part of one, which its source reads.
+    Tile(Reload),
+}
+
+type ReadAgain = dyn Fn(&mut Intake) -> Result<(), String> + Send + Sync;
+
+/// Adds a tile's assets again, in the same order as at first.
+#[derive(Clone)]
+pub struct Reload(pub Arc<ReadAgain>);
+
+impl std::fmt::Debug for Reload {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("Reload")
+    }
 }
 
 /// All that is needed to read a model, now or again.
@@ -170,12 +180,19 @@ pub struct ModelSource {
     pub kind: ModelKind,
     /// The ids that its assets take, in order.
     pub ids: Range<AssetId>,
+    /// The place of the loader that first read it. Another would number its assets differently.
+    pub loader: OnceLock<usize>,
 }
 
 impl ModelSource {
+    pub(super) fn new(path: &Path, kind: ModelKind, ids: Range<u64>) -> Arc<Self> {
+        let ids = AssetId(ids.start)..AssetId(ids.end);
+        Arc::new(Self { path: path.to_owned(), kind, ids, loader: OnceLock::new() })
+    }
+
     /// For a file that is only checked.
     pub fn alone(path: &Path, kind: ModelKind) -> Arc<Self> {
-        Arc::new(Self { path: path.to_owned(), kind, ids: AssetId(0)..AssetId(u64::MAX) })
+        Self::new(path, kind, 0..u64::MAX)
     }
 }
 
@@ -260,7 +277,7 @@ impl ModelNode {
     }
 }
 
-/// A decoded model.
+/// A model as a loader gives it: a tree of nodes, some of which draw a mesh.
 #[derive(Debug)]
 pub struct ModelData {
     pub(crate) nodes: Vec<ModelNode>,
@@ -274,11 +291,7 @@ pub struct ModelData {
 impl ModelData {
     /// One mesh in one pose.
     pub fn single(pose: Pose, drawable: (Mesh, Material)) -> Self {
-        Self::new(
-            vec![ModelNode { pose, drawable: Some(drawable), ..ModelNode::default() }],
-            Vec::new(),
-            Vec::new(),
-        )
+        Self::of_nodes(vec![ModelNode { pose, drawable: Some(drawable), ..ModelNode::default() }])
     }
 
     fn placeholder(assets: &mut Assets) -> Self {
@@ -288,6 +301,11 @@ impl ModelData {
             Pose::IDENTITY,
             (cube, assets.add_material(MaterialData::unlit(Color::WHITE).with_texture(squares))),
         )
+    }
+
+    /// Nodes with no animation. Parents must come before their children.
+    pub fn of_nodes(nodes: Vec<ModelNode>) -> Self {
+        Self::new(nodes, Vec::new(), Vec::new())
     }
 
     /// Parents must come before their children.

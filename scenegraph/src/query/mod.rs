@@ -23,7 +23,6 @@ pub use shape::{BoundingSphere, Crossing, Segment, Shape};
 
 use crate::commit::MAX_DEPTH;
 use crate::index::Candidate;
-use crate::paging::Paged;
 use crate::{CullIndex, Earth, Geodetic, Level};
 
 /// Ground is sought between these heights.
@@ -91,6 +90,10 @@ pub struct Hit {
     /// Whose surface it is.
     pub struck: Struck,
 }
+
+/// Marks what a pager has spawned. Queries pass over it, and ask its [`QuerySource`] instead.
+#[derive(Component)]
+pub struct Paged;
 
 /// Paged data that answers queries. It never waits: what it lacks, it sends for.
 pub trait QuerySource: Send + Sync {

@@ -1,7 +1,7 @@
-//! Files that were gzipped for a web server, and keep their names.
+//! Gzip. Files that were gzipped for a web server keep their names.
 
 use std::borrow::Cow;
-use std::io::{ErrorKind, Read};
+use std::io::{BufRead, ErrorKind, Read};
 
 use flate2::bufread::MultiGzDecoder;
 
@@ -9,6 +9,11 @@ const MOST_BYTES: u64 = if cfg!(fuzzing) { 1 << 20 } else { 512 << 20 };
 
 pub(crate) fn is_gzip(bytes: &[u8]) -> bool {
     bytes.starts_with(&[0x1f, 0x8b, 8])
+}
+
+/// Reads all of a stream's members, as `gunzip` does.
+pub(crate) fn decoder(stream: impl BufRead) -> impl Read {
+    MultiGzDecoder::new(stream)
 }
 
 /// What the bytes hold, whether or not they are gzipped.
@@ -26,7 +31,7 @@ pub(crate) fn expand_buffer(bytes: Vec<u8>, declared_bytes: usize) -> Result<Vec
 }
 
 fn inflate(bytes: &[u8]) -> Result<Vec<u8>, String> {
-    let decoder = || MultiGzDecoder::new(bytes).take(MOST_BYTES + 1);
+    let decoder = || decoder(bytes).take(MOST_BYTES + 1);
     let admit = |read: std::io::Result<u64>| match read {
         Ok(..=MOST_BYTES) => Ok(()),
         Ok(_) => {

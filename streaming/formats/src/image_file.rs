@@ -1,13 +1,13 @@
 //! Decodes PNG, JPEG, WebP and KTX2 as textures.
 
 use std::io::Cursor;
+use std::path::Path;
 
-use basisu::{DecodeFlags, TargetFormat, Transcoder};
 use eyepoint_scenegraph::{AlphaUse, Compression, Image, Packing, PixelFormat, TextureData};
+use eyepoint_streaming::TextureSettings;
 use glam::UVec2;
 use image::{ColorType, DynamicImage, ImageBuffer, ImageDecoder};
 
-pub(crate) const IMAGE_EXTENSIONS: [&str; 4] = ["png", "jpg", "jpeg", "webp"];
 const MOST_SIDE_PX: u32 = if cfg!(fuzzing) { 512 } else { TextureData::MAX_SIDE_PX };
 const KTX2_MARK: &[u8] = b"\xabKTX 20\xbb";
 
@@ -83,6 +83,10 @@ pub(crate) fn decode_pixels(
     Ok(TextureData::srgb(width, height, pixels.into_rgba8().into_raw()))
 }
 
+pub(crate) fn read_texture(path: &Path, settings: TextureSettings) -> Result<Image, String> {
+    decode_image(&crate::read_plain_file(path)?, settings.is_srgb, settings.alpha, settings.compression)
+}
+
 /// A texture and its mipmaps. A KTX2 file that has them all keeps them, and stays compressed if
 /// there is a `compression`, unless it is a cut-out: those need mipmaps made for their cutoff.
 pub(crate) fn decode_image(
@@ -99,6 +103,19 @@ pub(crate) fn decode_image(
     if !bytes.starts_with(KTX2_MARK) {
         return decode_pixels(bytes, |_| Ok(())).map(finish);
     }
+    with_feature!(
+        "compressed-models",
+        transcode(bytes, TextureSettings { is_srgb, alpha, compression }, finish)
+    )
+}
+
+#[cfg(feature = "compressed-models")]
+fn transcode(
+    bytes: &[u8],
+    TextureSettings { is_srgb, alpha, compression }: TextureSettings,
+    finish: impl Fn(TextureData) -> Image,
+) -> Result<Image, String> {
+    use basisu::{DecodeFlags, TargetFormat, Transcoder};
     let unreadable = |cause| {
         format!("it is not a sound KTX2 file of Basis Universal: {cause:?}; encode it as ETC1S or UASTC")
     };

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use eyepoint_scenegraph::{BrickLayout, Intake, MeshData, ModelData, PixelFormat, Pose};
 use glam::{DVec3, UVec2};
+use serde_json::{Value, json};
 
 use crate::image_file::decode_pixels;
 use crate::pyramid::{MOST_BYTES, MOST_DEFLATION, Pyramid};
-use crate::{Facts, open_plain_file, read_plain_file};
+use crate::{open_plain_file, read_plain_file};
 
 const MOST_SIDE_PX: u32 = 1 << 18;
 
@@ -20,7 +21,7 @@ pub(crate) fn card(size_px: UVec2) -> (Pose, MeshData) {
     (pose, MeshData::card(1.0, 1.0))
 }
 
-pub(crate) fn read(path: &Path, intake: &mut Intake) -> Result<(ModelData, Facts), String> {
+pub(crate) fn read(path: &Path, intake: &mut Intake) -> Result<(ModelData, Value), String> {
     let (file, file_bytes) = open_plain_file(path)?;
     let mut decoder = png::Decoder::new(BufReader::new(file));
     decoder.set_transformations(png::Transformations::normalize_to_color8());
@@ -63,7 +64,7 @@ pub(crate) fn read(path: &Path, intake: &mut Intake) -> Result<(ModelData, Facts
         };
     let (material, (pose, shape)) = (intake.add_paged_image(Arc::new(pyramid), has_alpha), card(size_px));
     let mesh = intake.assets.add_mesh(shape).map_err(|error| error.to_string())?;
-    Ok((ModelData::single(pose, (mesh, material)), Facts::Image { size_px: size_px.into() }))
+    Ok((ModelData::single(pose, (mesh, material)), json!({ "size_px": size_px.to_array() })))
 }
 
 fn to_rgba(pixel: &[u8]) -> [u8; 4] {

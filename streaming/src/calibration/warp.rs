@@ -59,11 +59,13 @@ pub struct Buffer {
     pub projector_px: Vec2,
 }
 
-pub(super) struct Node {
+/// One node of a warp's grid.
+pub struct Node {
     /// From −1 to 1, with y up.
     pub screen: Vec2,
     /// From 0 to 1, with y down.
     pub source: Vec2,
+    /// What its light is multiplied by.
     pub gain: f32,
 }
 
@@ -75,7 +77,7 @@ impl Node {
 }
 
 /// From 0 at the first node to 1 at the last.
-pub(super) fn share_of(at: Vec2, grid: UVec2) -> Vec2 {
+pub fn share_of(at: Vec2, grid: UVec2) -> Vec2 {
     at / (grid - 1).as_vec2()
 }
 
@@ -87,11 +89,7 @@ impl Warp {
     }
 
     /// Triangles that touch a node that is not finite, or has a negative gain, are left out.
-    pub(super) fn of_grid(
-        grid: UVec2,
-        meaning: &'static str,
-        node: impl Fn(UVec2) -> Node,
-    ) -> Result<Self, String> {
+    pub fn of_grid(grid: UVec2, meaning: &'static str, node: impl Fn(UVec2) -> Node) -> Result<Self, String> {
         let kept = grid.min(UVec2::splat(MOST_NODES_A_SIDE));
         let (mut mesh, mut sound) = (MeshData::new(Topology::Triangles, Vec::new(), Vec::new()), Vec::new());
         for at in (0..kept.y).flat_map(|row| (0..kept.x).map(move |column| UVec2::new(column, row))) {
@@ -122,7 +120,7 @@ impl Warp {
     }
 
     /// From a warp that is known between its nodes too. Cells are divided until triangles follow it.
-    pub(super) fn of_interpolated(
+    pub fn of_interpolated(
         grid: UVec2,
         meaning: &'static str,
         node: impl Fn(Vec2) -> Node,

@@ -4,16 +4,24 @@
 //! that hand over at one range, so cull chooses between them, once for each LOD group. A tile gets its
 //! gate only when all its children can be drawn.
 
+mod budget;
+mod source;
 mod viewer;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use bevy_ecs::prelude::*;
+pub use budget::TileBudget;
+use eyepoint_scenegraph::{
+    Assets, BoundingSphere, Frame, Hidden, Intake, Job, JobContext, LodRange, Paged, Pose, Presence, Reload,
+};
 use glam::DVec3;
+use parking_lot::Mutex;
+pub use source::{Tile, TileSource};
 pub use viewer::Viewers;
 
-use crate::{Assets, BoundingSphere, Compression, Frame, Hidden, LodRange, Material, Mesh, Pose, Presence};
+use crate::survive;
 
 /// A tile hands over at this share of the error allowed, which leaves its children room to morph.
 pub const HAND_OVER: f64 = 0.8;
@@ -23,57 +31,12 @@ const DROP_AT: f64 = 1.4;
 /// Enough to keep the loaders busy, and few enough that what becomes urgent is not behind many.
 const MOST_JOBS: usize = 12;
 
-/// Marks what a pager has spawned.
-#[derive(Component)]
-pub(crate) struct Paged;
-
-/// A tile's content and children.
-pub struct Tile<K> {
-    /// It holds the tile and all below it.
-    pub sphere: BoundingSphere,
-    /// What it draws, placed in the world.
-    pub parts: Vec<(Pose, Mesh, Material)>,
-    /// What its parts take on the GPU.
-    pub bytes: u64,
-    /// How far it may be from the truth.
-    pub error_m: f64,
-    /// Whether its children are drawn with it, each as it comes, and not in its place.
-    pub adds: bool,
-    /// With a guess at each one's ball.
-    pub children: Vec<(K, BoundingSphere)>,
-}
-
-/// Where tiles come from.
-pub trait TileSource: Send + Sync + 'static {
-    /// All that is needed to load a tile.
-    type Key: Clone + Send + Sync;
-
-    /// The top tile.
-    fn root(&self) -> Self::Key;
-
-    /// The error allowed on screen.
-    fn error_px(&self) -> f64;
-
-    /// Whether a tile, with all below it, is for an eye at this position. If it is for none, it is not loaded, and
-    /// a parent that it would replace stays.
-    fn is_for(&self, _key: &Self::Key, _eye: DVec3) -> bool {
-        true
-    }
-
-    /// Runs on a loader. `None` keeps the tile's parent; the source reports the fault itself.
-    fn load(
-        &self,
-        key: &Self::Key,
-        assets: Assets,
-        compression: Option<Compression>,
-    ) -> Option<Tile<Self::Key>>;
-}
-
 /// A tile that has been asked for. Dropping it cancels its job.
 struct Order<K> {
     key: K,
     is_started: AtomicBool,
-    outcome: OnceLock<Option<Tile<K>>>,
+    /// With what it takes on the GPU.
+    outcome: OnceLock<Option<(Tile<K>, u64)>>,
 }
 
 struct Node<K> {
@@ -143,13 +106,22 @@ pub struct Pager<S: TileSource> {
     /// Above 1, the budget has made it settle for less detail.
     thrift: f64,
     wanted: Vec<(f64, Arc<Order<S::Key>>)>,
+    faults: Arc<Mutex<Vec<String>>>,
+    /// As of the last `update`.
+    pub progress: Progress,
 }
 
 impl<S: TileSource> Pager<S> {
     /// It starts hidden, so that it can take another's place once it has loaded.
     pub fn new(source: Arc<S>, world: &mut World) -> Self {
         let root = Node::new(source.root(), false);
-        Self { source, entity: world.spawn((Paged, Hidden)).id(), root, thrift: 1.0, wanted: Vec::new() }
+        let (entity, (wanted, faults, progress)) = (world.spawn((Paged, Hidden)).id(), Default::default());
+        Self { source, entity, root, thrift: 1.0, wanted, faults, progress }
+    }
+
+    /// Why tiles could not be made, since the last call.
+    pub fn take_faults(&self) -> Vec<String> {
+        std::mem::take(&mut self.faults.lock())
     }
 
     /// Shows what has arrived, drops what is not needed, and sends for the most urgent of what is. A caller
@@ -187,25 +159,40 @@ impl<S: TileSource> Pager<S> {
         }
         self.wanted.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
         let mut assets = world.resource_mut::<Assets>();
-        for (_, order) in self.wanted.drain(..).take(room) {
+        for (urgency, order) in self.wanted.drain(..).take(room) {
             order.is_started.store(true, Ordering::Relaxed);
-            let (order, source, own) = (Arc::downgrade(&order), self.source.clone(), assets.share());
-            assets.on_a_loader(move |compression| {
-                order
-                    .upgrade()
-                    .inspect(|order| _ = order.outcome.set(source.load(&order.key, own, compression)));
-            });
+            let (order, source, faults, own) =
+                (Arc::downgrade(&order), self.source.clone(), self.faults.clone(), assets.share());
+            let work = move |context| {
+                let Some(order) = order.upgrade() else { return };
+                let loaded = load(source, &order.key, own, context);
+                _ = order.outcome.set(loaded.map_err(|why| faults.lock().push(why)).ok().flatten());
+            };
+            assets.queue(Job { urgency: urgency as f32, work: Box::new(work) });
         }
+        self.progress = progress;
         progress
     }
+}
+
+type Loaded<K> = Result<Option<(Tile<K>, u64)>, String>;
+
+/// Runs on a loader. All of the tile's assets have one origin, so one more load brings back any that are evicted.
+fn load<S: TileSource>(source: Arc<S>, key: &S::Key, assets: Assets, context: JobContext) -> Loaded<S::Key> {
+    let (own, own_key) = (source.clone(), key.clone());
+    let again =
+        move |intake: &mut Intake| own.load(&own_key, intake).map(drop).map_err(|why| why.to_string());
+    let mut intake = Intake::for_tile(assets, Reload(Arc::new(again)), context);
+    let tile = survive(|| source.load(key, &mut intake).map_err(|why| why.to_string()));
+    Ok(tile.map_err(|why| format!("a tile: {why}"))?.map(|tile| (tile, intake.bytes())))
 }
 
 impl<S: TileSource> Walk<'_, S> {
     /// Whether the node could be shown now.
     fn visit(&mut self, node: &mut Node<S::Key>, urgency: f64) -> bool {
         let Node { order, children, is_drawable, replaces, shown } = node;
-        let tile = match order.outcome.get() {
-            Some(Some(tile)) => tile,
+        let (tile, bytes) = match order.outcome.get() {
+            Some(Some(loaded)) => loaded,
             Some(None) => return false,
             None => {
                 self.progress.is_busy = true;
@@ -216,7 +203,7 @@ impl<S: TileSource> Walk<'_, S> {
                 return false;
             }
         };
-        self.progress.bytes += tile.bytes;
+        self.progress.bytes += bytes;
         *is_drawable = *is_drawable
             || tile.parts.iter().all(|it| it.1.is(Presence::Absent) && it.2.is(Presence::Absent));
         self.progress.is_busy |= !*is_drawable;
@@ -300,14 +287,15 @@ impl<S: TileSource> Walk<'_, S> {
         origin: DVec3,
         gate: Option<&dyn Fn(&BoundingSphere) -> LodRange>,
     ) {
-        let Some(Some(tile)) = node.order.outcome.get() else { return };
+        let Some(Some((tile, _))) = node.order.outcome.get() else { return };
         let centre = tile.sphere.centre;
         let mut top = self.world.spawn((Paged, Pose::at(centre - origin), ChildOf(parent)));
         gate.inspect(|gate| _ = top.insert(gate(&tile.sphere)));
         let top = top.id();
         let content = self.world.spawn((Paged, ChildOf(top))).id();
         for (pose, mesh, material) in &tile.parts {
-            let pose = Pose { position: pose.position - centre, ..*pose };
+            let mut pose = *pose;
+            pose.position -= centre;
             self.world.spawn((Paged, pose, mesh.clone(), material.clone(), ChildOf(content)));
         }
         node.shown = Some(Shown { top, content, finer: None });

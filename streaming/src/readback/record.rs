@@ -12,9 +12,9 @@ use eyepoint_scenegraph::PixelFormat;
 use glam::{UVec2, Vec3};
 
 use super::Picture;
-use crate::video::{Program, usual_luma_weights};
+use crate::video::{EXTENSIONS, Program, usual_luma_weights};
 use crate::whole_file::cannot_write;
-use crate::{FileKind, WholeFile, extension_of, is_stream, open_in_place};
+use crate::{WholeFile, extension_of, is_stream, open_in_place};
 
 enum Output {
     /// With its length up to the last whole frame.
@@ -47,7 +47,7 @@ impl VideoWriter {
         }
         WholeFile::create(path)?;
         let extension = extension_of(path);
-        let is_pattern = FileKind::of(path) != Some(FileKind::Video) && path.to_string_lossy().contains('%');
+        let is_pattern = !EXTENSIONS.contains(&extension.as_str()) && path.to_string_lossy().contains('%');
         if is_pattern || ["m3u8", "mpd"].contains(&extension.as_str()) {
             return Err(format!(
                 "{}: ffmpeg would write many files for that name, over any that are there; record one file, or capture pictures",

@@ -26,38 +26,61 @@ pub(super) struct Catalog {
     pub gpu_bytes: u64,
     whole_bytes: u64,
     pub ram_bytes: u64,
+    /// The part of `whole_bytes` that is not of tiles.
+    pub untiled_bytes: u64,
     pub evictions: u64,
     /// Whether anything is, or must be, less than whole.
     pub is_pressed: bool,
     pub exports: Option<flume::Sender<(AssetId, Data)>>,
+    /// The exports of assets that the outputs have not heard of yet, which they would throw away.
+    unannounced: FxHashMap<AssetId, Option<Data>>,
 }
 
 impl Catalog {
     /// Changes a record, keeping the sums.
     fn edit<T>(&mut self, id: AssetId, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
         let record = self.records.get_mut(&id)?;
-        let sums = |it: &Record| [it.gpu_bytes, it.shape.cost(it.whole()), it.ram_bytes()];
+        let sums = |it: &Record| {
+            let whole = it.shape.cost(it.whole());
+            [it.gpu_bytes, whole, it.ram_bytes(), if it.tile_urgency.is_none() { whole } else { 0 }]
+        };
         let (before, outcome) = (sums(record), change(record));
-        for ((sum, before), after) in [&mut self.gpu_bytes, &mut self.whole_bytes, &mut self.ram_bytes]
-            .into_iter()
-            .zip(before)
-            .zip(sums(record))
+        for ((sum, before), after) in
+            [&mut self.gpu_bytes, &mut self.whole_bytes, &mut self.ram_bytes, &mut self.untiled_bytes]
+                .into_iter()
+                .zip(before)
+                .zip(sums(record))
         {
             *sum = *sum - before + after;
         }
         Some(outcome)
     }
 
-    pub fn add(&mut self, id: AssetId, status: Arc<Status>, origin: Origin) {
-        self.records.insert(id, Record::new(status, origin, self.round));
+    pub fn add(&mut self, id: AssetId, status: Arc<Status>, origin: Origin, tile_urgency: Option<f32>) {
+        self.records.insert(id, Record { tile_urgency, ..Record::new(status, origin, self.round) });
         self.todo.push(id);
+        if tile_urgency.is_some() && self.exports.is_some() {
+            self.unannounced.insert(id, None);
+        }
+    }
+
+    /// The outputs have heard of a tile's asset.
+    pub fn note_announced(&mut self, id: AssetId) {
+        self.unannounced.remove(&id).flatten().inspect(|data| self.export(id, data));
+    }
+
+    fn export(&mut self, id: AssetId, data: &Data) {
+        match self.unannounced.get_mut(&id) {
+            Some(held) => *held = Some(data.clone()),
+            // If that actor has failed, it says so itself.
+            None => drop(self.exports.as_ref().map(|exports| exports.send((id, data.clone())))),
+        }
     }
 
     /// Gives a record its data. False if it is not what was there before.
     pub fn supply(&mut self, id: AssetId, data: Data, max_texture_px: u32) -> bool {
         let shape = Shape::of(&data, max_texture_px);
-        // If that actor has failed, it says so itself.
-        let _ = self.exports.as_ref().map(|exports| exports.send((id, data.clone())));
+        self.export(id, &data);
         self.todo.push(id);
         let supplied = self.edit(id, |record| {
             if !record.is_read() {
@@ -241,5 +264,45 @@ fn send(record: &mut Record, id: AssetId, level: Option<usize>, gpus: &mut Gpus)
             record.status.set(record.presence());
             gpus.send(Upload::Evict(id), Some(id), 0, freed_bytes);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use eyepoint_scenegraph::{AssetChange, MeshData, asset_store};
+
+    use super::*;
+    use crate::GpuRequest;
+
+    /// A catalog of one mesh for each urgency, with their ids.
+    fn tiles(urgencies: &[f32], exports: Option<flume::Sender<(AssetId, Data)>>) -> (Catalog, Vec<AssetId>) {
+        let (mut catalog, (mut assets, changes)) = (Catalog { exports, ..Catalog::default() }, asset_store());
+        let add = |&urgency: &f32| {
+            assets.add_mesh(MeshData::card(1.0, 1.0)).unwrap();
+            let Some(AssetChange::Add(new)) = changes.drain().next() else { panic!("it was not added") };
+            catalog.add(new.id, new.status, new.origin, Some(urgency));
+            catalog.supply(new.id, Data::of(new.content).unwrap(), u32::MAX);
+            new.id
+        };
+        let ids = urgencies.iter().map(add).collect();
+        (catalog, ids)
+    }
+
+    #[test]
+    fn the_most_urgent_tile_is_uploaded_first() {
+        let ((mut catalog, ids), (gpu, requests)) = (tiles(&[2.0, 30.0, 0.5, 7.0], None), flume::unbounded());
+        catalog.work(&mut Gpus::new(vec![gpu], flume::unbounded().0.downgrade(), 1 << 20), u64::MAX);
+        let id_of =
+            |request| if let GpuRequest::Upload(Upload::Mesh(id, _), _) = request { Some(id) } else { None };
+        assert_eq!(requests.drain().filter_map(id_of).collect::<Vec<_>>(), [1, 3, 0, 2].map(|at| ids[at]));
+    }
+
+    #[test]
+    fn a_tile_is_exported_only_once_the_outputs_have_heard_of_it() {
+        let (exports, exported) = flume::unbounded();
+        let (mut catalog, ids) = tiles(&[1.0, 1.0], Some(exports));
+        assert!(exported.is_empty());
+        catalog.note_announced(ids[1]);
+        assert_eq!(exported.drain().map(|it| it.0).collect::<Vec<_>>(), [ids[1]]);
     }
 }

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use eyepoint_scenegraph::{
-    AssetChange, AssetId, BrickKey, Bricks, Compression, Content, Intake, Job, ModelRequest, Origin,
+    AssetChange, AssetId, BrickKey, Bricks, Compression, Content, DirectSender, Intake, Job, JobContext,
+    ModelRequest, NewAsset, Origin,
 };
 
-use super::Message;
 use super::record::Data;
-use crate::files::survive;
-use crate::image_file::decode_image;
-use crate::{read_model, read_plain_file};
+use super::{Event, Message};
+use crate::{Loaders, TextureSettings, survive};
 
 /// How many loader threads there are. They mostly wait for storage, so they need no core each.
 pub const LOADERS: usize = 4;
@@ -26,8 +25,17 @@ pub(super) enum Work {
 /// From the residency actor, only when a loader is free.
 pub struct LoadJob {
     pub(super) work: Work,
-    pub(super) compression: Option<Compression>,
-    pub(super) results: flume::WeakSender<Message>,
+    pub(super) setup: LoadSetup,
+}
+
+/// What all jobs have in common.
+#[derive(Clone)]
+pub(super) struct LoadSetup {
+    pub loaders: Loaders,
+    pub compression: Option<Compression>,
+    pub results: flume::WeakSender<Message>,
+    /// Whether other machines must have an asset too, before it counts as drawable.
+    pub has_nodes: bool,
 }
 
 pub enum Loaded {
@@ -40,19 +48,26 @@ pub enum Loaded {
 impl LoadJob {
     /// Does the work, and reports to the residency actor.
     pub fn run(self) {
-        let Self { work, compression, results } = self;
+        let Self { work, setup: LoadSetup { loaders, compression, results, has_nodes } } = self;
         let loaded = match work {
             Work::Model(request) => {
-                let source = request.source.clone();
-                return request
-                    .fulfil(|intake| read_model(&source, intake, compression).map(|(model, _)| model));
+                return request.fulfil(|intake| {
+                    intake.compression = compression;
+                    loaders.load_model(intake)
+                });
             }
-            Work::Job(job) => {
-                job(compression);
+            Work::Job(Job { urgency, work }) => {
+                let results = results.clone();
+                let send = move |new: Box<NewAsset>| {
+                    // It may be uploaded before the outputs hear of it. The frame loop lifts this when they do.
+                    new.status.withhold(has_nodes);
+                    Message::post(&results, Event::Made(new, urgency));
+                };
+                work(JobContext { compression, direct: DirectSender(Arc::new(send)) });
                 Loaded::Job
             }
             Work::Assets(origin, ids) => {
-                let data = read_assets(&origin, &ids, compression);
+                let data = read_assets(&loaders, &origin, &ids, compression);
                 Loaded::Assets(ids, data)
             }
             Work::Bricks(id, bricks, keys) => {
@@ -60,11 +75,12 @@ impl LoadJob {
                 Loaded::Bricks(id, keys.into_iter().map(|key| (key, bricks.read(key))).collect())
             }
         };
-        Message::post(&results, super::Event::Loaded(loaded));
+        Message::post(&results, Event::Loaded(loaded));
     }
 }
 
 fn read_assets(
+    loaders: &Loaders,
     origin: &Origin,
     ids: &[AssetId],
     compression: Option<Compression>,
@@ -74,13 +90,13 @@ fn read_assets(
         Origin::Remade(make) => {
             survive(|| make()).map_err(|why| format!("an asset's `make` function: {why}"))?
         }
-        Origin::File { path, is_srgb, alpha } => {
-            let image = survive(|| decode_image(&read_plain_file(path)?, *is_srgb, *alpha, compression));
-            Content::Image(image.map_err(|why| format!("{}: {why}", path.display()))?)
+        &Origin::File { ref path, is_srgb, alpha } => {
+            Content::Image(loaders.load(path, &mut TextureSettings { is_srgb, alpha, compression })?)
         }
         Origin::Model(source) => {
             let (mut intake, changes) = Intake::apart(source.clone(), Some(ids.to_vec()));
-            read_model(source, &mut intake, compression)?;
+            intake.compression = compression;
+            loaders.load_model(&mut intake)?;
             let added = changes
                 .drain()
                 .filter_map(|change| if let AssetChange::Add(new) = change { Some(new) } else { None });

@@ -5,10 +5,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use eyepoint_scenegraph::{AssetId, Compression, Job, ModelRequest, Origin};
+use eyepoint_scenegraph::{AssetId, Job, ModelRequest, Origin};
 
-use super::Message;
-use super::load::{LOADERS, LoadJob, Work};
+use super::load::{LOADERS, LoadJob, LoadSetup, Work};
 
 const REPORT_EVERY: Duration = Duration::from_secs(2);
 
@@ -19,13 +18,12 @@ struct Reading {
     progress: Box<dyn Fn() -> Option<f32> + Send>,
 }
 
-pub(super) struct Loaders {
+pub(super) struct LoadQueue {
     jobs: flume::Sender<LoadJob>,
-    home: flume::WeakSender<Message>,
-    compression: Option<Compression>,
+    pub setup: LoadSetup,
     pub busy: usize,
     pub waiting: VecDeque<ModelRequest>,
-    /// From the pagers, which keep it short and put the most urgent first.
+    /// The most urgent first, whichever pager it is from. The pagers keep it short.
     pub tiles: VecDeque<Job>,
     reading: Vec<Reading>,
     /// The ids of the models that are being read again.
@@ -35,16 +33,11 @@ pub(super) struct Loaders {
     last_report: Instant,
 }
 
-impl Loaders {
-    pub fn new(
-        jobs: flume::Sender<LoadJob>,
-        home: flume::WeakSender<Message>,
-        compression: Option<Compression>,
-    ) -> Self {
+impl LoadQueue {
+    pub fn new(jobs: flume::Sender<LoadJob>, setup: LoadSetup) -> Self {
         Self {
             jobs,
-            home,
-            compression,
+            setup,
             busy: 0,
             waiting: VecDeque::new(),
             tiles: VecDeque::new(),
@@ -53,6 +46,10 @@ impl Loaders {
             done: 0,
             last_report: Instant::now(),
         }
+    }
+
+    pub fn add_job(&mut self, job: Job) {
+        self.tiles.insert(self.tiles.partition_point(|it| it.urgency >= job.urgency), job);
     }
 
     pub fn have_room(&self) -> bool {
@@ -65,7 +62,7 @@ impl Loaders {
             self.rereading.push(source.ids.clone());
         }
         // If the loaders have failed, they say so themselves.
-        let _ = self.jobs.send(LoadJob { work, compression: self.compression, results: self.home.clone() });
+        let _ = self.jobs.send(LoadJob { work, setup: self.setup.clone() });
     }
 
     /// Whether the model that this asset is a part of is being read again.
@@ -116,5 +113,21 @@ impl Loaders {
             self.last_report = Instant::now();
         }
         share
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_wait_in_order_of_urgency() {
+        let results = flume::unbounded().0.downgrade();
+        let setup = LoadSetup { loaders: Default::default(), compression: None, results, has_nodes: false };
+        let mut queue = LoadQueue::new(flume::unbounded().0, setup);
+        for urgency in [3.0, 40.0, 0.0, f32::INFINITY, 5.0] {
+            queue.add_job(Job { urgency, work: Box::new(drop) });
+        }
+        assert!(queue.tiles.iter().map(|it| it.urgency).eq([f32::INFINITY, 40.0, 5.0, 3.0, 0.0]));
     }
 }

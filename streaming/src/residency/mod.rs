@@ -15,6 +15,7 @@ mod select;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::Thread;
 use std::time::Duration;
 
@@ -26,14 +27,14 @@ use eyepoint_scenegraph::{
 pub use gpus::Receipt;
 use gpus::{Gpus, Outcome};
 pub use load::{LOADERS, LoadJob};
-use load::{Loaded, Work};
-use loaders::Loaders;
+use load::{LoadSetup, Loaded, Work};
+use loaders::LoadQueue;
 use parking_lot::Mutex;
 use permanent::PermanentAssets;
 pub use record::Data;
 use rustc_hash::FxHashSet;
 
-use crate::GpuRequest;
+use crate::{GpuRequest, Loaders};
 
 /// Each reading of a model parses all of it, so one fetches this much even if RAM is short.
 const LEAST_BATCH_BYTES: u64 = 64 << 20;
@@ -73,6 +74,8 @@ pub struct Private(Event);
 enum Event {
     Done(Outcome),
     Loaded(Loaded),
+    /// An asset of a tile, with that tile's urgency. The frame loop sends a notice of it later.
+    Made(Box<NewAsset>, f32),
     /// A stream's size has become known.
     Resized,
     Fault(String),
@@ -100,6 +103,10 @@ pub struct ResidencyStatus {
     pub progress: f32,
     /// Taken on each GPU.
     pub gpu_bytes: u64,
+    /// What is never evicted takes this much of that.
+    pub permanent_bytes: u64,
+    /// What the meshes and still textures of all but tiles would take, if they were whole.
+    pub untiled_bytes: u64,
     /// Taken by assets' data.
     pub ram_bytes: u64,
     /// So far.
@@ -114,8 +121,12 @@ pub struct ResidencyParts {
     pub mailbox: (flume::WeakSender<Message>, flume::Receiver<Message>),
     /// Each GPU's shader actor.
     pub gpus: Vec<flume::Sender<GpuRequest>>,
-    /// The loaders.
+    /// The loader threads.
     pub jobs: flume::Sender<LoadJob>,
+    /// What they read files with.
+    pub loaders: Loaders,
+    /// What tile sources keep in RAM, which counts against the same budget.
+    pub cached_bytes: Arc<AtomicU64>,
     /// Where it says that an asset could not be read, once for each cause.
     pub faults: flume::Sender<String>,
     /// Where used needs go back.
@@ -134,7 +145,7 @@ pub struct ResidencyActor {
     catalog: Catalog,
     permanent: PermanentAssets,
     gpus: Gpus,
-    loaders: Loaders,
+    loaders: LoadQueue,
     /// By window.
     needs: Vec<Option<Box<Needs>>>,
     needs_are_new: bool,
@@ -153,11 +164,17 @@ impl ResidencyActor {
         let home = parts.mailbox.0.clone();
         let mut catalog = Catalog::default();
         catalog.exports = parts.exports.take();
+        let setup = LoadSetup {
+            loaders: parts.loaders.clone(),
+            compression: parts.budget.compression,
+            results: home.clone(),
+            has_nodes: catalog.exports.is_some(),
+        };
         Self {
             catalog,
             permanent: PermanentAssets::default(),
-            gpus: Gpus::new(std::mem::take(&mut parts.gpus), home.clone(), parts.budget.bytes_a_frame),
-            loaders: Loaders::new(parts.jobs.clone(), home, parts.budget.compression),
+            gpus: Gpus::new(std::mem::take(&mut parts.gpus), home, parts.budget.bytes_a_frame),
+            loaders: LoadQueue::new(parts.jobs.clone(), setup),
             needs: Vec::new(),
             needs_are_new: false,
             plan_is_stale: false,
@@ -209,6 +226,7 @@ impl ResidencyActor {
             }
             Message::Event(Private(Event::Done(outcome))) => self.note_done(outcome),
             Message::Event(Private(Event::Loaded(loaded))) => self.note_loaded(loaded),
+            Message::Event(Private(Event::Made(new, urgency))) => self.add(*new, Some(urgency)),
             Message::Event(Private(Event::Fault(why))) => self.fault(why),
             Message::Event(Private(Event::Resized)) => {}
         }
@@ -216,9 +234,10 @@ impl ResidencyActor {
 
     fn change(&mut self, change: AssetChange) {
         match change {
-            AssetChange::Add(new) => self.add(*new),
-            AssetChange::Load(request) => self.loaders.waiting.push_back(request),
-            AssetChange::Job(job) => self.loaders.tiles.push_back(job),
+            AssetChange::Add(new) if new.is_notice => self.catalog.note_announced(new.id),
+            AssetChange::Add(new) => self.add(*new, None),
+            AssetChange::Load(request) => self.loaders.waiting.push_back(*request),
+            AssetChange::Job(job) => self.loaders.add_job(job),
             AssetChange::Loaded(key, fault) => {
                 self.loaders.note_model_read(key);
                 fault.into_iter().for_each(|why| self.fault(why));
@@ -235,18 +254,19 @@ impl ResidencyActor {
         }
     }
 
-    fn add(&mut self, new: NewAsset) {
+    /// With an urgency if it comes straight from a loader.
+    fn add(&mut self, new: NewAsset, urgency: Option<f32>) {
         if let Content::Mesh(_)
         | Content::Packed(_)
         | Content::Texture(_)
         | Content::Image(_)
         | Content::Unread = new.content
         {
-            self.catalog.add(new.id, new.status, new.origin);
+            self.catalog.add(new.id, new.status, new.origin, urgency);
             Data::of(new.content)
                 .map(|data| self.catalog.supply(new.id, data, self.parts.budget.max_texture_px));
         } else {
-            self.permanent.add(new, &self.parts.budget, &mut self.gpus, &self.parts.mailbox.0);
+            self.permanent.add(new, &self.parts.budget, &mut self.gpus, &self.loaders.setup);
         }
     }
 
@@ -348,17 +368,21 @@ impl ResidencyActor {
         let to_read = self.catalog.work(&mut self.gpus, gpu_bytes.saturating_sub(self.permanent.bytes()));
         let is_uploading = self.gpus.out > 0;
         // Data leaves RAM as it goes up. With nothing going up, waiting would free nothing.
-        let ram_left = ram_bytes.saturating_sub(self.catalog.ram_bytes);
+        let cached_bytes = self.parts.cached_bytes.load(Ordering::Relaxed);
+        let ram_left = ram_bytes.saturating_sub(self.catalog.ram_bytes + cached_bytes);
         let may_read =
-            |loaders: &Loaders| loaders.have_room() && (ram_left > 0 || !is_uploading && loaders.busy == 0);
-        if ram_left == 0 && !is_uploading && !std::mem::replace(&mut self.has_warned[1], true) {
+            |loaders: &LoadQueue| loaders.have_room() && (ram_left > 0 || !is_uploading && loaders.busy == 0);
+        if self.catalog.ram_bytes >= ram_bytes
+            && !is_uploading
+            && !std::mem::replace(&mut self.has_warned[1], true)
+        {
             log::warn!(
                 "data that must be kept fills the RAM budget; raise `ram_budget_mb` in the rig's [transfer], or use `add_mesh_with` and `add_texture_with`"
             );
         }
         let (seen, unseen) = to_read.split_at(to_read.iter().rposition(|it| it.1).map_or(0, |last| last + 1));
         let mut started = FxHashSet::default();
-        let mut read = |wanted: &[(AssetId, bool)], catalog: &mut Catalog, loaders: &mut Loaders| {
+        let mut read = |wanted: &[(AssetId, bool)], catalog: &mut Catalog, loaders: &mut LoadQueue| {
             for &(first, _) in wanted {
                 let Some(origin) = catalog
                     .origin(first)
@@ -423,6 +447,8 @@ impl ResidencyActor {
             pending,
             progress: self.loaders.progress(),
             gpu_bytes: self.catalog.gpu_bytes + self.permanent.bytes(),
+            permanent_bytes: self.permanent.bytes(),
+            untiled_bytes: self.catalog.untiled_bytes,
             ram_bytes: self.catalog.ram_bytes,
             evictions: self.catalog.evictions,
         };
@@ -436,9 +462,7 @@ impl ResidencyActor {
 /// The folder of an asset's file. All tiles count as one, since a tileset can have any number of folders.
 fn home_of(origin: &Origin) -> Option<PathBuf> {
     match origin {
-        Origin::Model(source) if matches!(source.kind, ModelKind::Tile | ModelKind::EmbeddedTile(_)) => {
-            Some(PathBuf::new())
-        }
+        Origin::Model(source) if matches!(source.kind, ModelKind::Tile(_)) => Some(PathBuf::new()),
         Origin::Model(source) => Some(crate::folder_of(&source.path).to_owned()),
         Origin::File { path, .. } => Some(crate::folder_of(path).to_owned()),
         _ => None,
@@ -448,6 +472,9 @@ fn home_of(origin: &Origin) -> Option<PathBuf> {
 fn has_changed(origin: &Origin) -> String {
     let path = match origin {
         Origin::File { path, .. } => path,
+        Origin::Model(source) if source.path.as_os_str().is_empty() => {
+            return "a tile came out otherwise than when it was first loaded; its files have changed, or its source does not give the same each time".into();
+        }
         Origin::Model(source) => &source.path,
         _ => return "an asset's `make` function gave another size or shape than before; it must give the same each time".into(),
     };

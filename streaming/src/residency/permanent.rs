@@ -10,9 +10,10 @@ use eyepoint_scenegraph::{
 use rustc_hash::FxHashMap;
 
 use super::gpus::Gpus;
+use super::load::LoadSetup;
 use super::pager::Pager;
 use super::{Budget, Event, Message};
-use crate::files::survive;
+use crate::survive;
 use crate::video;
 
 /// A paged texture's atlas takes up to this fraction of what the other fixtures leave of the budget.
@@ -29,13 +30,7 @@ pub(super) struct PermanentAssets {
 }
 
 impl PermanentAssets {
-    pub fn add(
-        &mut self,
-        new: NewAsset,
-        budget: &Budget,
-        gpus: &mut Gpus,
-        home: &flume::WeakSender<Message>,
-    ) {
+    pub fn add(&mut self, new: NewAsset, budget: &Budget, gpus: &mut Gpus, setup: &LoadSetup) {
         let NewAsset { id, status, content, .. } = new;
         self.statuses.insert(id, status.clone());
         let upload = match content {
@@ -54,7 +49,7 @@ impl PermanentAssets {
             }
             Content::Video(queue, path, options) => {
                 let ring = Ring::of(&queue);
-                start_video(ring.clone(), path, options, budget.max_texture_px, status, home.clone());
+                start_video(ring.clone(), path, options, budget.max_texture_px, status, setup.clone());
                 Upload::Stream(id, self.rings.entry(id).or_insert(ring).clone())
             }
             Content::Paged(bricks) => {
@@ -106,13 +101,13 @@ fn start_video(
     options: VideoOptions,
     most_px: u32,
     status: Arc<Status>,
-    home: flume::WeakSender<Message>,
+    LoadSetup { loaders, results: home, .. }: LoadSetup,
 ) {
     let (own_ring, own_home, name) = (ring.clone(), home.clone(), path.display().to_string());
     let play = move || {
-        if let Err(why) =
-            survive(|| video::play(&ring, &path, options, most_px, || Message::post(&home, Event::Resized)))
-        {
+        if let Err(why) = survive(|| {
+            video::play(&loaders, &ring, &path, options, most_px, || Message::post(&home, Event::Resized))
+        }) {
             let why = status.error.get_or_init(|| format!("{}: {why}", path.display()));
             Message::post(&home, Event::Fault(why.clone()));
             video::show_placeholder(&ring);

@@ -114,6 +114,8 @@ pub(super) struct Record {
     /// How many pixels it spans now, or 0; and the round in which it was last seen or asked for.
     pub need_px: f32,
     pub wanted_in: u64,
+    /// If it is of a tile: how urgent that was, which orders uploads until it is in view.
+    pub tile_urgency: Option<f32>,
 }
 
 impl Record {
@@ -132,6 +134,7 @@ impl Record {
             keeps_geometry: false,
             need_px: 0.0,
             wanted_in: round,
+            tile_urgency: None,
         }
     }
 
@@ -183,12 +186,13 @@ impl Record {
     }
 
     /// The higher goes first: making room, then what lets something be drawn at all, then detail.
-    pub fn urgency(&self) -> (u8, u32) {
+    pub fn urgency(&self) -> (u8, u32, u32) {
         let worth = self.worth(self.held.unwrap_or(0)).to_bits();
+        let of_tile = self.tile_urgency.unwrap_or(f32::INFINITY).to_bits();
         match self.held {
-            _ if self.must_shrink() => (3, 0),
-            None if self.shape.floor.is_some() => (2, worth),
-            _ => (1, worth),
+            _ if self.must_shrink() => (3, 0, 0),
+            None if self.shape.floor.is_some() => (2, worth, of_tile),
+            _ => (1, worth, of_tile),
         }
     }
 }

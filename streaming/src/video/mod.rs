@@ -1,43 +1,48 @@
 //! Plays a video into a stream's ring, on a thread of its own.
 
 mod ffmpeg;
-#[path = "../../formats/src/video/sequence.rs"]
-mod sequence;
-#[path = "../../formats/src/video/y4m.rs"]
-mod y4m;
 
-use std::io::BufReader;
 use std::path::Path;
 
 use eyepoint_render::Ring;
-use eyepoint_scenegraph::{FrameLayout, Image, PixelFormat, TextureData, TextureShape, VideoOptions};
-pub(crate) use ffmpeg::Program;
+use eyepoint_scenegraph::{FrameLayout, Image, PixelFormat, TextureShape, VideoOptions};
+pub use ffmpeg::Program;
 use glam::UVec2;
-pub(crate) use sequence::pictures_in;
 
-use crate::{extension_of, open_plain_file};
+use crate::{Loadable, Loaders};
+
+/// Of the files that `ffmpeg` is trusted to read and write as one video each.
+pub const EXTENSIONS: [&str; 14] =
+    ["y4m", "mp4", "m4v", "mov", "mkv", "webm", "avi", "mpg", "mpeg", "ts", "ogv", "wmv", "gif", "mxf"];
 
 const DEFAULT_RATE_HZ: f64 = 30.0;
-const MOST_PIXELS: u32 = 8192 * 8192;
 
 /// The shares of red and blue in luma.
-const BT_601: [f32; 2] = [0.299, 0.114];
-const BT_709: [f32; 2] = [0.2126, 0.0722];
-const BT_2020: [f32; 2] = [0.2627, 0.0593];
+pub const BT_601: [f32; 2] = [0.299, 0.114];
+/// Likewise.
+pub const BT_709: [f32; 2] = [0.2126, 0.0722];
+/// Likewise.
+pub const BT_2020: [f32; 2] = [0.2627, 0.0593];
 
 /// What players assume of a video that does not say.
-pub(crate) fn usual_luma_weights(size_px: UVec2) -> [f32; 2] {
+pub fn usual_luma_weights(size_px: UVec2) -> [f32; 2] {
     if size_px.x >= 1280 || size_px.y > 576 { BT_709 } else { BT_601 }
 }
 
+/// What is known of a video before any frame is read.
 #[derive(Clone, Copy)]
-pub(crate) struct Header {
-    layout: FrameLayout,
+pub struct Header {
+    /// How a frame's bytes are laid out.
+    pub layout: FrameLayout,
+    /// Of a frame.
     pub size_px: UVec2,
+    /// If the file says.
     pub rate_hz: Option<f64>,
 }
 
-trait Frames {
+/// A video's frames, in order.
+pub trait Frames {
+    /// Whether any of another frame is left.
     fn has_more(&mut self) -> Result<bool, String>;
 
     /// False if there was no whole frame left.
@@ -49,40 +54,23 @@ trait Frames {
     }
 }
 
-fn check_size(size_px: UVec2) -> Result<UVec2, String> {
-    let most = TextureData::MAX_SIDE_PX;
-    match size_px.min_element() > 0
-        && size_px.max_element() <= most
-        && size_px.element_product() <= MOST_PIXELS
-    {
-        true => Ok(size_px),
-        false => Err(format!(
-            "it is {}×{}, but the limit is {most} a side and 8192² in all; scale it",
-            size_px.x, size_px.y
-        )),
-    }
+/// A video that is ready to be read.
+pub struct OpenVideo(pub Header, pub Box<dyn Frames>);
+
+/// The context says whether it will loop. A video that ends is opened again, so a loader need not heed that.
+impl Loadable for OpenVideo {
+    type Context = bool;
+    const NOUN: &'static str = "video";
 }
 
-fn open(path: &Path, loops: bool) -> Result<(Header, Box<dyn Frames>), String> {
-    fn boxed((header, frames): (Header, impl Frames + 'static)) -> (Header, Box<dyn Frames>) {
-        (header, Box::new(frames))
-    }
-    if path.is_dir() {
-        return sequence::Sequence::open(path).map(boxed);
-    }
-    let (file, _) = open_plain_file(path)?;
-    match extension_of(path).as_str() {
-        "y4m" => y4m::Y4m::open(BufReader::new(file), None).map(boxed),
-        _ => ffmpeg::Decoded::open(path, loops).map(boxed),
-    }
-}
-
-/// What a video holds, once its first frame has been read.
-pub(crate) fn probe(path: &Path) -> Result<Header, String> {
-    let (header, mut frames) = open(path, false)?;
-    match frames.has_more()? && frames.read(&mut vec![0; header.layout.bytes()])? {
-        true => Ok(header),
-        false => Err(NO_FRAME.into()),
+impl OpenVideo {
+    /// What it holds, once its first frame has been read.
+    pub fn probe(self) -> Result<Header, String> {
+        let Self(header, mut frames) = self;
+        match frames.has_more()? && frames.read(&mut vec![0; header.layout.bytes()])? {
+            true => Ok(header),
+            false => Err(NO_FRAME.into()),
+        }
     }
 }
 
@@ -90,6 +78,7 @@ const NO_FRAME: &str = "it holds no whole frame; copy or export it again";
 
 /// Feeds `ring` until the video or the ring ends. `opened` is called once the layout is known.
 pub(crate) fn play(
+    loaders: &Loaders,
     ring: &Ring,
     path: &Path,
     options: VideoOptions,
@@ -98,7 +87,7 @@ pub(crate) fn play(
 ) -> Result<(), String> {
     let mut number = 0;
     loop {
-        let (header, mut frames) = open(path, !options.once)?;
+        let OpenVideo(header, mut frames) = loaders.load_unnamed(path, &mut !options.once)?;
         let rate_hz = options.rate_hz.or(header.rate_hz).unwrap_or(DEFAULT_RATE_HZ);
         if !(0.001..=1000.0).contains(&rate_hz) {
             return Err(format!("its rate is {rate_hz} Hz; give 0.001 to 1,000"));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use eyepoint_platform::{Desktop, Input, Key};
 use eyepoint_profiling::now_s;
 use eyepoint_scenegraph::Frame;
-use eyepoint_streaming::Streaming;
+use eyepoint_streaming::{Streaming, TileBudget};
 
 use super::{ActorHandles, FrameLoop, running};
 use crate::actors::Halt;
@@ -99,6 +99,8 @@ impl FrameLoop {
         let (status, [draw_upload_s, draw_readback_s]) =
             (streaming_client.status, self.transfer_times.seconds());
         let is_loading = self.stage.world.resource::<FrameNotes>().is_loading;
+        let transfer = &self.rig.transfer;
+        self.stage.world.resource_mut::<TileBudget>().update(transfer.gpu_bytes, transfer.ram_bytes, &status);
         let mut streaming = self.stage.world.resource_mut::<Streaming>();
         streaming.is_idle = streaming_client.is_idle() && !is_loading;
         (streaming.progress, streaming.evictions) = (status.progress, status.evictions);

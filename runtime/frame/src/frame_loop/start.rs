@@ -130,6 +130,8 @@ impl FrameLoop {
         }
         let (exports, assets_read) = is_master.then(|| flume::bounded(ASSET_BACKLOG)).unzip();
         let (mut gpus, lines) = start_streaming(&rig, &displays, changes, exports, &faults, &mut actors)?;
+        let mut tile_budget = lines.tile_budget.clone();
+        tile_budget.update(rig.transfer.gpu_bytes, rig.transfer.ram_bytes, &Default::default());
         let (streaming_client, cell_builder) = (
             StreamingClient::new(lines, options.headless && rig.here.is_none()),
             CellBuilder::start(&mut actors)?,
@@ -214,6 +216,7 @@ impl FrameLoop {
             stage.world.resource_mut::<Schedules>().add_systems(PreCull, label_pattern);
         }
         stage.world.init_resource::<Streaming>();
+        stage.world.insert_resource(tile_budget);
         let names = |(place, window): (usize, &crate::rig::WindowRig)| {
             // What is asked of a divided view is asked of the window that shows it.
             let name = |(at, view): (usize, &crate::rig::ViewRig)| {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use eyepoint_platform::FileIdentity;
-use eyepoint_streaming::{folder_of, named_files, real_path};
+use eyepoint_streaming::{Loaders, folder_of, real_path};
 use rustc_hash::FxHashMap;
 
 /// A tileset can be of any size, so no more is searched of one that is kept apart from the outputs.
@@ -52,11 +52,15 @@ impl Input {
     }
 
     /// Refuses if it names one of the files that outputs would replace.
-    pub(super) fn keep_named_from(&self, replaced: &FxHashMap<FileId, PathBuf>) -> Result<(), String> {
+    pub(super) fn keep_named_from(
+        &self,
+        loaders: &Loaders,
+        replaced: &FxHashMap<FileId, PathBuf>,
+    ) -> Result<(), String> {
         let named = match self {
             _ if replaced.is_empty() => Vec::new(),
             Self::Plain(_) => Vec::new(),
-            Self::Shown(path) => named_files(path),
+            Self::Shown(path) => loaders.named_files(path),
             Self::Tiled(path, named_files) => {
                 // Of the kinds that are replaced, a tile can show only a picture.
                 let mut pictures =

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use earlier_frames::Fate;
 use eyepoint_scenegraph::Error;
-use eyepoint_streaming::{WholeFile, cannot_write, is_stream, real_path};
+use eyepoint_streaming::{Loaders, WholeFile, cannot_write, is_stream, real_path};
 pub(crate) use frames::Frames;
 pub use gate::Gate;
 use inputs::FileId;
@@ -124,6 +124,8 @@ fn places(outputs: &[Output]) -> FxHashMap<FileId, PathBuf> {
 /// What a run or a command reads and writes.
 #[derive(Default)]
 pub(crate) struct Files {
+    /// They know which files an input names.
+    loaders: Loaders,
     inputs: Vec<Input>,
     input_paths: FxHashSet<PathBuf>,
     /// So many of them have been held against all that is claimed.
@@ -132,6 +134,10 @@ pub(crate) struct Files {
 }
 
 impl Files {
+    pub fn new(loaders: Loaders) -> Self {
+        Self { loaders, ..Self::default() }
+    }
+
     pub fn add_inputs(&mut self, inputs: impl IntoIterator<Item = Input>) {
         self.inputs.extend(inputs.into_iter().filter(|it| self.input_paths.insert(it.path().to_owned())));
     }
@@ -146,7 +152,7 @@ impl Files {
         let keep = |input: &Input| {
             input.keep_from(&written)?;
             input.keep_from(replaced)?;
-            input.keep_named_from(replaced)
+            input.keep_named_from(&self.loaders, replaced)
         };
         new.iter().try_for_each(keep).map_err(Error::new)
     }
@@ -179,7 +185,7 @@ impl Files {
         let replaced = by_id(paths.map(PathBuf::as_path).filter(|it| it.is_file()));
         for input in self.inputs.iter().filter(|_| !replaced.is_empty()) {
             input.keep_from(&replaced)?;
-            input.keep_named_from(&replaced)?;
+            input.keep_named_from(&self.loaders, &replaced)?;
         }
         for folder in outputs.iter().filter(|it| matches!(it, Output::Frames(..))).map(Output::path) {
             std::fs::create_dir_all(folder)

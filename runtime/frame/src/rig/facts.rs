@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use eyepoint_scenegraph::ProjectorMask;
-use eyepoint_streaming::calibration::{self, CalibrationKind, Region, Warp};
+use eyepoint_streaming::Loaders;
+use eyepoint_streaming::calibration::{Frustum, Region, Warp};
 use glam::UVec2;
 use serde_json::{Value, json};
 
@@ -59,9 +60,9 @@ impl Rig {
 
 /// The views of a rig that names each blended region and says no more. Only the first 2D buffer's are among them,
 /// since the file does not say where buffers lie.
-fn views_of(regions: Vec<Region>) -> Vec<ViewRig> {
+fn views_of(regions: Vec<Region>, loaders: &Loaders) -> Vec<ViewRig> {
     let (file, keys, mut paths) = (TomlFile::new("", ""), ViewKeys::default(), Vec::new());
-    let mut calibrations = Calibrations::new(&file, Path::new(""), &mut paths);
+    let mut calibrations = Calibrations::new(&file, Path::new(""), loaders, &mut paths);
     let is_placed = |region: &Region| match region.warp.as_ref().and_then(|it| it.buffer) {
         Some(buffer) => buffer.place == 0,
         None => region.frustum.is_some() && region.screen_with_no_eye.is_none(),
@@ -100,21 +101,41 @@ fn region_facts(region: &Region) -> Value {
     })
 }
 
-/// What a calibration file holds, as `eyepoint check` prints it.
-pub fn calibration_facts(path: &Path, kind: CalibrationKind) -> Result<Value, String> {
-    Ok(match kind {
-        CalibrationKind::Mpcdi => {
-            let regions = calibration::read_mpcdi(path, &mut Vec::new())?;
-            let mut facts = json!({ "regions": regions.iter().map(region_facts).collect::<Vec<_>>() });
-            // An MPCDI warp fills its viewport, whatever the size.
-            let (mut views, window_px) = (views_of(regions), |_| UVec2::ONE);
-            blend_gamma::choose(&mut views, window_px);
-            if let Some(blend) = blend_facts(&views, window_px) {
-                facts["blend"] = blend;
+/// What a calibration file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CalibrationKind {
+    /// Several projectors.
+    Regions,
+    /// One projector's warp.
+    Warp,
+    /// One projector's frustum.
+    Frustum,
+}
+
+impl CalibrationKind {
+    /// By the loader that claims it.
+    pub fn of(path: &Path, loaders: &Loaders) -> Option<Self> {
+        (loaders.find::<Vec<Region>>(path).map(|_| Self::Regions))
+            .or_else(|| loaders.find::<Warp>(path).map(|_| Self::Warp))
+            .or_else(|| loaders.find::<Frustum>(path).map(|_| Self::Frustum))
+    }
+
+    /// What such a file holds, as `eyepoint check` prints it.
+    pub fn facts(self, path: &Path, loaders: &Loaders) -> Result<Value, String> {
+        Ok(match self {
+            Self::Regions => {
+                let regions = loaders.load::<Vec<Region>>(path, &mut Vec::new())?;
+                let mut facts = json!({ "regions": regions.iter().map(region_facts).collect::<Vec<_>>() });
+                // A region's warp fills its viewport, whatever the size.
+                let (mut views, window_px) = (views_of(regions, loaders), |_| UVec2::ONE);
+                blend_gamma::choose(&mut views, window_px);
+                if let Some(blend) = blend_facts(&views, window_px) {
+                    facts["blend"] = blend;
+                }
+                facts
             }
-            facts
-        }
-        CalibrationKind::Warp => warp_facts(&calibration::read_warp(path, None, Default::default())?),
-        CalibrationKind::Frustum => json!({ "frustum": calibration::read_frustum(path)? }),
-    })
+            Self::Warp => warp_facts(&loaders.load::<Warp>(path, &mut Default::default())?),
+            Self::Frustum => json!({ "frustum": loaders.load::<Frustum>(path, &mut ())? }),
+        })
+    }
 }

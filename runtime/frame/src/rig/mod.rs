@@ -25,7 +25,8 @@ pub use composite::Compositing;
 pub use coverage::Coverage;
 use eyepoint_platform::Monitor;
 use eyepoint_scenegraph::Error;
-pub use facts::calibration_facts;
+use eyepoint_streaming::Loaders;
+pub use facts::CalibrationKind;
 use glam::UVec2;
 pub(crate) use graphics::Graphics;
 use projector::Calibrations;
@@ -71,6 +72,8 @@ pub struct Rig {
     pub cluster: Cluster,
     /// The node that this process is, unless it is the master.
     pub here: Option<usize>,
+    /// What has read its calibrations, and what an app of it reads files with.
+    pub loaders: Loaders,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,32 +97,46 @@ impl Rig {
     ///
     /// # Errors
     /// If it cannot be read or is not valid. The message gives the line and a remedy.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::load_noting(path.as_ref(), &mut Vec::new())
+    pub fn load(path: impl AsRef<Path>, loaders: &Loaders) -> Result<Self, Error> {
+        Self::load_noting(path.as_ref(), loaders, &mut Vec::new())
     }
 
     /// Adds to `files` each that it tries, even if it fails.
-    pub(crate) fn load_noting(path: &Path, files: &mut Vec<PathBuf>) -> Result<Self, Error> {
+    pub(crate) fn load_noting(
+        path: &Path,
+        loaders: &Loaders,
+        files: &mut Vec<PathBuf>,
+    ) -> Result<Self, Error> {
         files.push(path.to_owned());
-        Self::read_at(&TomlFile::read(path)?, path, files)
+        Self::read_at(&TomlFile::read(path)?, path, loaders, files)
     }
 
     /// As if the file at `path` held `text`.
-    pub fn parse_at(text: &str, path: &Path) -> Result<Self, Error> {
-        Self::read_at(&TomlFile::new(path.display(), text), path, &mut vec![path.to_owned()])
+    pub fn parse_at(text: &str, path: &Path, loaders: &Loaders) -> Result<Self, Error> {
+        Self::read_at(&TomlFile::new(path.display(), text), path, loaders, &mut vec![path.to_owned()])
     }
 
-    fn read_at(file: &TomlFile, path: &Path, files: &mut Vec<PathBuf>) -> Result<Self, Error> {
-        let rig = Self::read(file, path.parent().unwrap_or(Path::new("")), files)?;
+    fn read_at(
+        file: &TomlFile,
+        path: &Path,
+        loaders: &Loaders,
+        files: &mut Vec<PathBuf>,
+    ) -> Result<Self, Error> {
+        let rig = Self::read(file, path.parent().unwrap_or(Path::new("")), loaders, files)?;
         Ok(Self { files: files.clone(), ..rig })
     }
 
-    /// Reads the text of a rig file.
+    /// Reads the text of a rig file that names no other file.
     ///
     /// # Errors
     /// If it is not valid.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        Self::read(&TomlFile::new("rig", text), Path::new(""), &mut Vec::new())
+        Self::parse_with(text, &Loaders::default())
+    }
+
+    /// As [`parse`](Self::parse), with loaders for the files that it names.
+    pub fn parse_with(text: &str, loaders: &Loaders) -> Result<Self, Error> {
+        Self::read(&TomlFile::new("rig", text), Path::new(""), loaders, &mut Vec::new())
     }
 
     /// The text of a rig that fills `monitors`, as if they stood edge to edge round the eye.
@@ -132,7 +149,12 @@ impl Rig {
         crate::toml_schema::json_schema::<RigKeys>()
     }
 
-    fn read(file: &TomlFile, folder: &Path, files: &mut Vec<PathBuf>) -> Result<Self, Error> {
+    fn read(
+        file: &TomlFile,
+        folder: &Path,
+        loaders: &Loaders,
+        files: &mut Vec<PathBuf>,
+    ) -> Result<Self, Error> {
         let mut keys: RigKeys = file.parse()?;
         if keys.window.is_empty() {
             keys.window.insert(Spanned::new(0..0, "main".into()), Default::default());
@@ -143,7 +165,7 @@ impl Rig {
         let mut windows = windows.collect::<Result<Vec<_>, _>>()?;
         let cluster = Cluster::read(file, &keys, folder, &mut windows)?;
         let timing = Timing::read(file, &keys.timing, &windows)?;
-        let mut views = read_views(file, &keys, Calibrations::new(file, folder, files))?;
+        let mut views = read_views(file, &keys, Calibrations::new(file, folder, loaders, files))?;
         composite::read(file, &keys, &cluster, &mut windows, &mut views)?;
         blend_gamma::choose(&mut views, |window| windows[window].size_px);
         Ok(Self {
@@ -166,6 +188,7 @@ impl Rig {
             views,
             cluster,
             here: None,
+            loaders: loaders.clone(),
             files: Vec::new(),
             inputs: files.clone(),
             windows,

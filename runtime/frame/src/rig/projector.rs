@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use eyepoint_scenegraph::{CorrectionData, Error, Levels, ProjectorMask};
-use eyepoint_streaming::calibration::{self, Buffer, Frustum, Region, Warp, WarpEye, WarpMaps};
+use eyepoint_streaming::calibration::{Buffer, Frustum, Region, Warp, WarpEye, WarpMaps};
+use eyepoint_streaming::{Loadable, Loaders};
 
 use super::schema::ViewKeys;
 use super::shape::placement;
@@ -25,6 +26,7 @@ pub(super) const WARP_EYES: [(&str, WarpEye); 3] =
 pub(super) struct Calibrations<'a> {
     file: &'a TomlFile,
     folder: &'a Path,
+    loaders: &'a Loaders,
     archives: HashMap<PathBuf, Vec<Region>>,
     /// Every file that was tried.
     pub paths: &'a mut Vec<PathBuf>,
@@ -51,19 +53,24 @@ pub(super) struct Projector {
 }
 
 impl<'a> Calibrations<'a> {
-    pub fn new(file: &'a TomlFile, folder: &'a Path, paths: &'a mut Vec<PathBuf>) -> Self {
-        Self { file, folder, archives: HashMap::new(), paths }
+    pub fn new(
+        file: &'a TomlFile,
+        folder: &'a Path,
+        loaders: &'a Loaders,
+        paths: &'a mut Vec<PathBuf>,
+    ) -> Self {
+        Self { file, folder, loaders, archives: HashMap::new(), paths }
     }
 
-    fn load<T>(
+    fn load<T: Loadable>(
         &mut self,
         given: &Given<String>,
-        read: impl FnOnce(&Path) -> Result<T, String>,
+        context: &mut T::Context,
     ) -> Result<Option<T>, Error> {
         let Some(given) = given else { return Ok(None) };
         let path = self.folder.join(given.get_ref());
         self.paths.push(path.clone());
-        read(&path).map(Some).map_err(|why| self.file.error(given, why))
+        self.loaders.load(&path, context).map(Some).map_err(|why| self.file.error(given, why))
     }
 
     /// The one that `region` names, the only one, or the one named as the view is.
@@ -72,7 +79,7 @@ impl<'a> Calibrations<'a> {
         let path = PathBuf::from(given.get_ref());
         if !self.archives.contains_key(&path) {
             let mut beside = Vec::new();
-            let regions = self.load(&keys.mpcdi, |path| calibration::read_mpcdi(path, &mut beside));
+            let regions = self.load::<Vec<Region>>(&keys.mpcdi, &mut beside);
             self.paths.append(&mut beside);
             self.archives.insert(path.clone(), regions?.unwrap_or_default());
         }
@@ -136,17 +143,15 @@ impl<'a> Calibrations<'a> {
         }
         let maps = file.word(&keys.warp_maps, "warp_maps", &WARP_MAPS)?;
         let eye = file.word(&keys.warp_eye, "warp_eye", &WARP_EYES)?;
-        let warp = self
-            .load(&keys.warp, |path| calibration::read_warp(path, maps, eye.unwrap_or_default()))?
-            .or(region.warp);
+        let warp = self.load::<Warp>(&keys.warp, &mut (maps, eye.unwrap_or_default()))?.or(region.warp);
         let [(blend, blend_gamma), (black, black_gamma)] = [
-            self.load(&keys.blend, calibration::read_mask)?.map(|mask| (mask, None)).or(region.blend),
-            self.load(&keys.black_mask, calibration::read_mask)?
+            self.load::<ProjectorMask>(&keys.blend, &mut ())?.map(|mask| (mask, None)).or(region.blend),
+            self.load::<ProjectorMask>(&keys.black_mask, &mut ())?
                 .map(|mask| (mask, None))
                 .or(region.black_mask),
         ]
         .map(|it| it.map_or((None, None), |(mask, gamma)| (Some(mask), gamma)));
-        let frustum = self.load(&keys.frustum, calibration::read_frustum)?.or(region.frustum);
+        let frustum = self.load::<Frustum>(&keys.frustum, &mut ())?.or(region.frustum);
         let frustum = frustum.map(|it| Spanned::new(keys.frustum.as_ref().unwrap_or(key).span(), it));
 
         let gamma = file.number(&keys.gamma, "gamma", 0.5..=4.0)?.unwrap_or(DEFAULT_GAMMA) as f32;

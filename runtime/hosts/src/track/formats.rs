@@ -3,15 +3,14 @@
 use std::io::{Cursor, Read};
 use std::path::Path;
 
+use eyepoint_formats::zip_archive::Archive;
+
 use super::rows::Recording;
 use super::{gpx, igc, kml, table};
 
 const MOST_BYTES: u64 = if cfg!(fuzzing) { 4 << 20 } else { 512 << 20 };
 /// A format shows itself, and a table's header stands, this far down at most.
 const TOP_BYTES: usize = 1 << 16;
-
-/// Files with these endings can be nothing else.
-pub const EXTENSIONS: [&str; 6] = ["tsv", "txt", "gpx", "igc", "kml", "kmz"];
 
 enum Format {
     Gpx,
@@ -38,16 +37,12 @@ fn format_of(bytes: &[u8]) -> Option<Format> {
     }
 }
 
-/// Whether a file holds a track, whatever its name. An archive is not looked into.
-pub fn is_in(path: &Path) -> bool {
-    let mut top = Vec::new();
-    let read = |file: std::fs::File| file.take(TOP_BYTES as u64 + 1).read_to_end(&mut top);
-    path.is_file()
-        && std::fs::File::open(path).and_then(read).is_ok()
-        && match format_of(&top) {
-            Some(format) => !matches!(format, Format::Kmz),
-            None => table::has_header(top_lines(&top)),
-        }
+/// Whether a file that starts so holds a track. An archive is not looked into.
+pub(super) fn recognises(start: &[u8]) -> bool {
+    match format_of(start) {
+        Some(format) => !matches!(format, Format::Kmz),
+        None => table::has_header(top_lines(start)),
+    }
 }
 
 fn over_the_limit() -> String {
@@ -81,22 +76,14 @@ pub(super) fn read(bytes: &[u8]) -> Result<Recording, String> {
 
 /// The first KML file in it that holds a track.
 fn read_kmz(bytes: &[u8]) -> Result<Recording, String> {
-    let damaged = |cause: &dyn std::fmt::Display| format!("it is a damaged archive: {cause}; copy it again");
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|it| damaged(&it))?;
+    let mut archive = Archive::open(Cursor::new(bytes))?;
     let (mut bytes_left, mut first_fault) = (MOST_BYTES, None);
-    for index in 0..archive.len() {
-        let name = archive.name_for_index(index).unwrap_or_default().to_owned();
-        if !name.to_lowercase().ends_with(".kml") || name.starts_with("__MACOSX/") {
-            continue;
-        }
-        let (member, mut text) = (archive.by_index(index).map_err(|it| damaged(&it))?, Vec::new());
-        let length = member.size();
-        bytes_left =
-            bytes_left.checked_sub(length).ok_or_else(|| format!("expanded, {}", over_the_limit()))?;
-        // The extra byte reaches the checksum, or shows that the length is false.
-        if member.take(length + 1).read_to_end(&mut text).map_err(|it| damaged(&it))? as u64 != length {
-            return Err(damaged(&"a file in it is not of its stated length"));
-        }
+    let names: Vec<_> =
+        archive.names().filter(|it| it.to_lowercase().ends_with(".kml")).map(String::from).collect();
+    for name in names {
+        let left = bytes_left.checked_sub(archive.length_of(&name)?);
+        bytes_left = left.ok_or_else(|| format!("expanded, {}", over_the_limit()))?;
+        let text = archive.read(&name)?;
         match kml::read(&text) {
             Ok(recording) => return Ok(recording),
             Err(why) => first_fault = first_fault.or(Some(format!("{}: {why}", super::rows::shown(&name)))),

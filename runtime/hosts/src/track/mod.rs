@@ -1,14 +1,24 @@
 //! Tracks: poses against time, from a flight log.
 
+#![cfg_attr(not(feature = "tracks"), allow(unused))]
+
 mod dates;
+#[cfg(feature = "tracks")]
 mod formats;
+#[cfg(feature = "tracks")]
 mod gpx;
+#[cfg(feature = "tracks")]
 mod igc;
+#[cfg(feature = "tracks")]
 mod kml;
+mod loader;
+#[cfg(feature = "tracks")]
 mod magnetic;
 mod mend;
 mod rows;
+#[cfg(feature = "tracks")]
 mod table;
+#[cfg(feature = "tracks")]
 mod xml;
 
 use std::path::Path;
@@ -16,10 +26,12 @@ use std::sync::Arc;
 
 use eyepoint_frame::prelude::*;
 use eyepoint_scenegraph::{Error, Level};
-pub use formats::{EXTENSIONS, is_in};
+use eyepoint_streaming::Loaders;
 use glam::{DVec4, Quat};
+pub use loader::FlightLogLoader;
 use rows::{Datum, HeadingKind, Row};
 use serde_json::{Value, json};
+#[cfg(feature = "tracks")]
 pub use table::names_a_time_or_place;
 
 /// Slower than this, the way that it moves says nothing of the way that it faces.
@@ -76,13 +88,15 @@ impl Track {
     /// # Errors
     /// If it cannot be read or is not valid. The message gives the line and a remedy.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let track = formats::read_file(path).and_then(|bytes| Self::parse(&bytes));
-        let track = track.map_err(|why| Error::new(format!("{}: {why}", path.display())))?;
-        if !track.waypoints.notes.is_empty() {
-            log::warn!("{}: {}", path.display(), track.waypoints.notes.join("; "));
-        }
-        Ok(track)
+        Self::load_with(path, Loaders::default().add(FlightLogLoader))
+    }
+
+    /// As [`load`](Self::load), but with these loaders.
+    ///
+    /// # Errors
+    /// As `load`.
+    pub fn load_with(path: impl AsRef<Path>, loaders: &Loaders) -> Result<Self, Error> {
+        loaders.load(path.as_ref(), &mut ()).map_err(Error::new)
     }
 
     /// When its first row was written, in seconds since 1970, if its file says so.
@@ -90,7 +104,12 @@ impl Track {
         self.waypoints.start_unix_s
     }
 
-    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
+    /// As [`load`](Self::load), from a file's content. A loader can read its own format, and give this a table.
+    ///
+    /// # Errors
+    /// If it is not valid.
+    #[cfg(feature = "tracks")]
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let mut recording = formats::read(bytes)?;
         let (mended, start_unix_s) = mend::mend(&mut recording)?;
         if recording.heading == HeadingKind::Magnetic {

@@ -3,11 +3,11 @@
 //! Vertices lie on a lattice of longitude and latitude that passes through the finest file's samples.
 //! So some level of tiles has that file's very triangles, and other files are approached by refining.
 
+use eyepoint_formats::elevation::{Area, Place, geodetic};
 use eyepoint_scenegraph::BoundingSphere;
 use glam::{DVec2, I64Vec2, IVec2};
 
 use super::mosaic::Mosaic;
-use super::raster::{Area, Place, geodetic};
 
 /// Along a tile's side.
 pub(super) const CELLS: usize = 32;

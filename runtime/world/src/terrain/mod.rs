@@ -1,43 +1,39 @@
 //! Terrain from elevation files.
 //!
-//! The files of a `folder` are `raster`s, read by `sheet` into a `mosaic`. That and the footprints make the `surface`,
+//! Its files are rasters, read by `sheet` into a `mosaic`. That and the footprints make the `surface`,
 //! which answers `rays`, and from which each `patch` of the `quadtree` is built.
 
-#[path = "../../../../streaming/formats/src/elevation/crs/mod.rs"]
-mod crs;
-#[path = "../../../../streaming/formats/src/elevation/folder.rs"]
-mod folder;
-#[path = "../../../../streaming/formats/src/elevation/geoid.rs"]
-mod geoid;
-#[path = "../../../../streaming/formats/src/elevation/geotiff/mod.rs"]
-mod geotiff;
-#[path = "../../../../streaming/formats/src/elevation/hgt_archive.rs"]
-mod hgt_archive;
 mod lattice;
 mod mosaic;
 mod patch;
 mod quadtree;
-#[path = "../../../../streaming/formats/src/elevation/raster.rs"]
-mod raster;
 mod rays;
 mod sheet;
-#[path = "../../../../streaming/formats/src/elevation/srtm.rs"]
-mod srtm;
 mod surface;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use eyepoint_formats::elevation::{self, Area, Header, REAL_HEIGHTS_M, Raster, Window, geodetic};
 use eyepoint_scenegraph::{Assets, Earth, Geodetic, TextureData};
-pub use geoid::read_geoid;
 use glam::{DAffine2, DVec2, UVec2};
 use mosaic::{Mosaic, Probe};
 pub use quadtree::Quadtree;
-use raster::{Area, Header, Raster, Window};
+use rayon::prelude::*;
+
+/// Headers are read by so many threads at once, since they mostly wait for storage.
+const OPENERS: usize = 32;
+
+fn on_many_threads(count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<(), String> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.min(OPENERS)).build();
+    let pool = pool.map_err(|cause| format!("cannot start threads: {cause}"))?;
+    pool.install(|| (0..count).into_par_iter().with_max_len(1).for_each(work));
+    Ok(())
+}
 
 /// Elevation files, with any imagery and the choices of how to show them.
 #[derive(Clone)]
-pub struct Terrain {
+pub(crate) struct Elevation {
     heights: Arc<Mosaic<f32>>,
     imagery: Arc<Mosaic<[u8; 4]>>,
     /// The error allowed on screen.
@@ -92,20 +88,15 @@ fn in_memory<S: Copy + Send + Sync + 'static>(
     )
 }
 
-impl Terrain {
+impl Elevation {
     fn new(rasters: Vec<Raster<f32>>) -> Self {
         let (heights, imagery) = (Arc::new(Mosaic::new(rasters)), Arc::new(Mosaic::new(Vec::new())));
         Self { heights, imagery, error_px: 2.0, tree_line_m: None, is_ellipsoidal: false }
     }
 
-    /// Whether a path is an elevation file by its name, or a folder that holds one.
-    pub fn is_at(path: &Path) -> bool {
-        folder::holds_elevation(path)
-    }
-
     /// Reads the headers of a file, or of a folder's. An error names the file.
     pub fn open(path: &Path) -> Result<Self, String> {
-        folder::elevation(path).map(Self::new)
+        elevation::open_heights(path, on_many_threads).map(Self::new)
     }
 
     /// Heights in rows from the north, whose outermost lie on the sides of an area.
@@ -116,7 +107,7 @@ impl Terrain {
 
     /// Drapes a GeoTIFF, or a folder of them.
     pub fn open_imagery(&mut self, path: &Path) -> Result<(), String> {
-        folder::imagery(path).map(|all| self.imagery = Arc::new(Mosaic::new(all)))
+        elevation::open_imagery(path, on_many_threads).map(|all| self.imagery = Arc::new(Mosaic::new(all)))
     }
 
     /// Drapes a picture that fills an area.
@@ -157,12 +148,12 @@ impl Terrain {
     pub fn corners(&self) -> [Geodetic; 2] {
         let Area { low, high } =
             Area::around(self.heights.rasters.iter().flat_map(|it| [it.area.low, it.area.high]));
-        [low, high].map(|it| raster::geodetic(it, 0.0))
+        [low, high].map(|it| geodetic(it, 0.0))
     }
 
     /// The middle of the file that is nearest to the middle of them all, and that file's height from south to north.
     pub fn heart(&self) -> (Geodetic, f64) {
-        let position = |it: &Raster<f32>| raster::geodetic(it.area.centre(), 0.0).position();
+        let position = |it: &Raster<f32>| geodetic(it.area.centre(), 0.0).position();
         let mean = self.heights.rasters.iter().map(position).sum::<glam::DVec3>()
             / self.heights.rasters.len() as f64;
         let nearest = self
@@ -171,7 +162,7 @@ impl Terrain {
             .iter()
             .min_by(|a, b| position(a).distance(mean).total_cmp(&position(b).distance(mean)));
         let area = nearest.expect("it has a file").area;
-        (raster::geodetic(area.centre(), 0.0), (area.high.y - area.low.y) * 111_000.0)
+        (geodetic(area.centre(), 0.0), (area.high.y - area.low.y) * 111_000.0)
     }
 
     /// Reads every sample of the heights and the imagery. Heights are above the built-in sea level.
@@ -189,7 +180,7 @@ impl Terrain {
                             .map_or(0.0, |it| earth.sea_level_m(it.y, it.x) as f32);
                     }
                 }
-                for it in values.into_iter().filter(|it| sheet::REAL_HEIGHTS_M.contains(it)) {
+                for it in values.into_iter().filter(|it| REAL_HEIGHTS_M.contains(it)) {
                     (real, height_m) =
                         (real + 1, Some(height_m.map_or([it; 2], |[low, high]| [low.min(it), high.max(it)])));
                 }
@@ -214,11 +205,16 @@ impl Terrain {
         self.imagery.limit_to(bytes / 2);
     }
 
+    /// What its decoded files take.
+    pub fn cached_bytes(&self) -> usize {
+        self.heights.cached_bytes() + self.imagery.cached_bytes()
+    }
+
     /// Sends for what queries have missed. True if there was any.
     pub fn fetch_wanted(&self, assets: &Assets) -> bool {
         let fetch = |key| {
             let heights = self.heights.clone();
-            assets.on_a_loader(move |_| drop(heights.fetch(key, true)));
+            assets.on_a_loader(move || drop(heights.fetch(key, true)));
         };
         self.heights.take_wanted().into_iter().map(fetch).count() > 0
     }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use eyepoint_formats::elevation::{Area, Place, Raster};
+use eyepoint_streaming::survive;
 use glam::{DVec2, IVec2, UVec2};
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::raster::{Area, Place, Raster};
 use super::sheet::{LEVELS, Sample, Sheet};
-use crate::files::survive;
 
 /// Beyond this, a sheet is dropped once it has been idle for a while, or was never asked for.
 const EASY_BYTES: usize = 96 << 20;
@@ -113,6 +113,10 @@ impl<S: Sample> Mosaic<S> {
 
     pub fn limit_to(&self, bytes: usize) {
         self.cache.lock().most_bytes = bytes;
+    }
+
+    pub fn cached_bytes(&self) -> usize {
+        self.cache.lock().bytes
     }
 
     pub fn take_faults(&self) -> Vec<String> {

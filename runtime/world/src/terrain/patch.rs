@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use eyepoint_formats::elevation::{Area, Place, Window, geodetic};
 use eyepoint_scenegraph::{
-    BoundingSphere, EARTH_RADIUS_M, HAND_OVER, Image, PackedMesh, TerrainPatch, TextureData, Vertex,
-    mercator_turns,
+    BoundingSphere, EARTH_RADIUS_M, Image, PackedMesh, TerrainPatch, TextureData, Vertex, mercator_turns,
 };
+use eyepoint_streaming::HAND_OVER;
 use glam::{DVec2, DVec3, UVec2, Vec2, Vec4Swizzles};
 
 use super::lattice::{CELLS, Lattice, Quad};
 use super::mosaic::Probe;
-use super::raster::{Area, Place, Window, geodetic};
 use super::sheet::{fill_gaps, on_triangles};
 use super::surface::{Spot, Surface};
 

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{
-    Assets, BoundingSphere, Compression, Earth, HAND_OVER, PlacedFootprint, Pose, QuerySource, Tile,
-    TileSource,
-};
+use eyepoint_scenegraph::{BoundingSphere, Earth, Intake, PlacedFootprint, Pose, QuerySource};
+use eyepoint_streaming::{HAND_OVER, LoadError, Tile, TileSource};
 
-use super::Terrain;
+use super::Elevation;
 use super::lattice::{Lattice, Quad};
 use super::mosaic::Probe;
 use super::patch::{Outline, TileSettings};
@@ -32,7 +30,7 @@ pub struct Quadtree(Arc<TileSettings>);
 
 impl Quadtree {
     /// It reads no file.
-    pub fn new(terrain: &Terrain, earth: Earth, placed_footprints: Vec<PlacedFootprint>) -> Self {
+    pub(crate) fn new(terrain: &Elevation, earth: Earth, placed_footprints: Vec<PlacedFootprint>) -> Self {
         let surface = Surface {
             heights: terrain.heights.clone(),
             imagery: terrain.imagery.clone(),
@@ -79,14 +77,7 @@ impl Quadtree {
             _ => (TerrainKey(Kind::Group(quads.into())), sphere(quads)),
         };
         let children = quads.chunks(quads.len().div_ceil(GROUP).max(1)).map(member).collect();
-        Tile {
-            sphere: sphere(quads),
-            parts: Vec::new(),
-            bytes: 0,
-            error_m: f64::INFINITY,
-            adds: true,
-            children,
-        }
+        Tile { sphere: sphere(quads), parts: Vec::new(), error_m: f64::INFINITY, adds: true, children }
     }
 }
 
@@ -101,14 +92,14 @@ impl TileSource for Quadtree {
         self.0.allowed_px / HAND_OVER
     }
 
-    fn load(&self, key: &TerrainKey, mut assets: Assets, _: Option<Compression>) -> Option<Tile<TerrainKey>> {
+    fn load(&self, key: &TerrainKey, intake: &mut Intake) -> Result<Option<Tile<TerrainKey>>, LoadError> {
         let (quad, parent) = match &key.0 {
-            Kind::Group(quads) => return Some(self.group(quads)),
+            Kind::Group(quads) => return Ok(Some(self.group(quads))),
             Kind::Patch(quad, parent) => (*quad, parent.clone()),
         };
-        let (recipe, lattice) = (self.0.clone(), &self.0.lattice);
+        let (recipe, lattice) = (&self.0, &self.0.lattice);
         let built = recipe.build(quad, parent.as_deref());
-        let (error_m, bytes) = (built.outline.error_m, built.patch.as_ref().map_or(0, |it| it.bytes()));
+        let error_m = built.outline.error_m;
         let has_data = |it: &Quad| {
             let area = lattice.area(*it);
             error_m > 0.0
@@ -119,11 +110,10 @@ impl TileSource for Quadtree {
             (TerrainKey(Kind::Patch(it, Some(built.outline.clone()))), lattice.sphere(it, built.heights_m))
         };
         let children = lattice.children(quad).filter(has_data).map(child).collect();
-        let remake = Arc::new(move || recipe.build(quad, parent.as_deref()).patch);
-        let part = built.patch.map(|patch| patch.add_to(&mut assets, remake));
+        let part = built.patch.map(|patch| patch.add_to(intake)).transpose()?;
         let parts =
             Vec::from_iter(part.map(|(mesh, material)| (Pose::at(built.sphere.centre), mesh, material)));
         // With nothing to replace, its children need not wait for one another.
-        Some(Tile { sphere: built.sphere, adds: parts.is_empty(), parts, bytes, error_m, children })
+        Ok(Some(Tile { sphere: built.sphere, adds: parts.is_empty(), parts, error_m, children }))
     }
 }

@@ -1,10 +1,10 @@
 //! Queries against the terrain.
 
+use eyepoint_formats::elevation::{Place, geodetic};
 use eyepoint_scenegraph::{Answer, Crossing, Geodetic, QuerySource, Segment, Struck};
 use glam::{DVec2, DVec3};
 
 use super::mosaic::{Absent, Probe};
-use super::raster::{Place, geodetic};
 use super::sheet::BLOCK_CELLS;
 use super::surface::{Spot, Surface};
 

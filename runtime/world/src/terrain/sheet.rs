@@ -1,15 +1,12 @@
 //! A decoded window of a raster, at one level of detail.
 
+use eyepoint_formats::elevation::{REAL_HEIGHTS_M, Window};
 use glam::{DVec2, UVec2, Vec4};
-
-use super::raster::Window;
 
 /// Each level keeps every other sample of the one before.
 pub(super) const LEVELS: u8 = 7;
 /// A ray can pass over so many cells each way at once.
 pub(super) const BLOCK_CELLS: u32 = 16;
-/// Anything else marks a void, whatever the file declares.
-pub(super) const REAL_HEIGHTS_M: std::ops::RangeInclusive<f32> = -11_500.0..=10_000.0;
 
 /// A height or a colour.
 pub(super) trait Sample: Copy + Send + Sync + 'static {

@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
+use eyepoint_formats::elevation::{Area, Place, geodetic};
 use eyepoint_scenegraph::{BoundingSphere, Earth, Geodetic, PlacedFootprint, Segment};
 use glam::{DAffine3, DVec2, DVec3, FloatExt, Vec3Swizzles, Vec4};
 
 use super::mosaic::{Absent, Mosaic, Probe};
-use super::raster::{Area, Place, geodetic};
 use super::sheet::on_triangles;
 
 /// A footprint, ready to be applied.

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use eyepoint_formats::tileset::{Family, Node};
 use eyepoint_scenegraph::{Assets, Shape};
 use glam::DAffine3;
 use rustc_hash::FxHashMap;
 
 use super::PlacedTileset;
-use super::tree::{Family, Node};
 
 /// What a query has used is kept for this long.
 const KEPT_S: f64 = 30.0;
@@ -96,7 +96,7 @@ impl PlacedTileset {
         let wanted = std::mem::take(&mut self.cache.lock().wanted);
         let fetch = |(node, wants_shapes): (Arc<Node>, bool)| {
             let tileset = self.clone();
-            assets.on_a_loader(move |_| {
+            assets.on_a_loader(move || {
                 let family = tileset.read_family(&node).inspect_err(|why| tileset.report(why.clone(), false));
                 if wants_shapes {
                     let shapes = family.ok().and_then(|it| tileset.read_shapes(&node, &it));
@@ -129,6 +129,11 @@ impl PlacedTileset {
         all.of(node, || ()).value = Some((shapes, bytes));
     }
 
+    /// What it keeps for queries.
+    pub fn cached_bytes(&self) -> usize {
+        self.cache.lock().shape_bytes
+    }
+
     /// Frees the tiles that the pager has let go, unless a query has used them lately.
     pub fn free_unused(&self, assets: &Assets, now_s: f64) {
         let Cache { families, shapes, shape_bytes, time_s, swept_s, .. } = &mut *self.cache.lock();
@@ -148,7 +153,7 @@ impl PlacedTileset {
         *shape_bytes -= shapes.iter().filter_map(|it| Some(it.1.value.as_ref()?.1)).sum::<usize>();
         if !families.is_empty() || !shapes.is_empty() {
             // An external tileset can have a great many tiles to free.
-            assets.on_a_loader(move |_| drop((families, shapes)));
+            assets.on_a_loader(move || drop((families, shapes)));
         }
     }
 }

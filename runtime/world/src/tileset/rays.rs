@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{Answer, Crossing, Intake, ModelKind, ModelSource, QuerySource, Segment, Struck};
+use eyepoint_formats::tileset::{Family, Node};
+use eyepoint_scenegraph::{Answer, Crossing, QuerySource, Segment, Struck};
 
 use super::PlacedTileset;
 use super::cache::Shapes;
-use super::tree::{Family, Node};
 
 enum Outcome {
     Searched,
@@ -19,23 +19,14 @@ impl PlacedTileset {
     pub(super) fn read_shapes(&self, node: &Node, family: &Family) -> Shapes {
         let mut shapes = Vec::new();
         for content in &family.contents {
-            let (mut intake, _) =
-                Intake::apart(ModelSource::alone(&content.path, ModelKind::Tile), Some(Vec::new()));
-            intake.keeps_shapes = true;
-            let pieces = self.read_content(node, content, &mut intake, None)?;
-            shapes.extend(
-                pieces.filter_map(|(placed, (mesh, _))| {
-                    Some((placed.inverse(), mesh.shape().known()?.clone()))
-                }),
-            );
+            let read = node.read_shapes(content).inspect_err(|why| self.report_content(content, why)).ok()?;
+            shapes.extend(read.into_iter().map(|(placed, shape)| (placed.inverse(), shape)));
         }
         Some(shapes.into())
     }
 
     fn search(&self, node: &Arc<Node>, segment: &Segment, best: &mut Option<Crossing>) -> Outcome {
-        if segment.distance_squared(node.sphere.centre) > node.sphere.radius_m.powi(2)
-            || !node.volume.may_meet(segment)
-        {
+        if !node.may_meet(segment) {
             return Outcome::Searched;
         }
         let found;
@@ -56,8 +47,8 @@ impl PlacedTileset {
                 Outcome::Unreadable => is_whole = false,
             }
         }
-        let is_replaced = !node.inherited.adds && !family.children.is_empty() && is_whole;
-        if is_replaced || node.inherited.adds || family.contents.is_empty() {
+        let is_replaced = !node.adds() && !family.children.is_empty() && is_whole;
+        if is_replaced || node.adds() || family.contents.is_empty() {
             *best = finer;
         }
         if !is_replaced && !family.contents.is_empty() {

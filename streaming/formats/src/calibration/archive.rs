@@ -1,18 +1,16 @@
 //! The files of an MPCDI calibration, in a ZIP archive or beside bare XML.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
-
-use zip::ZipArchive;
 
 use super::xml::Element;
 use super::{MOST_BYTES, MOST_TEXT_BYTES, mask, read_bytes};
+use crate::zip_archive::Archive;
 use crate::{extension_of, open_plain_file};
 
 enum Store<'a> {
     /// With the folder that its XML is in.
-    Archive(ZipArchive<File>, String),
+    Archive(Archive<File>, String),
     /// With the files that were tried.
     Folder(PathBuf, &'a mut Vec<PathBuf>),
 }
@@ -36,35 +34,21 @@ impl Members<'_> {
             }
             Store::Archive(archive, folder) => {
                 let find = |name: &str| {
-                    let is_it = |member: &str| member.replace('\\', "/").eq_ignore_ascii_case(name);
-                    archive
-                        .index_for_name(name)
-                        .or_else(|| archive.index_for_name(archive.file_names().find(|it| is_it(it))?))
+                    let is_it = |member: &&str| member.replace('\\', "/").eq_ignore_ascii_case(name);
+                    archive.names().filter(is_it).min_by_key(|it| *it != name).map(String::from)
                 };
-                let place = find(name).or_else(|| find(&format!("{folder}{name}")));
-                let place = place.ok_or_else(|| {
+                let member = find(name).or_else(|| find(&format!("{folder}{name}"))).ok_or_else(|| {
                     format!("the archive has no `{name}`, which its XML names; export it again")
                 })?;
-                let damaged =
-                    |cause: String| format!("`{name}` is damaged: {cause}; copy or export the archive again");
-                let (member, mut bytes) =
-                    (archive.by_index(place).map_err(|cause| damaged(cause.to_string()))?, Vec::new());
-                let claimed = member.size();
-                if claimed > most {
+                let damaged = |why: String| format!("`{name}` is damaged: {why}");
+                if archive.length_of(&member).map_err(damaged)? > most {
                     return Err(format!(
                         "with `{name}` it expands past the limit of {} GiB, or {} MiB of XML; export coarser warps",
                         MOST_BYTES >> 30,
                         MOST_TEXT_BYTES >> 20
                     ));
                 }
-                member
-                    .take(claimed + 1)
-                    .read_to_end(&mut bytes)
-                    .map_err(|cause| damaged(cause.to_string()))?;
-                if bytes.len() as u64 > claimed {
-                    return Err(damaged("it expands past the size that it declares".into()));
-                }
-                bytes
+                archive.read(&member).map_err(damaged)?
             }
         };
         self.1 -= bytes.len() as u64;
@@ -105,12 +89,9 @@ pub(super) fn open<'a>(path: &Path, tried: &'a mut Vec<PathBuf>) -> Result<(Memb
         let folder = path.parent().unwrap_or(Path::new("")).to_owned();
         return Ok((Members(Store::Folder(folder, tried), MOST_BYTES), read_bytes(path, MOST_TEXT_BYTES)?));
     }
-    let archive = ZipArchive::new(open_plain_file(path)?.0).map_err(|cause| {
-        format!("it is not a sound ZIP archive: {cause}; copy it again, or end bare XML's name in .xml")
-    })?;
-    let descriptions = archive
-        .file_names()
-        .filter(|name| extension_of(Path::new(name)) == "xml" && !name.starts_with("__MACOSX"));
+    let archive = Archive::open(open_plain_file(path)?.0)
+        .map_err(|why| format!("{why}; if it is bare XML, end its name in .xml"))?;
+    let descriptions = archive.names().filter(|name| extension_of(Path::new(name)) == "xml");
     let name = descriptions
         .min_by_key(|name| (!name.eq_ignore_ascii_case("mpcdi.xml"), *name))
         .ok_or("the archive has no XML file; export it again")?

@@ -2,7 +2,7 @@
 
 use glam::{UVec2, Vec2};
 
-use super::warp::{Node, Warp};
+use eyepoint_streaming::calibration::{Node, Warp};
 
 const POLAR: f32 = 1.0;
 const RECTANGULAR: f32 = 2.0;

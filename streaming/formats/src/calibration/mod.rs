@@ -1,4 +1,4 @@
-//! Reads projectors' calibrations: warps, masks and frusta. Each error names its file.
+//! Reads projectors' calibrations: warps, masks and frusta.
 
 mod archive;
 mod bourke;
@@ -8,51 +8,21 @@ mod mask;
 mod mpcdi;
 mod pfm;
 mod screen;
-#[path = "../../../src/calibration/warp.rs"]
-mod warp;
 mod xml;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use eyepoint_scenegraph::ProjectorMask;
-pub use frustum::Frustum;
-pub use mpcdi::Region;
-pub use screen::ScreenPoints;
-pub use warp::{Buffer, Warp, WarpEye, WarpMaps};
+use eyepoint_streaming::calibration::{Frustum, Region, Warp, WarpEye, WarpMaps};
+use screen::ScreenPoints;
 
-use crate::files::survive;
 use crate::{extension_of, open_plain_file};
 
 /// Of a file, or of all that an archive expands to. Forty 4K projectors with a warp node a pixel fit.
 const MOST_BYTES: u64 = if cfg!(fuzzing) { 16 << 20 } else { 4 << 30 };
 /// Of a file of text.
 const MOST_TEXT_BYTES: u64 = 64 << 20;
-
-/// What a calibration file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names say it")]
-pub enum CalibrationKind {
-    Mpcdi,
-    Warp,
-    Frustum,
-}
-
-impl CalibrationKind {
-    /// By its name.
-    pub fn of(path: &Path) -> Option<Self> {
-        match extension_of(path).as_str() {
-            "mpcdi" | "xml" => Some(Self::Mpcdi),
-            "pfm" | "data" | "mesh" => Some(Self::Warp),
-            "csv" => Some(Self::Frustum),
-            _ => None,
-        }
-    }
-}
-
-fn named<T>(path: &Path, read: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    survive(read).map_err(|fault| format!("{}: {fault}", path.display()))
-}
 
 fn read_bytes(path: &Path, most: u64) -> Result<Vec<u8>, String> {
     let ((mut file, length), mut bytes) = (open_plain_file(path)?, Vec::new());
@@ -74,23 +44,23 @@ fn lines_of(text: &str) -> impl Iterator<Item = (u32, &str)> {
 
 /// A PFM or a mesh in Paul Bourke's format.
 pub fn read_warp(path: &Path, maps: Option<WarpMaps>, eye: WarpEye) -> Result<Warp, String> {
-    named(path, || match extension_of(path).as_str() {
+    match extension_of(path).as_str() {
         "pfm" => pfm::Grid::parse(&read_bytes(path, MOST_BYTES)?)?.into_warp(maps, eye),
         _ => bourke::parse(as_text(&read_bytes(path, MOST_TEXT_BYTES)?)?),
-    })
+    }
 }
 
 /// A PNG or JPEG, as numbers and not as colours.
 pub fn read_mask(path: &Path) -> Result<ProjectorMask, String> {
-    named(path, || mask::decode(&read_bytes(path, MOST_BYTES)?))
+    mask::decode(&read_bytes(path, MOST_BYTES)?)
 }
 
 /// A table of one frustum, as DomeProjection exports it.
 pub fn read_frustum(path: &Path) -> Result<Frustum, String> {
-    named(path, || Frustum::parse_table(as_text(&read_bytes(path, MOST_TEXT_BYTES)?)?))
+    frustum::parse_table(as_text(&read_bytes(path, MOST_TEXT_BYTES)?)?)
 }
 
 /// An archive, or bare XML with its files beside it. Each of those is added to `tried`, even if it cannot be read.
 pub fn read_mpcdi(path: &Path, tried: &mut Vec<PathBuf>) -> Result<Vec<Region>, String> {
-    named(path, || mpcdi::read(path, tried))
+    mpcdi::read(path, tried)
 }

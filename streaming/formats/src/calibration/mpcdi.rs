@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eyepoint_scenegraph::ProjectorMask;
 use glam::{DMat3, DVec2, DVec3, UVec2, Vec2};
 
 use super::archive::{self, Members};
 use super::interpolation::Interpolation;
 use super::pfm::Grid;
-use super::warp::{Buffer, Node, Warp, share_of};
 use super::xml::Element;
-use super::{Frustum, ScreenPoints, as_text, mask};
+use super::{Frustum, Region, ScreenPoints, as_text, mask};
+use eyepoint_streaming::calibration::{Buffer, Node, Screen, Warp, share_of};
 
 const MOST_REGIONS: usize = 256;
 /// Places in a picture average about a half each way, and offsets about none.
@@ -26,28 +25,6 @@ const UNITS_M: [(&[&str], f64); 7] = [
     (&["ft", "foot", "feet"], 0.3048),
     (&["yd", "yard"], 0.9144),
 ];
-
-/// One projector.
-#[derive(Clone, Debug, Default)]
-#[expect(missing_docs, reason = "the names say it")]
-pub struct Region {
-    pub id: String,
-    pub size_px: UVec2,
-    pub frustum: Option<Frustum>,
-    pub warp: Option<Warp>,
-    /// The word for how the warp runs between its nodes.
-    pub interpolation: &'static str,
-    /// If the file measures the screen from some other place and gives no eyepoint. The warp is then from that place.
-    pub screen_with_no_eye: Option<Arc<ScreenPoints>>,
-    /// With the gamma that it is encoded in, if the file says.
-    pub blend: Option<(ProjectorMask, Option<f32>)>,
-    /// The beta map, likewise.
-    pub black_mask: Option<(ProjectorMask, Option<f32>)>,
-    /// What the file says of it that is not applied.
-    pub ignored: Vec<String>,
-    /// Why no view can take its frustum, though the file's other regions are sound.
-    pub refusal: Option<&'static str>,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Profile {
@@ -239,7 +216,7 @@ impl<'a> Description<'a> {
             false => screen.seen_from(DVec3::Z).map_err(|_| why),
         })?;
         self.region.frustum = Some(frustum);
-        self.region.screen_with_no_eye = (!self.has_eyepoint).then(|| Arc::new(screen));
+        self.region.screen_with_no_eye = (!self.has_eyepoint).then(|| Arc::new(screen) as _);
         Ok(warp)
     }
 

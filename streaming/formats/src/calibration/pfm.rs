@@ -2,7 +2,7 @@
 
 use glam::{UVec2, Vec2, Vec3};
 
-use super::warp::{Node, Warp, WarpEye, WarpMaps, share_of};
+use eyepoint_streaming::calibration::{Node, Warp, WarpEye, WarpMaps, share_of};
 
 /// How little a stereo grid's halves differ on average, as a share of the screen.
 const ALIKE: f32 = 0.05;

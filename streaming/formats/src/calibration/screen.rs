@@ -6,11 +6,11 @@ use glam::{DVec2, DVec3, Vec3};
 use super::Frustum;
 use super::interpolation::Interpolation;
 use super::pfm::Grid;
-use super::warp::{Node, Warp, share_of};
+use eyepoint_streaming::calibration::{Node, Screen, Warp, share_of};
 
 /// For each place on a projector, the point that it lights, in metres and in the cab's axes.
 #[derive(Debug)]
-pub struct ScreenPoints(pub(super) Grid, pub(super) Interpolation);
+pub(super) struct ScreenPoints(pub(super) Grid, pub(super) Interpolation);
 
 /// Each point's tangents to the right and up, or NaN if it is behind.
 fn tangents(frustum: Frustum) -> impl Fn(Vec3) -> DVec2 {
@@ -21,9 +21,8 @@ fn tangents(frustum: Frustum) -> impl Fn(Vec3) -> DVec2 {
     }
 }
 
-impl ScreenPoints {
-    /// The frustum from `eye_m` that just holds the points, and the warp of its picture.
-    pub fn seen_from(&self, eye_m: DVec3) -> Result<(Frustum, Warp), String> {
+impl Screen for ScreenPoints {
+    fn seen_from(&self, eye_m: DVec3) -> Result<(Frustum, Warp), String> {
         let Self(grid, interpolation) = self;
         // A spline bulges past its nodes.
         let parts =
@@ -45,7 +44,9 @@ impl ScreenPoints {
         let frustum = Frustum::from_angles(attitude, edges, eye_m);
         Ok((frustum, self.seen_through(frustum)?))
     }
+}
 
+impl ScreenPoints {
     /// The warp of a frustum's picture.
     pub(super) fn seen_through(&self, frustum: Frustum) -> Result<Warp, String> {
         let Self(grid, interpolation) = self;

@@ -2,17 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
+use parking_lot::Mutex;
 
 use super::geotiff::{self, GeoTiff};
 use super::raster::Raster;
-use super::{hgt_archive, srtm};
+use super::{EXTENSIONS, ForEach, hgt_archive, srtm};
 use crate::extension_of;
-use crate::files::survive;
+use crate::survive;
 
 const MOST_DEPTH: usize = 8;
-/// Headers are read by so many threads at once, since they mostly wait for storage.
-const OPENERS: usize = 32;
 
 const ELEVATION_WORDS: &str =
     "dem dsm dtm dgm dom mnt mns mdt elev elevation height heights altitude bathymetry depth";
@@ -71,9 +69,7 @@ fn is_geotiff(path: &Path) -> bool {
 }
 
 fn is_elevation(path: &Path) -> bool {
-    is_geotiff(path)
-        || ["hgt", "dt0", "dt1", "dt2"].contains(&extension_of(path).as_str())
-        || hgt_archive::is_one(path)
+    EXTENSIONS.contains(&extension_of(path).as_str()) || hgt_archive::is_one(path)
 }
 
 /// The wanted files in a folder and below it, in order; or the file itself, if it is wanted.
@@ -102,6 +98,7 @@ fn naming<T>(file: &Path, open: impl FnOnce() -> Result<T, String>) -> Result<T,
 /// Opens each wanted file of a folder. `kinds` names them for an error.
 fn open_all<T: Send>(
     folder: &Path,
+    for_each: ForEach,
     (is_wanted, kinds): (fn(&Path) -> bool, &str),
     open: impl Fn(&Path) -> Result<T, String> + Sync,
 ) -> Result<Vec<(PathBuf, T)>, String> {
@@ -112,12 +109,15 @@ fn open_all<T: Send>(
             folder.display()
         ));
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(files.len().min(OPENERS)).build();
-    let open = |file: PathBuf| naming(&file, || open(&file)).map(|it| (file, it));
-    let all: Vec<_> = pool
-        .map_err(|cause| format!("cannot start threads: {cause}"))?
-        .install(|| files.into_par_iter().with_max_len(1).map(open).collect());
-    all.into_iter().collect()
+    let opened = Mutex::new(Vec::new());
+    for_each(files.len(), &|place| {
+        let file = &files[place];
+        let outcome = naming(file, || open(file)).map(|it| (file.clone(), it));
+        opened.lock().push((place, outcome));
+    })?;
+    let mut opened = opened.into_inner();
+    opened.sort_by_key(|it| it.0);
+    opened.into_iter().map(|it| it.1).collect()
 }
 
 /// Says which files were left out, each with its reason. It is an error if no others are left.
@@ -181,13 +181,14 @@ fn examine(path: &Path, folder: &Path) -> Result<Found, String> {
 }
 
 /// Reads the headers of a file, or of a folder's. An error names the file.
-pub(super) fn elevation(path: &Path) -> Result<Vec<Raster<f32>>, String> {
+pub(super) fn elevation(path: &Path, for_each: ForEach) -> Result<Vec<Raster<f32>>, String> {
     if !path.is_dir() {
         return naming(path, || open_elevation(path));
     }
-    let found = open_all(path, (is_elevation, ".tif, .hgt, .hgt.zip, .dt0, .dt1 or .dt2"), |file| {
-        examine(file, path)
-    })?;
+    let found =
+        open_all(path, for_each, (is_elevation, ".tif, .hgt, .hgt.zip, .dt0, .dt1 or .dt2"), |file| {
+            examine(file, path)
+        })?;
     let has_heights = found.iter().any(|it| matches!(it.1, Found::Heights(..)));
     let (mut kept, mut left_out) = (Vec::new(), Vec::new());
     for (file, found) in found {
@@ -207,11 +208,11 @@ pub(super) fn elevation(path: &Path) -> Result<Vec<Raster<f32>>, String> {
 }
 
 /// Likewise.
-pub(super) fn imagery(path: &Path) -> Result<Vec<Raster<[u8; 4]>>, String> {
+pub(super) fn imagery(path: &Path, for_each: ForEach) -> Result<Vec<Raster<[u8; 4]>>, String> {
     if !path.is_dir() {
         return geotiff::imagery(&[naming(path, || GeoTiff::open(path))?]);
     }
-    let found = open_all(path, (is_geotiff, ".tif"), GeoTiff::open)?;
+    let found = open_all(path, for_each, (is_geotiff, ".tif"), GeoTiff::open)?;
     let has_pictures = found.iter().any(|it| !it.1.is_deep_grey());
     let (mut kept, mut left_out) = (Vec::new(), Vec::new());
     for (file, it) in found {

@@ -6,7 +6,7 @@ use eyepoint_scenegraph::{Earth, Geoid};
 use glam::DVec2;
 
 use super::geotiff;
-use crate::files::survive;
+use crate::survive;
 use crate::{extension_of, read_plain_file};
 
 const DAC_COLUMNS: usize = 1440;
@@ -17,8 +17,7 @@ const MOST_HEIGHT_M: f32 = 200.0;
 /// Of a GeoTIFF. The whole Earth at every minute of arc is within it.
 const MOST_SAMPLES: u64 = if cfg!(fuzzing) { 1 << 16 } else { 1 << 28 };
 
-/// A round Earth whose sea level is the geoid in a file. An error names the file.
-pub fn read_geoid(path: &Path) -> Result<Earth, String> {
+pub(super) fn read(path: &Path) -> Result<Earth, String> {
     let grid = match extension_of(path).as_str() {
         "tif" | "tiff" => survive(|| tiff(path)),
         "gtx" => read_plain_file(path).and_then(|it| gtx(&it)),

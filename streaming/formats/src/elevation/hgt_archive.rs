@@ -1,18 +1,14 @@
 //! `.hgt` files as they are downloaded: in a zip archive, or gzipped.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::BufReader;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use zip::ZipArchive;
-
 use super::raster::Raster;
 use super::srtm::hgt_header;
-use crate::{extension_of, open_plain_file};
-
-/// All the Earth's land is some 26,000 files.
-const MOST_ENTRIES: usize = 1 << 16;
+use crate::zip_archive::{Archive, part_of};
+use crate::{extension_of, gzip, open_plain_file};
 
 /// macOS adds a hidden twin for each file.
 fn is_hgt(entry: &str) -> bool {
@@ -20,17 +16,8 @@ fn is_hgt(entry: &str) -> bool {
     extension_of(Path::new(name)) == "hgt" && !name.starts_with('.')
 }
 
-fn archive(path: &Path) -> Result<ZipArchive<BufReader<File>>, String> {
-    let (file, mut start) = (open_plain_file(path)?.0, [0; 2]);
-    if file.read_exact_at(&mut start, 0).is_err() || &start != b"PK" {
-        return Err("it is not a zip archive; if it is a web page, the download needed a login".into());
-    }
-    match ZipArchive::new(BufReader::new(file)) {
-        Ok(all) if all.len() > MOST_ENTRIES => {
-            Err(format!("it holds over the limit of {MOST_ENTRIES} files; unzip it"))
-        }
-        other => other.map_err(|cause| format!("it is cut off or damaged ({cause}); download it again")),
-    }
+fn archive(path: &Path) -> Result<Archive<BufReader<File>>, String> {
+    Archive::open(BufReader::new(open_plain_file(path)?.0))
 }
 
 /// By its name, such as `N44W072.SRTMGL1.hgt.zip` or `NASADEM_HGT_n44w072.zip`, or else by what it holds.
@@ -39,22 +26,8 @@ pub(super) fn is_one(path: &Path) -> bool {
     match extension_of(path).as_str() {
         "gz" => is_hgt(&stem),
         "zip" if stem.split(|it: char| !it.is_alphabetic()).any(|it| it == "hgt") => true,
-        "zip" => archive(path).is_ok_and(|it| it.file_names().any(is_hgt)),
+        "zip" => archive(path).is_ok_and(|it| it.names().any(is_hgt)),
         _ => false,
-    }
-}
-
-/// Some bytes of a stream of `length`. It is read to its end, since only there does its checksum show any damage.
-fn part_of(stream: impl Read, length: u64, offset: u64, count: usize) -> Result<Vec<u8>, String> {
-    let (mut stream, mut bytes) = (stream.take(length + 1), vec![0; count]);
-    std::io::copy(&mut stream.by_ref().take(offset), &mut std::io::sink())
-        .and_then(|_| stream.read_exact(&mut bytes))
-        .and_then(|()| std::io::copy(&mut stream, &mut std::io::sink()))
-        .map_err(|cause| format!("it is damaged ({cause}); download it again"))?;
-    if stream.limit() == 1 {
-        Ok(bytes)
-    } else {
-        Err("it is not of the length that it states; download it again".into())
     }
 }
 
@@ -65,7 +38,7 @@ fn open_gzip(path: PathBuf, name: &str) -> Result<Raster<f32>, String> {
         .map_err(|_| "it is cut off; download it again")?;
     let (length, own_path) = (u32::from_le_bytes(last).into(), path.clone());
     let read = move |offset, count| {
-        part_of(flate2::read::GzDecoder::new(open_plain_file(&own_path)?.0), length, offset, count)
+        part_of(gzip::decoder(BufReader::new(open_plain_file(&own_path)?.0)), length, offset, count as u64)
     };
     Raster::new(path, hgt_header(name, length, read)?)
 }
@@ -79,18 +52,14 @@ pub(super) fn open(path: &Path) -> Result<Vec<Raster<f32>>, String> {
         };
     }
     let mut all = archive(path)?;
-    let names: Vec<_> = all.file_names().filter(|it| is_hgt(it)).map(String::from).collect();
+    let names: Vec<_> = all.names().filter(|it| is_hgt(it)).map(String::from).collect();
     if names.is_empty() {
         return Err("it holds no .hgt file; if it holds other elevation, unzip it".into());
     }
-    let unreadable = |cause: zip::result::ZipError| format!("{cause}; unzip it");
     let mut open = |entry: &str| {
-        let length = all.by_name(entry).map_err(unreadable)?.size();
+        let length = all.length_of(entry)?;
         let (own_path, own_entry) = (path.to_owned(), entry.to_owned());
-        let read = move |offset, count| {
-            let mut all = archive(&own_path)?;
-            part_of(all.by_name(&own_entry).map_err(unreadable)?, length, offset, count)
-        };
+        let read = move |offset, count| archive(&own_path)?.read_part(&own_entry, offset, count as u64);
         let name = entry.rsplit(['/', '\\']).next().unwrap_or_default();
         // A lone entry may leave its corner to the archive's name.
         let name = if names.len() == 1 { format!("{name} {own_name}") } else { name.to_owned() };

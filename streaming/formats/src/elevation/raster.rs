@@ -6,30 +6,43 @@ use std::sync::Arc;
 use eyepoint_scenegraph::Geodetic;
 use glam::{DAffine2, DVec2, UVec2};
 
-use super::crs::Projection;
-use crate::files::survive;
+use crate::survive;
 
 /// Longitude and latitude, in degrees.
-pub(crate) type Place = DVec2;
+pub type Place = DVec2;
 
-pub(super) fn geodetic(place: Place, height_m: f64) -> Geodetic {
+/// A place with a height.
+pub fn geodetic(place: Place, height_m: f64) -> Geodetic {
     Geodetic::deg(place.y, place.x, height_m)
+}
+
+/// Goes between a raster's map and WGS84.
+pub trait MapProjection: Send + Sync {
+    /// Longitudes come out within half a turn of `near`, as a file that runs from 0° to 360° needs.
+    fn to_map(&self, place: Place, near: DVec2) -> Option<DVec2>;
+
+    /// The other way.
+    fn to_place(&self, point: DVec2) -> Option<Place>;
 }
 
 /// A rectangle of longitude and latitude. Its east side is past 180° if it crosses the date line.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Area {
+pub struct Area {
+    /// The south-west corner.
     pub low: Place,
+    /// The north-east corner.
     pub high: Place,
 }
 
 impl Area {
+    /// The least that holds them all.
     pub fn around(places: impl Iterator<Item = Place>) -> Self {
         let (low, high) =
             places.fold((DVec2::MAX, DVec2::MIN), |(low, high), it| (low.min(it), high.max(it)));
         Self { low, high }
     }
 
+    /// Its middle.
     pub fn centre(&self) -> Place {
         self.low.midpoint(self.high)
     }
@@ -40,11 +53,13 @@ impl Area {
         if off_deg.abs() > 180.0 { place.with_x(place.x - (off_deg / 360.0).round() * 360.0) } else { place }
     }
 
+    /// Whether a place is in it or on its sides.
     pub fn contains(&self, place: Place) -> bool {
         let place = self.unwrapped(place);
         place.cmpge(self.low).all() && place.cmple(self.high).all()
     }
 
+    /// Whether they share more than a side.
     pub fn overlaps(&self, other: &Self) -> bool {
         let apart = (self.unwrapped(other.centre()) - self.centre()).abs();
         apart.cmplt((self.high - self.low + other.high - other.low) / 2.0 - 1e-9).all()
@@ -53,12 +68,16 @@ impl Area {
 
 /// Some of a raster's samples.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Window {
+pub struct Window {
+    /// The column and row of its first sample.
     pub corner: UVec2,
+    /// Its columns and rows.
     pub size: UVec2,
 }
 
 impl Window {
+    /// How many samples it has.
+    #[expect(clippy::len_without_is_empty, reason = "no window is empty")]
     pub fn len(&self) -> usize {
         self.size.x as usize * self.size.y as usize
     }
@@ -70,27 +89,33 @@ impl Window {
 }
 
 /// Gives a window's samples in rows, or says why not.
-pub(super) type Reader<S> = Box<dyn Fn(Window) -> Result<Vec<S>, String> + Send + Sync>;
+pub type Reader<S> = Box<dyn Fn(Window) -> Result<Vec<S>, String> + Send + Sync>;
 
 /// What a file's header says.
-pub(super) struct Header<S> {
+pub struct Header<S> {
+    /// Its columns and rows.
     pub size: UVec2,
     /// From a sample's column and row to the map.
     pub map_from_grid: DAffine2,
     /// With none, the map is longitude and latitude.
-    pub projection: Option<Arc<Projection>>,
+    pub projection: Option<Arc<dyn MapProjection>>,
     /// How far its data reaches beyond the outermost samples, in cells.
     pub border: f64,
     /// How many cells are best read at once. Each is a multiple of 16.
     pub sheet_cells: UVec2,
+    /// Reads its samples.
     pub read: Reader<S>,
 }
 
-pub(super) struct Raster<S> {
+/// A grid of heights or colours on the Earth.
+pub struct Raster<S> {
+    /// Its file, which is empty for samples in memory.
     pub path: PathBuf,
+    /// What its file says.
     pub header: Header<S>,
     grid_from_map: DAffine2,
     middle_on_map: DVec2,
+    /// It holds all of its samples.
     pub area: Area,
     /// Between samples, the longer way.
     pub spacing_m: f64,
@@ -103,6 +128,7 @@ pub(super) struct Raster<S> {
 }
 
 impl<S> Raster<S> {
+    /// It is refused if it does not lie on the Earth.
     pub fn new(path: PathBuf, header: Header<S>) -> Result<Self, String> {
         const POINTS_A_SIDE: u32 = 8;
         if header.size.min_element() < 2 {
@@ -165,6 +191,7 @@ impl<S> Raster<S> {
         }
     }
 
+    /// Where a column and row lie.
     pub fn place_of(&self, at: DVec2) -> Option<Place> {
         let point = self.header.map_from_grid.transform_point2(at);
         self.header
@@ -184,12 +211,14 @@ impl<S> Raster<S> {
         Some(self.grid_from_map.transform_point2(point))
     }
 
+    /// Whether its data reaches a column and row.
     #[inline]
     pub fn covers(&self, at: DVec2) -> bool {
         let border = self.header.border + 1e-6;
         at.min_element() >= -border && at.cmple((self.header.size - 1).as_dvec2() + border).all()
     }
 
+    /// With its coarser copies.
     pub fn with_overviews(self, overviews: Vec<Self>) -> Self {
         Self { overviews, ..self }
     }

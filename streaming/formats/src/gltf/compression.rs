@@ -8,11 +8,9 @@ use gltf::json::{Accessor, Index};
 use meshopt::ffi;
 
 use super::document::Document;
+use super::extensions::{DRACO, MESHOPT};
 use super::{Fault, pick, valid};
 use crate::image_file::zeros;
-
-pub(super) const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
-pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 
 #[derive(serde::Deserialize)]
 #[serde(rename_all = "camelCase")]

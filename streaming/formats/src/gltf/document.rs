@@ -10,7 +10,7 @@ use gltf::json::{Index, Root, buffer};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::compression::MESHOPT;
+use super::extensions::MESHOPT;
 use super::warnings::Warnings;
 use super::{Fault, each, extensions, pick, respelling};
 use crate::{open_plain_file, read_plain_file};
@@ -131,7 +131,7 @@ impl Document {
                 data.decode_to_vec().map_err(|cause| format!("its data URI is damaged: {cause}"))?;
             return Ok(bytes);
         }
-        let path = crate::files::beside(&self.folder, uri).and_then(crate::files::in_any_case)?;
+        let path = crate::uri::beside(&self.folder, uri).and_then(crate::uri::in_any_case)?;
         self.read_file(&path)
             .map_err(|cause| format!("{}: {cause}; put it there, or correct its `uri`", path.display()))
     }
@@ -242,7 +242,7 @@ pub(crate) fn named_in(bytes: &[u8], folder: &Path) -> Result<Vec<PathBuf>, Faul
     let uris = lists.buffers.into_iter().chain(lists.images).filter_map(|it| it.uri);
     let of_files = uris.filter(|uri| data_url::DataUrl::process(uri).is_err());
     Ok(of_files
-        .filter_map(|uri| crate::files::beside(folder, &uri).and_then(crate::files::in_any_case).ok())
+        .filter_map(|uri| crate::uri::beside(folder, &uri).and_then(crate::uri::in_any_case).ok())
         .collect())
 }
 

@@ -1,9 +1,10 @@
 //! Which extensions are read, and which may be left out.
 
 use super::Fault;
-use super::compression::{DRACO, MESHOPT};
 
 pub(super) const LIGHTS: &str = "KHR_lights_punctual";
+pub(super) const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
+pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 pub(super) const POINTER: &str = "KHR_animation_pointer";
 pub(super) const VARIANTS: &str = "KHR_materials_variants";
 pub(super) const TECHNIQUES: &str = "KHR_techniques_webgl";
@@ -59,6 +60,15 @@ const SHAPELESS_WORDS: [&str; 19] = [
 
 pub(super) fn is_read(name: &str) -> bool {
     READ.contains(&name)
+}
+
+/// Whether any view or primitive is packed with meshopt or Draco, whatever the file declares.
+pub(super) fn is_compressed(root: &gltf::json::Root) -> bool {
+    let mut views = root.buffer_views.iter().filter_map(|it| it.extensions.as_ref());
+    let mut primitives =
+        root.meshes.iter().flat_map(|it| &it.primitives).filter_map(|it| it.extensions.as_ref());
+    views.any(|it| MESHOPT.iter().any(|name| it.others.contains_key(*name)))
+        || primitives.any(|it| it.others.contains_key(DRACO))
 }
 
 /// Refuses a file that requires an extension without which its shape cannot be known.

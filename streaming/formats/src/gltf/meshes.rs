@@ -66,7 +66,7 @@ fn add_mesh(
     mending::mend(&mut data);
     let triangles = if data.topology == Topology::Triangles { data.indices.len() as u64 / 3 } else { 0 };
     let (deformation, bending) = deformation::read(document, primitive, &used, &data.positions)?;
-    Ok((intake.add_mesh(data, deformation)?, triangles, bending))
+    Ok((intake.add_deformed_mesh(data, deformation)?, triangles, bending))
 }
 
 /// Also gives, for each of its vertices, the one in the file that it is.

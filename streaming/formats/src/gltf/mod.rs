@@ -5,6 +5,7 @@
 
 mod accessor;
 mod animations;
+#[cfg(feature = "compressed-models")]
 mod compression;
 mod deformation;
 mod document;
@@ -23,7 +24,7 @@ use std::path::Path;
 
 use document::Document;
 pub(crate) use document::{MOST_BYTES, files_beside, named_in};
-use eyepoint_scenegraph::{Compression, Intake, ModelData, ModelKind};
+use eyepoint_scenegraph::{Intake, ModelData, ModelKind};
 use glam::DVec3;
 
 /// A fault, worded with its place in the file.
@@ -55,13 +56,9 @@ pub struct ModelFacts {
     pub warnings: Vec<String>,
 }
 
-pub(crate) fn read(
-    path: &Path,
-    intake: &mut Intake,
-    compression: Option<Compression>,
-) -> Result<(ModelData, ModelFacts), Fault> {
-    read_bytes(document::read_whole(path)?, path.parent().unwrap_or(Path::new("")), intake, compression)
-        .map(|it| (it.0, it.1))
+pub(crate) fn read(path: &Path, intake: &mut Intake) -> Result<(ModelData, serde_json::Value), Fault> {
+    read_bytes(document::read_whole(path)?, path.parent().unwrap_or(Path::new("")), intake)
+        .map(|it| (it.0, serde_json::json!(it.1)))
 }
 
 /// It also gives the centre that `CESIUM_RTC` puts the model at.
@@ -69,10 +66,12 @@ pub(crate) fn read_bytes(
     bytes: impl AsRef<[u8]>,
     folder: &Path,
     intake: &mut Intake,
-    compression: Option<Compression>,
 ) -> Result<(ModelData, ModelFacts, DVec3), Fault> {
     let mut document = Document::open(bytes, folder)?;
-    compression::expand(&mut document)?;
+    if extensions::is_compressed(&document.root) {
+        with_feature!("compressed-models", compression::expand(&mut document))?;
+    }
+    let compression = intake.compression;
     let materials = materials::read(&document, intake, compression)?;
     let variants = variants::names(&document);
     let meshes = meshes::read(&document, &materials, &variants, intake)?;
@@ -81,12 +80,7 @@ pub(crate) fn read_bytes(
     let (root, [ignored, warnings]) = (&document.root, document.warnings.into_lists());
     if !intake.is_rereading() {
         let source = intake.source();
-        warnings::log(
-            &source.path,
-            matches!(source.kind, ModelKind::Tile | ModelKind::EmbeddedTile(_)),
-            &ignored,
-            &warnings,
-        );
+        warnings::log(&source.path, matches!(source.kind, ModelKind::Tile(_)), &ignored, &warnings);
     }
     let facts = ModelFacts {
         triangles_stored: meshes.iter().flatten().map(|primitive| primitive.triangles).sum(),

@@ -147,5 +147,5 @@ fn read_image(
         None => placed(fault),
     };
     admit_header(&bytes, |bytes| document.spend(bytes, 1)).map_err(named)?;
-    Ok(crate::files::survive(|| decode_image(&bytes, is_srgb, alpha, compression)).map_err(named))
+    Ok(crate::survive(|| decode_image(&bytes, is_srgb, alpha, compression)).map_err(named))
 }

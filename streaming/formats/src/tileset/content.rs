@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use eyepoint_scenegraph::{Compression, Geodetic, Intake, Material, Mesh};
+use eyepoint_scenegraph::{Geodetic, Intake, Material, Mesh};
 use glam::{DAffine3, DMat3, DVec3, Vec2};
 
 use super::points;
@@ -50,7 +50,6 @@ pub(crate) struct Reader<'a> {
     path: &'a Path,
     folder: &'a Path,
     intake: &'a mut Intake,
-    compression: Option<Compression>,
     pub pieces: Vec<Piece>,
     /// As drawn.
     pub triangles: u64,
@@ -59,22 +58,10 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn read(
-        source: &'a Source,
-        intake: &'a mut Intake,
-        compression: Option<Compression>,
-    ) -> Result<Self, String> {
+    pub fn read(source: &'a Source, intake: &'a mut Intake) -> Result<Self, String> {
         let (path, folder) = (source.path.as_path(), source.folder());
-        let mut reader = Self {
-            path,
-            folder,
-            intake,
-            compression,
-            pieces: Vec::new(),
-            triangles: 0,
-            points: 0,
-            instances: 0,
-        };
+        let mut reader =
+            Self { path, folder, intake, pieces: Vec::new(), triangles: 0, points: 0, instances: 0 };
         reader.add(&source.read()?, 0).map(|()| reader)
     }
 
@@ -99,7 +86,7 @@ impl<'a> Reader<'a> {
                     let own = rest.split_off(..word(rest, 2)?.max(12)).ok_or_else(cut_off)?;
                     self.add(own, depth + 1).map_err(|why| format!("part {part}: {why}"))?;
                     // Each part is held to a model's limit only by itself.
-                    match self.intake.bytes <= gltf::MOST_BYTES {
+                    match self.intake.bytes() <= gltf::MOST_BYTES {
                         true => Ok(()),
                         false => Err(format!(
                             "its parts decode to over the limit of {} GiB; divide it",
@@ -120,7 +107,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add_gltf(&mut self, bytes: &[u8], folder: &Path, places: &[(DAffine3, bool)]) -> Result<(), String> {
-        let (model, facts, centre) = gltf::read_bytes(bytes, folder, self.intake, self.compression)?;
+        let (model, facts, centre) = gltf::read_bytes(bytes, folder, self.intake)?;
         let drawables: Vec<_> = model.drawables().collect();
         self.admit(places.len() * drawables.len())?;
         for &(outer, is_level) in places {
@@ -180,7 +167,7 @@ impl<'a> Reader<'a> {
     fn add_points(&mut self, table: &Table) -> Result<(), String> {
         let (data, look, centre) = points::read(table)?;
         self.points += data.positions.len() as u64;
-        let look = (self.intake.add_mesh(data, Vec::new())?, self.intake.assets.add_material(look));
+        let look = (self.intake.add_mesh(data)?, self.intake.add_material(look));
         self.pieces.push(Piece {
             outer: DAffine3::from_translation(centre),
             is_level: false,

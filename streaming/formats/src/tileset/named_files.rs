@@ -1,9 +1,10 @@
 //! The files that a tileset's tiles name, found without decoding them.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::Tileset;
+use super::Node;
 use super::content::{MOST_NESTING, instanced_model};
 use super::source::Source;
 use super::table::{Table, cut_off, word};
@@ -12,29 +13,21 @@ use crate::gltf;
 /// What it costs to look at a tile, however small its files are.
 const LEAST_BYTES_A_TILE: u64 = 16 << 10;
 
-impl Tileset {
-    /// Its top file.
-    pub fn path(&self) -> &Path {
-        &self.root.inherited.home.path
-    }
-
-    /// Its contents and what they name, coarsest first, until `most_bytes` have been read.
-    pub fn named_files(&self, most_bytes: u64) -> Vec<PathBuf> {
-        let (mut files, mut queue, mut bytes_read) = (Vec::new(), VecDeque::from([self.root.clone()]), 0);
-        while let Some(node) = queue.pop_front().filter(|_| bytes_read < most_bytes) {
-            bytes_read += LEAST_BYTES_A_TILE;
-            // What cannot be read is not shown either.
-            let Ok(family) = node.find_family() else { continue };
-            for content in &family.contents {
-                let bytes = content.read().unwrap_or_default();
-                bytes_read += bytes.len() as u64;
-                files.extend(named_in(&bytes, content, 0).unwrap_or_default());
-                files.push(content.path.clone());
-            }
-            queue.extend(family.children.iter().cloned());
+pub(super) fn below(root: &Arc<Node>, most_bytes: u64) -> Vec<PathBuf> {
+    let (mut files, mut queue, mut bytes_read) = (Vec::new(), VecDeque::from([root.clone()]), 0);
+    while let Some(node) = queue.pop_front().filter(|_| bytes_read < most_bytes) {
+        bytes_read += LEAST_BYTES_A_TILE;
+        // What cannot be read is not shown either.
+        let Ok(family) = node.find_family() else { continue };
+        for content in &family.contents {
+            let bytes = content.read().unwrap_or_default();
+            bytes_read += bytes.len() as u64;
+            files.extend(named_in(&bytes, content, 0).unwrap_or_default());
+            files.push(content.path.clone());
         }
-        files
+        queue.extend(family.children.iter().cloned());
     }
+    files
 }
 
 fn named_in(bytes: &[u8], content: &Source, depth: usize) -> Result<Vec<PathBuf>, String> {

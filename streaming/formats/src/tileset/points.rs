@@ -6,8 +6,7 @@ use glam::{DVec3, Vec3};
 use serde_json::Value;
 
 use super::table::Table;
-
-pub(super) const DRACO: &str = "3DTILES_draco_point_compression";
+use super::tree::DRACO;
 
 /// The points, their look, and the centre that they are relative to.
 pub(super) fn read(table: &Table) -> Result<(MeshData, MaterialData, DVec3), String> {

@@ -5,8 +5,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{ModelKind, ModelSource};
-
 use crate::{extension_of, gzip, open_plain_file, read_plain_file};
 
 const CONTENT_EXTENSIONS: [&str; 6] = ["b3dm", "i3dm", "pnts", "cmpt", "glb", "gltf"];
@@ -18,11 +16,12 @@ pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
+/// A file of a tileset.
 #[derive(Clone)]
-pub(crate) struct Source {
+pub struct Source {
     /// The file, or the one that has the `data:` URI.
     pub path: PathBuf,
-    pub embedded: Option<Arc<[u8]>>,
+    pub(super) embedded: Option<Arc<[u8]>>,
 }
 
 impl std::fmt::Display for Source {
@@ -33,64 +32,53 @@ impl std::fmt::Display for Source {
 }
 
 impl Source {
+    /// One that is not embedded in another.
     pub fn file(path: &Path) -> Self {
         Self { path: path.to_owned(), embedded: None }
     }
 
     /// What a URI in the file at `home` names.
-    pub fn named(home: &Path, uri: &str) -> Result<Self, String> {
+    pub(super) fn named(home: &Path, uri: &str) -> Result<Self, String> {
         if let Ok(data) = data_url::DataUrl::process(uri) {
             let (bytes, _) = data
                 .decode_to_vec()
                 .map_err(|cause| format!("a data URI in it is damaged: {cause}; export it again"))?;
             return Ok(Self { path: home.to_owned(), embedded: Some(bytes.into()) });
         }
-        let path = crate::files::beside(
-            home.parent().unwrap_or(Path::new("")),
-            uri.split('?').next().unwrap_or(uri),
-        )?;
+        let path =
+            crate::uri::beside(home.parent().unwrap_or(Path::new("")), uri.split('?').next().unwrap_or(uri))?;
         Ok(Self { path, embedded: None })
     }
 
-    /// The content that assets were read from.
-    pub fn of(model: &ModelSource) -> Self {
-        let embedded =
-            if let ModelKind::EmbeddedTile(bytes) = &model.kind { Some(bytes.clone()) } else { None };
-        Self { path: model.path.clone(), embedded }
-    }
-
-    pub fn model_kind(&self) -> ModelKind {
-        self.embedded.clone().map_or(ModelKind::Tile, ModelKind::EmbeddedTile)
-    }
-
     /// What its own URIs are relative to.
-    pub fn folder(&self) -> &Path {
+    pub(super) fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
+    /// Whether its file is not there.
     pub fn is_missing(&self) -> bool {
         self.embedded.is_none() && !self.path.exists()
     }
 
     /// As it is stored.
-    pub fn read_raw(&self) -> Result<Cow<'_, [u8]>, String> {
+    pub(super) fn read_raw(&self) -> Result<Cow<'_, [u8]>, String> {
         match &self.embedded {
             Some(bytes) => Ok(Cow::Borrowed(bytes)),
             None => read_plain_file(&self.path).map(Cow::Owned),
         }
     }
 
-    pub fn read(&self) -> Result<Cow<'_, [u8]>, String> {
+    pub(super) fn read(&self) -> Result<Cow<'_, [u8]>, String> {
         gzip::expand(self.read_raw()?)
     }
 
     /// Whether its name says that it is no tileset.
-    pub fn is_named_as_content(&self) -> bool {
+    pub(super) fn is_named_as_content(&self) -> bool {
         self.embedded.is_none() && CONTENT_EXTENSIONS.contains(&extension_of(&self.path).as_str())
     }
 
     /// Whether it is a tileset or a glTF, by its first bytes. If they say nothing, its name decides.
-    pub fn is_json(&self) -> bool {
+    pub(super) fn is_json(&self) -> bool {
         let head = self.head();
         without_bom(&head).trim_ascii_start().starts_with(b"{")
             || self.embedded.is_none()
@@ -109,6 +97,6 @@ impl Source {
             Some(bytes) => first(&mut &bytes[..]),
             None => open_plain_file(&self.path).map(|mut it| first(&mut it.0)).unwrap_or_default(),
         };
-        if gzip::is_gzip(&raw) { first(&mut flate2::bufread::GzDecoder::new(&raw[..])) } else { raw }
+        if gzip::is_gzip(&raw) { first(&mut gzip::decoder(&raw[..])) } else { raw }
     }
 }

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use eyepoint_scenegraph::BoundingSphere;
+use eyepoint_scenegraph::{BoundingSphere, Segment};
 use glam::{DAffine3, DMat3, DMat4, DVec3};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::implicit::{Implicit, TilingJson};
-use super::points::DRACO;
 use super::source::{Source, without_bom};
 use super::volume::{Volume, VolumeJson, largest_scale};
 
@@ -17,6 +16,7 @@ use super::volume::{Volume, VolumeJson, largest_scale};
 const MOST_NESTING: usize = 64;
 /// Of tiles in one file. It follows from how deep `serde_json` will go.
 const MOST_LEVELS: usize = 62;
+pub(super) const DRACO: &str = "3DTILES_draco_point_compression";
 /// The last is metadata, which is not shown.
 const SUPPORTED: [&str; 3] = ["3DTILES_content_gltf", DRACO, "3DTILES_batch_table_hierarchy"];
 
@@ -101,24 +101,28 @@ pub(super) enum Lead {
 }
 
 /// A tile's content and children.
-pub(super) struct Family {
+pub struct Family {
+    /// The files that it draws.
     pub contents: Vec<Source>,
+    /// The tiles below it.
     pub children: Vec<Arc<Node>>,
 }
 
 /// One tile. It holds the tiles below it only as far as its own file lists them.
-pub(super) struct Node {
-    pub inherited: InheritedState,
-    pub volume: Volume,
+pub struct Node {
+    pub(super) inherited: InheritedState,
+    pub(super) volume: Volume,
+    /// It holds the tile and all below it, in the tileset's coordinates.
     pub sphere: BoundingSphere,
+    /// Its geometric error.
     pub error_m: f64,
     /// It is shown only to an eye within this.
-    pub request_volume: Option<Box<Volume>>,
+    pub(super) request_volume: Option<Box<Volume>>,
     lead: Lead,
 }
 
 impl Node {
-    pub fn new(
+    pub(super) fn new(
         inherited: InheritedState,
         volume: Volume,
         error_m: f64,
@@ -129,7 +133,7 @@ impl Node {
     }
 
     /// The root of a tileset, or `None` if it is a glTF.
-    pub fn read(source: &Source, above: Option<&InheritedState>) -> Result<Option<Arc<Self>>, String> {
+    pub(super) fn read(source: &Source, above: Option<&InheritedState>) -> Result<Option<Arc<Self>>, String> {
         let (name, path) = (source, &source.path);
         let outers = || std::iter::successors(above.map(|it| &it.home), |it| it.outer.as_ref());
         let real = std::fs::canonicalize(path).ok().filter(|_| source.embedded.is_none());
@@ -235,6 +239,23 @@ impl Node {
         } else {
             Err(fault("a tile reaches over 1e9 m from the origin; correct its `transform`"))
         }
+    }
+
+    /// Whether its children are drawn with it, and not in its place.
+    pub fn adds(&self) -> bool {
+        self.inherited.adds
+    }
+
+    /// Whether it is shown to an eye at this place in the tileset.
+    #[inline]
+    pub fn is_for(&self, eye: DVec3) -> bool {
+        self.request_volume.as_ref().is_none_or(|it| it.contains(eye))
+    }
+
+    /// False if a segment is sure to miss it.
+    pub fn may_meet(&self, segment: &Segment) -> bool {
+        segment.distance_squared(self.sphere.centre) <= self.sphere.radius_m.powi(2)
+            && self.volume.may_meet(segment)
     }
 
     /// Its family, if its own file tells all of it.

@@ -6,7 +6,8 @@ use eyepoint_scenegraph::{BoundingSphere, Geodetic, Segment};
 use glam::{DAffine3, DMat3, DVec3};
 use serde::Deserialize;
 
-pub(super) fn largest_scale(transform: DAffine3) -> f64 {
+/// The most by which a transform stretches any of its axes.
+pub fn largest_scale(transform: DAffine3) -> f64 {
     transform.to_scale_rotation_translation().0.abs().max_element()
 }
 

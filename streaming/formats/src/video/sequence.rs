@@ -7,7 +7,8 @@ use eyepoint_scenegraph::{FrameLayout, PixelFormat, TextureData, TextureShape};
 use glam::UVec2;
 
 use super::{Frames, Header, MOST_PIXELS};
-use crate::image_file::{IMAGE_EXTENSIONS, decode_pixels};
+use crate::image_file::decode_pixels;
+use crate::loaders::IMAGE_EXTENSIONS;
 use crate::{extension_of, read_plain_file};
 
 pub(super) struct Sequence {

@@ -12,9 +12,10 @@ use eyepoint_scenegraph::{
 use glam::{DAffine3, DMat3, UVec3};
 pub(crate) use nrrd::data_files;
 use samples::{Encoding, Samples, bytes_of};
+use serde_json::{Value, json};
 
+use crate::open_plain_file;
 use crate::pyramid::{MOST_BYTES, Pyramid, encode};
-use crate::{Facts, open_plain_file};
 
 const MOST_SIDE: u32 = 8192;
 const MOST_STEPS: u64 = if cfg!(fuzzing) { 16 } else { 1 << 20 };
@@ -87,7 +88,7 @@ pub(crate) fn read(
     path: &Path,
     options: &VolumeOptions,
     intake: &mut Intake,
-) -> Result<(ModelData, Facts), String> {
+) -> Result<(ModelData, Value), String> {
     let found = options.raw.map_or_else(|| nrrd::describe(path), |raw| Description::of_raw(path, raw))?;
     let mut samples = Samples::open(&found, found.count()?)?;
     // Half floats hold 16-bit integers to one part in 2,048, and quartering keeps them in range.
@@ -122,11 +123,7 @@ pub(crate) fn read(
     let (scale, rotation, _) = DAffine3::from_mat3(found.voxel_m).to_scale_rotation_translation();
     let mut pose = Pose::IDENTITY.with_rotation(rotation.normalize());
     pose.scale = scale * size.as_dvec3();
-    let facts = Facts::Volume {
-        size: size.into(),
-        steps,
-        size_m: pose.scale.abs().as_vec3().into(),
-        values: [low, high],
-    };
+    let size_m = pose.scale.abs().as_vec3().to_array();
+    let facts = json!({ "size": size.to_array(), "steps": steps, "size_m": size_m, "values": [low, high] });
     Ok((ModelData::single(pose, drawable), facts))
 }

@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use eyepoint_scenegraph::SampleType;
-use flate2::read::MultiGzDecoder;
 
 use super::Description;
 use crate::open_plain_file;
@@ -80,7 +79,7 @@ impl<'a> Samples<'a> {
             file.seek(SeekFrom::End(-(self.per_file as i64) * bytes_of(found.sample) as i64))?;
         }
         let mut input: Box<dyn BufRead> = match found.encoding {
-            Encoding::Gzip => Box::new(BufReader::with_capacity(BUFFER_BYTES, MultiGzDecoder::new(file))),
+            Encoding::Gzip => Box::new(BufReader::with_capacity(BUFFER_BYTES, crate::gzip::decoder(file))),
             _ => Box::new(file),
         };
         std::io::copy(&mut (&mut input).take(found.bytes_to_skip.unwrap_or(0)), &mut std::io::sink())?;

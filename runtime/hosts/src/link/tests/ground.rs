@@ -1,7 +1,6 @@
 //! An aircraft on its host's ground, against a runway's geometry on paper.
 
 use eyepoint_scenegraph::{Earth, Geodetic, Geoid, Pose, QuerySources};
-use eyepoint_streaming::Quadtree;
 use eyepoint_world::{Runway, Terrain};
 use glam::{DVec2, DVec3, FloatExt};
 
@@ -40,7 +39,7 @@ pub(super) fn airfield(link: &Link) -> DryRun {
         let heights_m = [45.0, 45.0, 44.0, 44.0].map(|it| terrain_m(it) as f32).into();
         let terrain = Terrain::from_heights(corners, 2, heights_m).unwrap();
         world.resource_mut::<QuerySources>().terrain =
-            Some(Quadtree::new(&terrain.0, Earth::default(), Vec::new()).query_source());
+            Some(terrain.shaped(Earth::default(), Vec::new()).query_source());
         world.insert_resource(terrain);
         NativeFdm::new(vec![ownship], link, world)
     })

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use glam::DVec2;
 use rustc_hash::FxHashMap;
 
-use crate::terrain::raster::{Area, Place};
+use crate::elevation::raster::{Area, Place};
 
 /// A shift still serves so far outside its region, since files overhang coasts and borders.
 const REACH_DEG: f64 = 2.0;

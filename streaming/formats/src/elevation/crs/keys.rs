@@ -48,7 +48,7 @@ mod key {
 }
 
 /// The three tags that hold them.
-pub(in crate::terrain) struct GeoKeys {
+pub(in crate::elevation) struct GeoKeys {
     pub directory: Vec<u16>,
     pub doubles: Vec<f64>,
     pub text: Vec<u8>,

@@ -11,7 +11,7 @@ pub(super) use keys::GeoKeys;
 use proj4rs::Proj;
 pub(super) use wkt::Wkt;
 
-use super::raster::Place;
+use super::raster::{MapProjection, Place};
 
 /// A datum that is this near WGS84, as NAD83, ETRS89 and GDA2020 are, is taken for it.
 const NEGLIGIBLE_SHIFT_M: f64 = 3.0;
@@ -163,9 +163,10 @@ impl Projection {
     fn unit(&self) -> f64 {
         if self.own.is_latlong() { 1_f64.to_radians() } else { 1.0 }
     }
+}
 
-    /// Longitudes come out within half a turn of `near`, as a file that runs from 0° to 360° needs.
-    pub fn to_map(&self, place: Place, near: DVec2) -> Option<DVec2> {
+impl MapProjection for Projection {
+    fn to_map(&self, place: Place, near: DVec2) -> Option<DVec2> {
         let point = proj4rs::adaptors::transform_xy(
             &self.wgs84,
             &self.own,
@@ -177,7 +178,7 @@ impl Projection {
         Some(point - DVec2::X * turns * 360.0)
     }
 
-    pub fn to_place(&self, point: DVec2) -> Option<Place> {
+    fn to_place(&self, point: DVec2) -> Option<Place> {
         let DVec2 { x, y } = point * self.unit();
         let place = proj4rs::adaptors::transform_xy(&self.own, &self.wgs84, x, y);
         place.ok().map(|it| DVec2::from(it).map(f64::to_degrees))

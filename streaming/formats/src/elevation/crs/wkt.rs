@@ -13,7 +13,7 @@ const UNIT: &[&str] = &["UNIT", "LENGTHUNIT", "ANGLEUNIT"];
 
 /// `KEYWORD[value, …, CHILD[…], …]`. The root has no keyword.
 #[derive(Default)]
-pub(in crate::terrain) struct Wkt {
+pub(in crate::elevation) struct Wkt {
     keyword: String,
     values: Vec<String>,
     children: Vec<Self>,

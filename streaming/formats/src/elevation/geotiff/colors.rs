@@ -7,8 +7,8 @@ use glam::{UVec2, Vec3};
 use super::chunk::Number;
 use super::image::{Image, photometric};
 use super::{GeoTiff, Level, Part};
-use crate::files::survive;
-use crate::terrain::raster::{Raster, Window};
+use crate::elevation::raster::{Raster, Window};
+use crate::survive;
 
 /// Samples of over 8 bits seldom fill them. White is the least of these that nearly all samples are under: the whole of
 /// a reflectance, of so many bits, or of Sentinel's 10,000.
@@ -98,7 +98,7 @@ impl GeoTiff {
 }
 
 /// Files that are shown together. Those of over 8 bits share one white, so that no seams show. An error names the file.
-pub(in crate::terrain) fn imagery(files: &[GeoTiff]) -> Result<Vec<Raster<[u8; 4]>>, String> {
+pub(in crate::elevation) fn imagery(files: &[GeoTiff]) -> Result<Vec<Raster<[u8; 4]>>, String> {
     let deep: Vec<_> = files.iter().filter(|it| it.full().bits > 8).collect();
     let surveyed: Vec<_> = (deep.iter().step_by(deep.len().div_ceil(SURVEYED_FILES).max(1)))
         .map(|it| (it.levels[it.levels.len() - 1].clone(), it.bands()))

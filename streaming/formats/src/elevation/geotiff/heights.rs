@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::image::photometric;
 use super::placement::Placement;
 use super::{GeoTiff, Level, Part};
-use crate::terrain::crs::metres_in;
-use crate::terrain::folder::Subject;
-use crate::terrain::raster::Raster;
-use crate::terrain::sheet::REAL_HEIGHTS_M;
+use crate::elevation::REAL_HEIGHTS_M;
+use crate::elevation::crs::metres_in;
+use crate::elevation::folder::Subject;
+use crate::elevation::raster::Raster;
 
 /// What writers put for a void, often without declaring it. Others are beyond any real height.
 const FILLS: [f32; 15] = [

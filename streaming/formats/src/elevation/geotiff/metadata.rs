@@ -1,9 +1,12 @@
 //! What GDAL and ArcGIS say in XML: in the `GDAL_METADATA` tag, and in an `.aux.xml` file.
 
-use quick_xml::events::{BytesStart, Event};
+use crate::xml::{self, Step};
 
 /// Of either, and of the other side files that are text.
 pub(super) const MOST_BYTES: u64 = 64 << 20;
+const MOST_DEPTH: usize = 256;
+/// Of one element. Those that matter have four.
+const MOST_ATTRIBUTES: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Band {
@@ -25,10 +28,6 @@ pub(super) struct Metadata {
     pub is_correction: bool,
 }
 
-fn attribute(element: &BytesStart, name: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(&element.try_get_attribute(name).ok()??.value).to_lowercase())
-}
-
 impl Metadata {
     pub fn new(bands: usize, no_data: Option<f32>) -> Self {
         let bands = vec![Band { no_data, ..Band::default() }; bands];
@@ -36,74 +35,62 @@ impl Metadata {
     }
 
     /// What the text says replaces what was known.
-    pub fn read(&mut self, xml: &str) -> Result<(), String> {
-        const LEAVES: [&str; 11] = [
-            "item",
-            "mdi",
-            "srs",
-            "wkt",
-            "geotransform",
-            "scale",
-            "offset",
-            "nodatavalue",
-            "unittype",
-            "description",
-            "colorinterp",
-        ];
-        let (mut reader, mut band, mut depth) = (quick_xml::Reader::from_str(xml), None, 0_usize);
-        loop {
-            let element = match reader.read_event().map_err(|cause| cause.to_string())? {
-                Event::Eof if depth > 0 => return Err("it is cut off".into()),
-                Event::Eof => return Ok(()),
-                Event::Start(element) => element,
-                Event::End(element) => {
-                    band = band.filter(|_| element.name().as_ref() != b"PAMRasterBand");
-                    depth = depth.saturating_sub(1);
-                    continue;
+    pub fn read(&mut self, text: &str) -> Result<(), String> {
+        let (mut band, mut attributes) = (None, Vec::new());
+        let cut_at = xml::walk(text.as_bytes(), MOST_DEPTH, |step, _, path| {
+            let name = path[path.len() - 1].as_str();
+            match step {
+                Step::Open(tag) if name == "pamrasterband" => {
+                    band = tag.attribute("band").and_then(|it| it.parse::<usize>().ok()?.checked_sub(1));
                 }
-                _ => continue,
-            };
-            let name = String::from_utf8_lossy(element.name().as_ref()).to_lowercase();
-            let index = |key| attribute(&element, key)?.parse::<usize>().ok();
-            if name == "pamrasterband" {
-                band = index("band").and_then(|it| it.checked_sub(1));
+                Step::Open(tag) => attributes = tag.attributes().take(MOST_ATTRIBUTES).collect(),
+                Step::Close(_) if name == "pamrasterband" => band = None,
+                // Deeper down, other programs use these names for other things.
+                Step::Close(_) if path.len() > 3 && !["mdi", "wkt"].contains(&name) => {}
+                Step::Close("") => {}
+                Step::Close(text) => self.take(name, &attributes, band, text)?,
             }
-            // Deeper down, other programs use these names for other things.
-            if !LEAVES.contains(&name.as_str()) || depth > 2 && !["mdi", "wkt"].contains(&name.as_str()) {
-                depth += 1;
-                continue;
+            Ok(())
+        })?;
+        cut_at.map_or(Ok(()), |line| Err(format!("it is cut off in line {line}")))
+    }
+
+    /// Takes in an element that has text.
+    fn take(
+        &mut self,
+        name: &str,
+        attributes: &[(String, String)],
+        band: Option<usize>,
+        text: &str,
+    ) -> Result<(), String> {
+        let attribute = |key: &str| Some(attributes.iter().find(|it| it.0 == key)?.1.to_lowercase());
+        match (name, attribute("role")) {
+            ("item", Some(role)) => {
+                self.set(attribute("sample").and_then(|it| it.parse().ok()), &role, text)?
             }
-            let span = reader.read_to_end(element.name()).map_err(|cause| cause.to_string())?;
-            let raw = xml[span.start as usize..span.end as usize].trim();
-            let text = quick_xml::escape::unescape(raw).unwrap_or(raw.into());
-            match (name.as_str(), attribute(&element, "role")) {
-                ("item", Some(role)) => self.set(index("sample"), &role, &text)?,
-                ("item" | "mdi", _) => {
-                    match attribute(&element, "name").or(attribute(&element, "key")).as_deref() {
-                        Some("type") => self.is_correction |= text.contains("_OFFSET"),
-                        Some("nodata_values") => {
-                            for (band, value) in text.split_whitespace().enumerate() {
-                                self.set(Some(band), "nodatavalue", value)?;
-                            }
-                        }
-                        _ => {}
+            ("item" | "mdi", _) => match attribute("name").or(attribute("key")).as_deref() {
+                Some("type") => self.is_correction |= text.contains("_OFFSET"),
+                Some("nodata_values") => {
+                    for (band, value) in text.split_whitespace().enumerate() {
+                        self.set(Some(band), "nodatavalue", value)?;
                     }
                 }
-                ("srs", _) if !text.is_empty() => self.wkt = Some(text.into()),
-                ("wkt", _) if !text.is_empty() => _ = self.wkt.get_or_insert(text.into()),
-                ("geotransform", _) => {
-                    let numbers =
-                        text.split(',').map(|it| it.trim().parse().ok()).collect::<Option<Vec<_>>>();
-                    let six = numbers.and_then(|it| it.try_into().ok());
-                    self.transform = Some(six.ok_or("its GeoTransform is not six numbers")?);
-                }
-                _ => self.set(band, &name, &text)?,
+                _ => {}
+            },
+            ("srs", _) => self.wkt = Some(text.into()),
+            ("wkt", _) => _ = self.wkt.get_or_insert(text.into()),
+            ("geotransform", _) => {
+                let numbers = text.split(',').map(|it| it.trim().parse().ok()).collect::<Option<Vec<_>>>();
+                let six = numbers.and_then(|it| it.try_into().ok());
+                self.transform = Some(six.ok_or("its GeoTransform is not six numbers")?);
             }
+            _ => self.set(band, name, text)?,
         }
+        Ok(())
     }
 
     fn set(&mut self, band: Option<usize>, key: &str, text: &str) -> Result<(), String> {
-        let Some(band) = band.and_then(|it| self.bands.get_mut(it)).filter(|_| !text.is_empty()) else {
+        let Some(band) = band.and_then(|it| self.bands.get_mut(it)) else {
             return Ok(());
         };
         let number =

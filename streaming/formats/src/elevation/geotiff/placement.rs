@@ -9,7 +9,8 @@ use tiff::tags::Tag;
 use super::image::{Tiff, numbers, text, whole_numbers};
 use super::metadata::Metadata;
 use super::side_files;
-use crate::terrain::crs::{Crs, GeoKeys, Projection, Vertical, Wkt};
+use crate::elevation::MapProjection;
+use crate::elevation::crs::{Crs, GeoKeys, Vertical, Wkt};
 
 const TO_WGS84: &str = "convert it with `gdalwarp -t_srs EPSG:4326`";
 
@@ -23,7 +24,7 @@ pub(super) struct Tags {
 pub(super) struct Placement {
     /// From pixels, whose corners are whole numbers.
     pub map_from_corners: DAffine2,
-    pub projection: Option<Arc<Projection>>,
+    pub projection: Option<Arc<dyn MapProjection>>,
     pub is_in_feet: bool,
     pub vertical: Vertical,
     /// The scale and the offset of heights, if the tie point gives them.
@@ -108,7 +109,7 @@ impl Tags {
         };
         Ok(Placement {
             map_from_corners,
-            projection: projection.map_err(|why| format!("{why}; {TO_WGS84}"))?.map(Arc::new),
+            projection: projection.map_err(|why| format!("{why}; {TO_WGS84}"))?.map(|it| Arc::new(it) as _),
             is_in_feet: crs.is_in_feet(),
             vertical,
             stretch,
