@@ -41,3 +41,16 @@ pub fn read_plain_file(path: &Path) -> Result<Vec<u8>, String> {
     }
     file.read_to_end(&mut bytes).map(|_| bytes).map_err(|cause| format!("cannot read it: {cause}"))
 }
+
+/// The folder that holds a path, which for a bare name is `.`.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+/// Words a failure to write an output.
+pub fn cannot_write(path: &Path, cause: std::io::Error) -> String {
+    format!(
+        "{}: cannot write it: {cause}; check that its folder exists, is writable and has room",
+        path.display()
+    )
+}

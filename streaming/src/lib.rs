@@ -13,26 +13,22 @@
 pub mod calibration;
 mod files;
 mod loader;
-mod output_path;
 mod paging;
 mod readback;
 mod residency;
 mod status;
 mod upload;
 pub mod video;
-mod whole_file;
 
-pub use files::{extension_of, open_plain_file, read_plain_file, survive};
+pub use files::{cannot_write, extension_of, folder_of, open_plain_file, read_plain_file, survive};
 pub use loader::{Facts, LoadError, Loadable, Loader, Loaders, TextureSettings};
-pub use output_path::{folder_of, is_stream, numbered_names, open_in_place, real_path, vacant_name};
 pub use paging::{HAND_OVER, Pager, Progress, Tile, TileBudget, TileSource, Viewers};
 pub use readback::{
-    Author, Picture, ReadRequest, Readback, ReadbackActor, ReadbackSender, Room, Ticket, VideoWriter,
-    WhenSlow, author_of_png, save_png,
+    Author, Picture, ReadRequest, Readback, ReadbackActor, ReadbackSender, Room, Ticket, VideoFile,
+    VideoWriter, WhenSlow, author_of_png, write_png,
 };
 pub use residency::{
     Budget, Data, LOADERS, LoadJob, Message, Receipt, ResidencyActor, ResidencyParts, ResidencyStatus,
 };
 pub use status::Streaming;
 pub use upload::{GpuRequest, GpuTable, Pace, ShaderActor, UploadActor, UploadParts, UploadRequest};
-pub use whole_file::{WholeFile, cannot_write};

@@ -6,8 +6,10 @@ use bevy_ecs::message::MessageRegistry;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
 use bevy_ecs::system::ScheduleSystem;
+use eyepoint_platform::shield_from_interrupt;
 use eyepoint_profiling::Stats;
 use eyepoint_scenegraph::{Assets, Error, Source, Texture};
+use eyepoint_streaming::video::Program;
 use eyepoint_streaming::{Loadable, Loader, Loaders, Readback, Streaming, WhenSlow};
 
 use super::actors::{Actors, Halt};
@@ -52,6 +54,8 @@ pub struct AppBuilder {
 impl AppBuilder {
     /// Opens the rig's windows, with no plugin. No output may replace any of the `inputs`.
     pub fn new(mut rig: Rig, options: Options, inputs: Vec<Input>) -> Result<Self, Error> {
+        // A run outlives Ctrl-C to close its outputs, so its encoders and decoders must too.
+        Program::prepare_with(shield_from_interrupt);
         // What this app adds must not reach another that is made from a clone of the rig.
         rig.loaders = rig.loaders.duplicate();
         let (mut files, outputs) = (Files::new(rig.loaders.clone()), outputs_of_run(&rig, &options)?);

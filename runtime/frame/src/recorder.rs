@@ -5,9 +5,9 @@ use std::sync::Arc;
 use eyepoint_platform::Placement;
 use eyepoint_profiling::{FrameRecord, Setup, write_recording};
 use eyepoint_scenegraph::Error;
-use eyepoint_streaming::{WholeFile, vacant_name};
 
 use super::actors::Actors;
+use crate::output_files::{WholeFile, vacant_name};
 use crate::{FrameLog, rig};
 
 /// So that the file also shows how the run recovered.

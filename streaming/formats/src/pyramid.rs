@@ -3,12 +3,12 @@
 //! Only two slices a level are in memory. An image's slices are its rows.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use eyepoint_scenegraph::{BrickKey, BrickLayout, Bricks, Image, PixelFormat};
 use glam::{UVec2, UVec3};
 use half::f16;
+use positioned_io::{ReadAt, WriteAt};
 
 /// As they are stored, before borders and coarser levels.
 pub(crate) const MOST_BYTES: u64 = if cfg!(fuzzing) { 1 << 20 } else { 64 << 30 };
@@ -101,7 +101,7 @@ impl Pyramid {
 
     /// Writes a slice into each brick that holds it, as a part or as a border. Beyond the edges, the
     /// edge repeats for as far as a filter can reach.
-    fn write(&self, level: u32, z: u32, slice: &[u8]) -> std::io::Result<()> {
+    fn write(&mut self, level: u32, z: u32, slice: &[u8]) -> std::io::Result<()> {
         let (layout, texel) = (self.layout, self.layout.format.bytes());
         let [size, grid, cell] =
             [layout.size_of(level), layout.grid(level), layout.cell()].map(|it| self.upright(it));
@@ -125,7 +125,7 @@ impl Pyramid {
                     let key = BrickKey { step: self.step, level, at: self.upright(brick.extend(depth)) };
                     let within = u64::from(layer - depth * side) * patch.len() as u64;
                     self.file
-                        .write_all_at(&patch, layout.number(key) * layout.brick_bytes() as u64 + within)?;
+                        .write_all_at(layout.number(key) * layout.brick_bytes() as u64 + within, &patch)?;
                 }
             }
         }
@@ -147,7 +147,7 @@ impl Bricks for Pyramid {
     fn read(&self, key: BrickKey) -> Result<Vec<u8>, String> {
         let mut brick = vec![0; self.layout.brick_bytes()];
         let read =
-            self.file.read_exact_at(&mut brick, self.layout.number(key) * self.layout.brick_bytes() as u64);
+            self.file.read_exact_at(self.layout.number(key) * self.layout.brick_bytes() as u64, &mut brick);
         read.map(|()| brick)
             .map_err(|cause| format!("{}: cannot read its bricks back: {cause}", self.source.display()))
     }

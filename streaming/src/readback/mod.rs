@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 
 use eyepoint_render::{Device, Reader, Reading, RenderError, Snapshot};
 pub use picture::Picture;
-pub use png::{Author, author_of_png, save_png};
-pub use record::VideoWriter;
+pub use png::{Author, author_of_png, write_png};
+pub use record::{VideoFile, VideoWriter};
 pub use sender::{Readback, ReadbackSender, Room, Ticket, WhenSlow};
 
 /// From a draw actor, once its frame's fence has passed. Tickets bound how many there are.

@@ -1,7 +1,7 @@
 //! Saves a picture as PNG, with a mark by which a later run knows it as ours.
 
 use std::borrow::Cow;
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use ::png::chunk::ChunkType;
@@ -9,7 +9,7 @@ use ::png::{BitDepth, ColorType, Compression, Encoder, Filter};
 use eyepoint_scenegraph::PixelFormat;
 
 use super::Picture;
-use crate::{WholeFile, open_plain_file};
+use crate::open_plain_file;
 
 /// A private chunk that holds the name of the picture's source. Its last capital tells an editor not to copy it, so
 /// a picture that has been retouched does not pass for ours.
@@ -50,13 +50,14 @@ pub fn author_of_png(path: &Path, source: &str) -> Author {
     }
 }
 
-/// Writes a frame of `source`, whole or not at all. Floats become 16 bits: `full_scale` and more is 65,535.
-pub fn save_png(
+/// Writes a frame of `source`. Floats become 16 bits: `full_scale` and more is 65,535.
+pub fn write_png(
     picture: &Picture,
-    (path, source): (&Path, &str),
+    source: &str,
     keeps_alpha: bool,
     full_scale: f32,
-) -> Result<(), String> {
+    file: &mut dyn Write,
+) -> io::Result<()> {
     puffin::profile_scope!("write PNG");
     let wide = || {
         picture
@@ -75,15 +76,13 @@ pub fn save_png(
             picture.bytes.as_chunks().0.iter().flat_map(|&[r, g, b, _]| [r, g, b]).collect(),
         ),
     };
-    WholeFile::create(path)?.finish(|file| {
-        let mut encoder = Encoder::new(file, picture.size_px.x, picture.size_px.y);
-        encoder.set_color(color);
-        encoder.set_depth(depth);
-        encoder.set_compression(Compression::Fast);
-        encoder.set_filter(Filter::Adaptive);
-        let mut writer = encoder.write_header()?;
-        writer.write_chunk(ChunkType(MARK), source.as_bytes())?;
-        writer.write_image_data(&pixels)?;
-        Ok(writer.finish()?)
-    })
+    let mut encoder = Encoder::new(file, picture.size_px.x, picture.size_px.y);
+    encoder.set_color(color);
+    encoder.set_depth(depth);
+    encoder.set_compression(Compression::Fast);
+    encoder.set_filter(Filter::Adaptive);
+    let mut writer = encoder.write_header()?;
+    writer.write_chunk(ChunkType(MARK), source.as_bytes())?;
+    writer.write_image_data(&pixels)?;
+    Ok(writer.finish()?)
 }

@@ -13,8 +13,7 @@ use glam::{UVec2, Vec3};
 
 use super::Picture;
 use crate::video::{EXTENSIONS, Program, usual_luma_weights};
-use crate::whole_file::cannot_write;
-use crate::{WholeFile, extension_of, is_stream, open_in_place};
+use crate::{cannot_write, extension_of};
 
 enum Output {
     /// With its length up to the last whole frame.
@@ -22,9 +21,19 @@ enum Output {
     Ffmpeg(Program),
 }
 
+/// Where a video goes.
+pub struct VideoFile {
+    /// Its name, whose extension chooses the format.
+    pub path: PathBuf,
+    /// Whether it is a pipe or a device.
+    pub is_stream: bool,
+    /// Opens it at the first picture, unless `ffmpeg` does.
+    pub open: fn(&Path) -> std::io::Result<File>,
+}
+
 /// Writes one video.
 pub struct VideoWriter {
-    path: PathBuf,
+    file: VideoFile,
     is_y4m: bool,
     rate_hz: f64,
     keeps_time: bool,
@@ -39,13 +48,13 @@ pub struct VideoWriter {
 }
 
 impl VideoWriter {
-    /// Fails now if it could not be written. If it `keeps_time`, a picture is repeated over frames
+    /// Fails now if there is no way to encode it. If it `keeps_time`, a picture is repeated over frames
     /// that were missed or dropped; otherwise each picture is one frame.
-    pub fn new(path: &Path, rate_hz: f64, keeps_time: bool) -> Result<Self, String> {
+    pub fn new(file: VideoFile, rate_hz: f64, keeps_time: bool) -> Result<Self, String> {
+        let path = &file.path;
         if !(0.001..=1000.0).contains(&rate_hz) {
             return Err(format!("{}: its rate is {rate_hz} Hz; give 0.001 to 1,000", path.display()));
         }
-        WholeFile::create(path)?;
         let extension = extension_of(path);
         let is_pattern = !EXTENSIONS.contains(&extension.as_str()) && path.to_string_lossy().contains('%');
         if is_pattern || ["m3u8", "mpd"].contains(&extension.as_str()) {
@@ -54,14 +63,14 @@ impl VideoWriter {
                 path.display()
             ));
         }
-        let is_y4m = extension == "y4m" || extension.is_empty() && is_stream(path);
+        let is_y4m = extension == "y4m" || extension.is_empty() && file.is_stream;
         if !is_y4m {
             Program::start(Program::command("ffmpeg").arg("-version").stdout(Stdio::null()))
                 .and_then(|mut ffmpeg| ffmpeg.finish())
                 .map_err(|why| format!("{}: {why}", path.display()))?;
         }
         Ok(Self {
-            path: path.to_owned(),
+            file,
             is_y4m,
             rate_hz,
             keeps_time,
@@ -74,7 +83,7 @@ impl VideoWriter {
     }
 
     fn start(&self, size_px: UVec2) -> Result<Output, String> {
-        let (UVec2 { x: width, y: height }, path) = (size_px, &self.path);
+        let (UVec2 { x: width, y: height }, path) = (size_px, &self.file.path);
         // Thousandths, or the NTSC family's true ratio.
         let ntsc = self.rate_hz * 1.001;
         let is_ntsc = (ntsc - ntsc.round()).abs() < 1e-3 && ntsc > 20.0;
@@ -88,7 +97,7 @@ impl VideoWriter {
                 let length = file.metadata()?.len();
                 Ok(Output::Y4m(file, length))
             };
-            return open_in_place(path).and_then(start).map_err(|cause| cannot_write(path, cause));
+            return (self.file.open)(path).and_then(start).map_err(|cause| cannot_write(path, cause));
         }
         let mut command = Program::command("ffmpeg");
         command.args(
@@ -111,7 +120,7 @@ impl VideoWriter {
         if !matches!(picture.format, PixelFormat::Srgba8 | PixelFormat::Rgba8) {
             return Err(format!(
                 "{}: a video takes only pictures of four bytes a pixel",
-                self.path.display()
+                self.file.path.display()
             ));
         }
         let (output, size_px, first_s) = match self.open.take() {
@@ -162,10 +171,10 @@ impl VideoWriter {
                 let written = file.write_all(&self.frame).inspect(|()| *whole += self.frame.len() as u64);
                 written
                     .inspect_err(|_| drop(file.set_len(*whole)))
-                    .map_err(|cause| cannot_write(&self.path, cause))
+                    .map_err(|cause| cannot_write(&self.file.path, cause))
             }
             Some((Output::Ffmpeg(ffmpeg), ..)) => {
-                ffmpeg.feed(&self.frame).map_err(|why| format!("{}: {why}", self.path.display()))
+                ffmpeg.feed(&self.frame).map_err(|why| format!("{}: {why}", self.file.path.display()))
             }
             None => Ok(()),
         };
@@ -182,12 +191,12 @@ impl VideoWriter {
             let lost_s = self.unfilled as f64 / self.rate_hz;
             log::warn!(
                 "{}: it is {lost_s:.1} s shorter than the run, since it could not be written as fast",
-                self.path.display()
+                self.file.path.display()
             );
         }
         match self.open {
             Some((Output::Ffmpeg(mut ffmpeg), ..)) => {
-                ffmpeg.finish().map_err(|why| format!("{}: {why}", self.path.display()))
+                ffmpeg.finish().map_err(|why| format!("{}: {why}", self.file.path.display()))
             }
             _ => Ok(()),
         }

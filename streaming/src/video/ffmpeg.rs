@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::OnceLock;
+
+static PREPARE: OnceLock<fn(&mut Command)> = OnceLock::new();
 
 /// A child process that does not outlive its owner, and whose complaints are kept.
 pub struct Program {
@@ -15,11 +17,16 @@ pub struct Program {
 }
 
 impl Program {
+    /// Has every later command pass through `prepare`, for what only the platform can ask. The first call counts.
+    pub fn prepare_with(prepare: fn(&mut Command)) {
+        PREPARE.get_or_init(|| prepare);
+    }
+
     /// The program of that name, with nothing but errors on its stderr.
     pub fn command(name: &str) -> Command {
         let mut command = Command::new(name);
-        // In a group of its own, Ctrl-C does not end it before we have finished with it.
-        command.args(["-v", "error"]).stdin(Stdio::null()).process_group(0);
+        command.args(["-v", "error"]).stdin(Stdio::null());
+        PREPARE.get().inspect(|prepare| prepare(&mut command));
         command
     }
 

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use eyepoint_streaming::{cannot_write, folder_of, numbered_names};
+use eyepoint_streaming::{cannot_write, folder_of};
 use parking_lot::{Mutex, MutexGuard};
+
+use super::numbered_names;
 
 #[derive(Clone, Copy)]
 pub(super) enum Fate {

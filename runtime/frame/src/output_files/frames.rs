@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use eyepoint_streaming::{Author, author_of_png, folder_of, is_stream, real_path};
+use eyepoint_platform::{is_stream, real_path};
+use eyepoint_streaming::{Author, author_of_png, folder_of};
 
 use super::earlier_frames::Fate;
 

@@ -6,16 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use bevy_ecs::resource::Resource;
-use eyepoint_platform::has_other_names;
+use eyepoint_platform::{has_other_names, is_stream, open_in_place, real_path};
 use eyepoint_profiling::ProfileFile;
 use eyepoint_scenegraph::Error;
-use eyepoint_streaming::{
-    WholeFile, cannot_write, is_stream, numbered_names, open_in_place, real_path, vacant_name,
-};
+use eyepoint_streaming::cannot_write;
 use parking_lot::Mutex;
 
-use super::Kind;
 use super::earlier_frames::EarlierFrames;
+use super::{Kind, WholeFile, numbered_names, vacant_name};
 
 /// Whether there is something to lose.
 fn has_content(path: &Path) -> bool {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eyepoint_platform::FileIdentity;
-use eyepoint_streaming::{Loaders, folder_of, real_path};
+use eyepoint_platform::{FileIdentity, real_path};
+use eyepoint_streaming::{Loaders, folder_of};
 use rustc_hash::FxHashMap;
 
 /// A tileset can be of any size, so no more is searched of one that is kept apart from the outputs.

@@ -7,24 +7,30 @@ mod frames;
 mod gate;
 mod inputs;
 mod kind;
+mod names;
 mod of_run;
 mod sink;
+mod whole_file;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use earlier_frames::Fate;
+use eyepoint_platform::{is_stream, real_path};
 use eyepoint_scenegraph::Error;
-use eyepoint_streaming::{Loaders, WholeFile, cannot_write, is_stream, real_path};
+use eyepoint_streaming::{Loaders, cannot_write};
 pub(crate) use frames::Frames;
 pub use gate::Gate;
 use inputs::FileId;
 pub use inputs::Input;
 pub use kind::Kind;
+use names::numbered_names;
+pub(crate) use names::vacant_name;
 pub use of_run::inputs_of_rig;
 pub(crate) use of_run::outputs_of_run;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use sink::Sink;
+pub use whole_file::WholeFile;
 
 #[derive(Clone)]
 pub(crate) enum Output {

@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use eyepoint_platform::is_device;
+use eyepoint_platform::{is_device, is_stream};
 use eyepoint_scenegraph::Error;
-use eyepoint_streaming::is_stream;
 
 use super::{Frames, Input, Kind, Output};
 use crate::Options;

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use eyepoint_platform::{is_stream, open_in_place};
 use eyepoint_scenegraph::Source;
-use eyepoint_streaming::{Picture, VideoWriter, cannot_write, save_png};
+use eyepoint_streaming::{Picture, VideoFile, VideoWriter, cannot_write, write_png};
 
-use super::{Frames, Gate, Output};
+use super::{Frames, Gate, Output, WholeFile};
 
 /// In a PNG of depth, the brightest of 16 bits, so that one step is a centimetre.
 const DEPTH_FULL_SCALE_M: f32 = 655.35;
@@ -41,10 +42,11 @@ impl Sink {
             Output::Frames(frames, _) => {
                 Format::Png { frames, is_target: matches!(source, Source::Texture(_)) }
             }
-            Output::File(path, _) => Format::Video(
-                VideoWriter::new(&path, rate_hz.unwrap_or(display_hz), rate_hz.is_none())?,
-                path,
-            ),
+            Output::File(path, _) => {
+                WholeFile::create(&path)?;
+                let file = VideoFile { path: path.clone(), is_stream: is_stream(&path), open: open_in_place };
+                Format::Video(VideoWriter::new(file, rate_hz.unwrap_or(display_hz), rate_hz.is_none())?, path)
+            }
         };
         Ok(PictureWriter { format, gate, has_passed: false })
     }
@@ -71,7 +73,8 @@ impl PictureWriter {
             Format::Png { frames, is_target } => {
                 self.gate.earlier_frames().make_room(&frames.real_path(picture.frame()))?;
                 let full_scale = if *is_target { 1.0 } else { DEPTH_FULL_SCALE_M };
-                save_png(picture, (&frames.path(picture.frame()), &frames.name), *is_target, full_scale)
+                WholeFile::create(&frames.path(picture.frame()))?
+                    .finish(|file| write_png(picture, &frames.name, *is_target, full_scale, file))
             }
         }
     }

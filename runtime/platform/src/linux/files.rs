@@ -1,8 +1,14 @@
 //! What a path leads to, where the standard library cannot tell.
 
+use std::ffi::OsString;
+use std::fs::File;
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 
 /// The same for all paths to a file, through any symbolic or hard links.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,4 +32,44 @@ pub fn has_other_names(path: &Path) -> io::Result<bool> {
 /// Whether it is a device such as `/dev/null`, which many writers can share.
 pub fn is_device(path: &Path) -> bool {
     path.metadata().is_ok_and(|it| it.file_type().is_char_device())
+}
+
+/// A path made absolute, and then each that its links lead to.
+fn hops(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let start = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let target = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(start), target).take(MOST_LINKS)
+}
+
+/// The absolute path that a write reaches through all links, even if nothing is there yet.
+pub fn real_path(path: &Path) -> PathBuf {
+    let last = hops(path).last().unwrap_or_default();
+    let from = |base: &Path| {
+        Some(base.canonicalize().ok()?.iter().chain(last.strip_prefix(base).ok()?).collect::<PathBuf>())
+    };
+    last.ancestors().find_map(from).unwrap_or_else(|| last.clone())
+}
+
+/// The number of the open file that a path such as `/dev/stdout` stands for.
+fn descriptor(path: &Path) -> Option<OsString> {
+    let lists_descriptors = |folder: PathBuf| folder.starts_with("/proc") && folder.ends_with("fd");
+    let link = hops(path)
+        .find(|hop| hop.parent().is_some_and(|it| it.canonicalize().is_ok_and(lists_descriptors)))?;
+    link.file_name().map(ToOwned::to_owned)
+}
+
+/// Whether it is a pipe, a device, or a file that the shell has opened, as `/dev/stdout` can be.
+pub fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_dir() && (!found.is_file() || descriptor(path).is_some()))
+}
+
+/// Opens an output to be written where it is. A file is emptied, and a stream is added to.
+pub fn open_in_place(path: &Path) -> io::Result<File> {
+    match descriptor(path) {
+        // Opened anew, a file would have a second position, and the two would write over each other.
+        Some(number) if number == "1" => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+        Some(number) if number == "2" => io::stderr().as_fd().try_clone_to_owned().map(File::from),
+        Some(_) => File::options().append(true).open(path),
+        None => File::create(path),
+    }
 }

@@ -21,7 +21,7 @@ pub use controllers::{Controllers, survey_controllers};
 pub use cpu_times::{CpuTimes, CpuUse};
 pub use desktop::{Desktop, Displays, Opened, open};
 pub use event_loop::monitors;
-pub use files::{FileIdentity, has_other_names, is_device};
+pub use files::{FileIdentity, has_other_names, is_device, is_stream, open_in_place, real_path};
 pub use gl::{Current, PendingContext, gpu_count};
 #[cfg(feature = "local-sockets")]
 pub use local_sockets::{LocalListener, LocalSockets, LocalStream};

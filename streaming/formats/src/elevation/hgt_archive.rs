@@ -2,8 +2,9 @@
 
 use std::fs::File;
 use std::io::BufReader;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+
+use positioned_io::ReadAt;
 
 use super::raster::Raster;
 use super::srtm::hgt_header;
@@ -34,7 +35,7 @@ pub(super) fn is_one(path: &Path) -> bool {
 fn open_gzip(path: PathBuf, name: &str) -> Result<Raster<f32>, String> {
     // Its last four bytes are the length of what it holds.
     let ((file, own_length), mut last) = (open_plain_file(&path)?, [0; 4]);
-    file.read_exact_at(&mut last, own_length.saturating_sub(4))
+    file.read_exact_at(own_length.saturating_sub(4), &mut last)
         .map_err(|_| "it is cut off; download it again")?;
     let (length, own_path) = (u32::from_le_bytes(last).into(), path.clone());
     let read = move |offset, count| {

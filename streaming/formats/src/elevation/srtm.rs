@@ -1,9 +1,9 @@
 //! SRTM `.hgt` and DTED: one-degree grids of big-endian 16-bit heights.
 
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use glam::{DAffine2, DVec2, UVec2};
+use positioned_io::ReadAt;
 
 use super::raster::{Header, Raster, Window};
 use crate::open_plain_file;
@@ -17,7 +17,7 @@ const DTED_VERTICAL_DATUM: std::ops::Range<usize> = 221..224;
 
 fn read_at(path: &Path, offset: u64, count: usize) -> Result<Vec<u8>, String> {
     let mut bytes = vec![0; count];
-    let read = open_plain_file(path)?.0.read_exact_at(&mut bytes, offset);
+    let read = open_plain_file(path)?.0.read_exact_at(offset, &mut bytes);
     read.map(|()| bytes).map_err(|cause| format!("cannot read it: {cause}; copy it again"))
 }
 

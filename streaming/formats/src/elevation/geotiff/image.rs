@@ -1,10 +1,10 @@
 //! One image of a TIFF file, and how chosen rows and columns of it are read. The `tiff` crate decodes.
 
 use std::io::Read;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use glam::UVec2;
+use positioned_io::ReadAt;
 use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{ByteOrder, Tag};
 
@@ -339,7 +339,7 @@ impl Image {
         let skipped =
             (corner.y % self.chunk_size.y) as usize * self.row_bytes(self.size.x) + self.row_bytes(corner.x);
         let mut bytes = vec![0; self.row_bytes(last + 1 - corner.x)];
-        tiff.inner().file.read_exact_at(&mut bytes, offset + skipped as u64).map_err(reword)?;
+        tiff.inner().file.read_exact_at(offset + skipped as u64, &mut bytes).map_err(reword)?;
         if (tiff.byte_order() == ByteOrder::BigEndian) != cfg!(target_endian = "big") {
             bytes.chunks_exact_mut(usize::from(self.bits / 8)).for_each(<[u8]>::reverse);
         }

@@ -2,7 +2,8 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
+
+use positioned_io::ReadAt;
 
 use super::image::photometric;
 
@@ -40,7 +41,7 @@ impl Read for Source {
             let count = wanted.unwrap_or(HEADER_READ_BYTES).min(MOST_READ_BYTES);
             self.buffer.resize(count.min(self.length.saturating_sub(self.position)) as usize, 0);
             self.buffer_at = self.position;
-            self.file.read_exact_at(&mut self.buffer, self.position).inspect_err(|_| self.buffer.clear())?;
+            self.file.read_exact_at(self.position, &mut self.buffer).inspect_err(|_| self.buffer.clear())?;
             if let Some(at) = self.grey_at.and_then(|it| self.place_in_buffer(it)) {
                 self.buffer[at] = photometric::BLACK_IS_ZERO as u8;
             }

@@ -1,11 +1,13 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use eyepoint_platform::{is_stream, open_in_place, real_path};
+use eyepoint_streaming::{cannot_write, folder_of};
 use tempfile::NamedTempFile;
 
-use crate::{folder_of, is_stream, open_in_place, real_path};
-
 /// An output that appears whole or not at all: it is written beside its place, then renamed.
+///
+/// `tempfile` does that. `atomic-write-file` would also wait for the disk twice, for every captured frame.
 pub struct WholeFile {
     path: PathBuf,
     /// `None` for a stream, such as `/dev/stdout`, which a rename would replace.
@@ -46,14 +48,6 @@ impl WholeFile {
         };
         outcome.map_err(|cause| cannot_write(&self.path, cause))
     }
-}
-
-/// Words a failure to write an output.
-pub fn cannot_write(path: &Path, cause: io::Error) -> String {
-    format!(
-        "{}: cannot write it: {cause}; check that its folder exists, is writable and has room",
-        path.display()
-    )
 }
 
 #[cfg(test)]
