@@ -1,13 +1,11 @@
 //! The app as programs see it: the frame crate's builder, with the default plugins.
 
-use std::ffi::OsString;
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
 use bevy_ecs::system::ScheduleSystem;
-use clap::Parser;
 use eyepoint_frame::output_files::Input;
 use eyepoint_frame::{AppBuilder, Plugin};
 use eyepoint_hosts::{HostLink, HostsPlugin};
@@ -15,10 +13,9 @@ use eyepoint_world::WorldPlugin;
 
 use crate::logger::log_to_stderr;
 use crate::rig::Rig;
-use crate::run_flags::RunFlags;
 use crate::{
-    Assets, Error, Link, Loadable, Loader, Model, Options, PassPlan, Protocol, Readback, Runway, Scene,
-    Source, Stats, Texture, WhenSlow,
+    Assets, Error, Link, Loadable, Loader, Model, Options, PassPlan, Protocol, Readback, Runway, Source,
+    Stats, Texture, WhenSlow,
 };
 
 const NO_CLUSTER: &str = "the rig has nodes or composited views, but this build has no `cluster` feature; build it with its default features";
@@ -66,32 +63,6 @@ impl App {
         let added = app.add_plugin(default_plugins).map(drop);
         // As a run that has failed at its start, which leaves earlier outputs whole.
         added.inspect_err(|error| app.fail(error.clone())).map(|()| Self(app))
-    }
-
-    /// Takes the rig and options from the command line, with the flags of `eyepoint run`.
-    /// On `--help` or bad usage, it prints the usage and exits.
-    ///
-    /// # Errors
-    /// As [`Rig::load`] and [`with_options`](Self::with_options).
-    pub fn from_args() -> Result<Self, Error> {
-        Self::from_flags(std::env::args_os().skip(1), Rig::default())
-    }
-
-    /// As [`from_args`](Self::from_args), but from these flags, and with `rig` unless they name another. A program
-    /// with flags of its own passes on the rest.
-    ///
-    /// # Errors
-    /// As `from_args`.
-    pub fn from_flags(flags: impl IntoIterator<Item = impl Into<OsString>>, rig: Rig) -> Result<Self, Error> {
-        #[derive(Parser)]
-        struct Program {
-            #[command(flatten)]
-            flags: RunFlags,
-        }
-        let program = std::env::args_os().next().unwrap_or_default();
-        Program::parse_from([program].into_iter().chain(flags.into_iter().map(Into::into)))
-            .flags
-            .open(rig, None)
     }
 
     /// The scene.
@@ -156,16 +127,6 @@ impl App {
     /// If a field is outside its range, or the thresholds are not 100 m to 20 km apart.
     pub fn add_runway(&mut self, runway: &Runway) -> Result<Entity, Error> {
         runway.spawn(self)
-    }
-
-    /// Adds the entities and systems of a scene file, or of a file that is shown by itself.
-    ///
-    /// If its host's link cannot be opened, the run ends, and [`run`](Self::run) or [`step`](Self::step) says why.
-    pub fn add_scene(&mut self, scene: Scene) -> &mut Self {
-        if let Err(error) = scene.add_to(self) {
-            self.0.fail(error);
-        }
-        self
     }
 
     /// Listens for a host that speaks a protocol of the app's own, or replays one as [`Options::replay`] says.

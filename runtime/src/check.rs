@@ -1,105 +1,18 @@
 //! Validates files with no display, and says what they hold.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use eyepoint_formats::{elevation, tileset};
-use eyepoint_frame::output_files;
-use eyepoint_frame::rig::{CalibrationKind, Coverage, Rig};
-use eyepoint_frame::toml_file::TomlFile;
+use eyepoint_frame::rig::{Coverage, Rig};
 use eyepoint_hosts::link::recording;
 use eyepoint_scenegraph::{Articulation, Intake, ModelKind, ModelSource};
-use eyepoint_streaming::extension_of;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use crate::file_kind::Kind;
 use crate::scene::SceneFile;
 use crate::{Error, Facts, Loaders, ModelData, Terrain, Tileset, Track, default_loaders};
 
 const JSON_VERSION: u32 = 1;
-
-pub(crate) enum Kind {
-    /// With its loader's word for it.
-    Shown(&'static str),
-    Calibration(CalibrationKind),
-    Terrain,
-    Tileset,
-    Track,
-    Recording,
-    Rig,
-    Scene(TomlFile),
-}
-
-impl Kind {
-    pub fn of(path: &Path, loaders: &Loaders) -> Result<Self, Error> {
-        let name = path.display();
-        std::fs::metadata(path).map_err(|cause| Error::new(format!("{name}: cannot read it: {cause}")))?;
-        let shown = loaders.find::<ModelData>(path);
-        match extension_of(path).as_str() {
-            _ if path.is_file() && output_files::Kind::HostRecording.is_in(path).unwrap_or(false) => {
-                Ok(Self::Recording)
-            }
-            // A loader that has the extension comes first, and one that knows the content later.
-            ending
-                if !path.is_dir()
-                    && let Some(loader) = shown.as_ref().filter(|it| it.extensions().contains(&ending)) =>
-            {
-                Ok(Self::Shown(loader.kind()))
-            }
-            _ if tileset::Tileset::at(path).is_some() => Ok(Self::Tileset),
-            _ if elevation::is_at(path) => Ok(Self::Terrain),
-            "csv" if is_frustum_table(path) => Ok(Self::Calibration(CalibrationKind::Frustum)),
-            _ if let Some(loader) = shown => Ok(Self::Shown(loader.kind())),
-            ending if ending != "toml" && loaders.find::<Track>(path).is_some() => Ok(Self::Track),
-            _ if let Some(kind) = CalibrationKind::of(path, loaders) => Ok(Self::Calibration(kind)),
-            "toml" => {
-                let file = TomlFile::read(path)?;
-                // A misspelt table should still get its own kind's suggestion, so likeness decides.
-                let keys: BTreeMap<String, IgnoredAny> = file.peek()?;
-                let likeness = |tables: &[&str]| {
-                    let best = |key: &String| {
-                        tables
-                            .iter()
-                            .map(|table| strsim::jaro(&key.to_lowercase(), table))
-                            .fold(0.0, f64::max)
-                    };
-                    keys.keys().filter(|key| *key != "version").map(best).sum::<f64>()
-                };
-                let as_rig = likeness(&[
-                    "window", "view", "timing", "transfer", "graphics", "recorder", "cluster", "node",
-                ]);
-                let as_scene =
-                    likeness(&["environment", "model", "entity", "terrain", "host", "runway", "lights"]);
-                Ok(if as_rig > as_scene { Self::Rig } else { Self::Scene(file) })
-            }
-            _ => Err(Error::new(format!(
-                "{name}: this kind of file is not known; give a .toml rig or scene, an .hgt, .hgt.zip, .dt1 or .tif elevation, a tileset.json, a .csv, .txt, .gpx, .igc, .kml or .kmz track, a .gltf or .glb model, an .nrrd volume, a .png or .jpg image, a video, or an .mpcdi, .pfm or .data calibration"
-            ))),
-        }
-    }
-}
-
-fn names_a_time_or_place(_header: &str) -> bool {
-    cfg_select! {
-        feature = "tracks" => { eyepoint_hosts::track::names_a_time_or_place(_header) }
-        _ => { false }
-    }
-}
-
-/// A calibration's frustum is also a CSV file: a small one, with angles and edges but no time.
-fn is_frustum_table(path: &Path) -> bool {
-    let is_small = std::fs::metadata(path).is_ok_and(|it| it.len() < 1 << 16);
-    let text = || String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).to_lowercase();
-    is_small
-        && text().lines().any(|line| {
-            let mut cells = line.split([',', ';', '\t', '|']).map(|it| it.trim().trim_matches('"'));
-            line.contains("heading")
-                && line.contains("pitch")
-                && cells.any(|it| ["left", "right", "bottom", "top"].contains(&it))
-                && !names_a_time_or_place(line)
-        })
-}
 
 /// What [`check`] found. `Display` gives it in a line, with tables below.
 #[derive(Clone, Debug)]

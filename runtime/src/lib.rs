@@ -33,6 +33,7 @@
 
 mod app;
 mod check;
+mod file_kind;
 mod loaders;
 mod logger;
 mod report;

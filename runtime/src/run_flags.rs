@@ -1,9 +1,10 @@
 //! The flags of `eyepoint run`, which apps can take too.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueHint};
+use clap::{Args, Parser, ValueHint};
 
 use crate::rig::Rig;
 use crate::{App, Error, Options, Phase, Scene, Threads, WhenSlow};
@@ -93,4 +94,32 @@ impl RunFlags {
 fn one_of<T: Copy + Send + Sync>(words: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(words.iter().map(|word| word.0))
         .try_map(|typed| eyepoint_frame::toml_file::choose(&typed, "MODE", words))
+}
+
+impl App {
+    /// Takes the rig and options from the command line, with the flags of `eyepoint run`.
+    /// On `--help` or bad usage, it prints the usage and exits.
+    ///
+    /// # Errors
+    /// As [`Rig::load`] and [`with_options`](Self::with_options).
+    pub fn from_args() -> Result<Self, Error> {
+        Self::from_flags(std::env::args_os().skip(1), Rig::default())
+    }
+
+    /// As [`from_args`](Self::from_args), but from these flags, and with `rig` unless they name another. A program
+    /// with flags of its own passes on the rest.
+    ///
+    /// # Errors
+    /// As `from_args`.
+    pub fn from_flags(flags: impl IntoIterator<Item = impl Into<OsString>>, rig: Rig) -> Result<Self, Error> {
+        #[derive(Parser)]
+        struct Program {
+            #[command(flatten)]
+            flags: RunFlags,
+        }
+        let program = std::env::args_os().next().unwrap_or_default();
+        Program::parse_from([program].into_iter().chain(flags.into_iter().map(Into::into)))
+            .flags
+            .open(rig, None)
+    }
 }

@@ -28,7 +28,7 @@ pub use readback::{
     VideoWriter, WhenSlow, author_of_png, write_png,
 };
 pub use residency::{
-    Budget, Data, LOADERS, LoadJob, Message, Receipt, ResidencyActor, ResidencyParts, ResidencyStatus,
+    Budget, Data, LOADERS, LoadJob, Message, ResidencyActor, ResidencyParts, ResidencyStatus,
 };
 pub use status::Streaming;
-pub use upload::{GpuRequest, GpuTable, Pace, ShaderActor, UploadActor, UploadParts, UploadRequest};
+pub use upload::{GpuRequest, GpuTable, Pace, Receipt, ShaderActor, UploadActor, UploadParts, UploadRequest};

@@ -1,6 +1,8 @@
 //! Eyes for looking round a scene or a model that brings no motion of its own.
 
-use crate::prelude::*;
+use eyepoint_frame::prelude::*;
+
+use crate::{App, Tileset};
 
 /// A model shown by itself is scaled to this, which suits the default near plane whatever its units.
 const SHOWN_RADIUS_M: f64 = 10.0;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use eyepoint_frame::prelude::*;
 use eyepoint_frame::spanned::Spanned;
 use eyepoint_frame::toml_file::{Given, TomlFile};
 use eyepoint_frame::toml_schema::words;
@@ -12,8 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::land::AltitudeFinder;
-use crate::Error;
-use crate::prelude::*;
+use crate::{Error, Tileset, Track};
 
 /// Whether each cuts the terrain, if it shapes it at all.
 const GROUNDS: [(&str, Option<bool>); 3] = [("surface", None), ("flatten", Some(false)), ("cut", Some(true))];

@@ -1,12 +1,12 @@
 //! A scene file's `[environment]`.
 
+use eyepoint_frame::prelude::*;
 use eyepoint_frame::spanned::Spanned;
 use eyepoint_frame::toml_file::{Given, TomlFile};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::Error;
-use crate::prelude::*;
+use crate::{App, Error};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

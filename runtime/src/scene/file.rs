@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use eyepoint_frame::prelude::*;
 use eyepoint_frame::spanned::Spanned;
 use eyepoint_frame::toml_file::TomlFile;
 use eyepoint_hosts::link::cigi::EntityType;
@@ -17,8 +18,7 @@ use super::land::{Land, RunwayKeys, TerrainKeys};
 use super::lights::{LightKeys, count_lights, read_lights};
 use super::models::{ModelEntry, ModelKeys};
 use super::{controls, tour};
-use crate::prelude::*;
-use crate::{Error, Loaders};
+use crate::{App, Error, Loaders, Terrain, Tileset, Track};
 
 const MOST_DEPTH: usize = 256;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::check::Kind;
+use crate::file_kind::Kind;
 use crate::scene::SceneFile;
 use crate::{Error, Terrain};
 

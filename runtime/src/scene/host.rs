@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 
+use eyepoint_frame::prelude::*;
 use eyepoint_frame::spanned::Spanned;
 use eyepoint_frame::toml_file::{Given, TomlFile};
 use eyepoint_frame::toml_schema::words;
@@ -15,8 +16,7 @@ use serde::Deserialize;
 use super::entities::{EntityKeys, Placed};
 use super::land::Land;
 use super::models::ModelKeys;
-use crate::prelude::*;
-use crate::{Error, Link, Smoothing};
+use crate::{App, Error, Link, Smoothing};
 
 pub(super) const OWNSHIP: &str = "ownship";
 /// Until the host has spoken, an ownship that the scene does not place is this far above the ground.

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::path::Path;
 
+use eyepoint_frame::prelude::*;
 use eyepoint_frame::spanned::Spanned;
 use eyepoint_frame::toml_file::{Given, TomlFile};
 use eyepoint_frame::toml_schema::words;
@@ -12,8 +13,7 @@ use glam::Vec3Swizzles;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::prelude::*;
-use crate::{Error, load_geoid};
+use crate::{App, Error, Runway, Terrain, load_geoid};
 
 const LIT_ENDS: [(&str, [bool; 2]); 4] =
     [("both", [true, true]), ("first", [true, false]), ("second", [false, true]), ("none", [false, false])];

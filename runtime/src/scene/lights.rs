@@ -1,5 +1,6 @@
 //! A scene file's `[[lights]]`.
 
+use eyepoint_frame::prelude::*;
 use eyepoint_frame::spanned::Spanned;
 use eyepoint_frame::toml_file::{Given, TomlFile};
 use schemars::JsonSchema;
@@ -7,7 +8,6 @@ use serde::Deserialize;
 
 use super::land::{AltitudeFinder, PlaceKeys};
 use crate::Error;
-use crate::prelude::*;
 
 const MOST_LIGHTS: usize = if cfg!(fuzzing) { 500 } else { 1_000_000 };
 const MOST_IN_A_SCENE: usize = 10 * MOST_LIGHTS;

@@ -19,7 +19,7 @@ use eyepoint_frame::output_files::Input;
 pub(crate) use file::SceneFile;
 pub use height::read_height_m;
 
-use crate::check::Kind;
+use crate::file_kind::Kind;
 use crate::{Animation, App, Error, Loaders, Terrain, Tileset, Track, default_loaders};
 
 /// A ready-made world, for [`App::add_scene`].
@@ -114,5 +114,17 @@ impl Scene {
             }
         }
         Ok(())
+    }
+}
+
+impl App {
+    /// Adds the entities and systems of a scene file, or of a file that is shown by itself.
+    ///
+    /// If its host's link cannot be opened, the run ends, and [`run`](Self::run) or [`step`](Self::step) says why.
+    pub fn add_scene(&mut self, scene: Scene) -> &mut Self {
+        if let Err(error) = scene.add_to(self) {
+            self.fail(error);
+        }
+        self
     }
 }

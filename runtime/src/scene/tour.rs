@@ -1,9 +1,10 @@
 //! A light aircraft for touring terrain. It keeps clear of the ground, and turns back at the data's edge.
 
+use eyepoint_frame::prelude::*;
 use eyepoint_scenegraph::Level;
 use eyepoint_world::flight_controls::{CRUISE_M_PER_S, Stick, show_figures};
 
-use crate::prelude::*;
+use crate::{App, Runway, Terrain};
 
 const START_HEIGHT_M: f64 = 900.0;
 const LEAST_HEIGHT_M: f64 = 3.0;

@@ -1,9 +1,9 @@
 //! A track shown by itself.
 
+use eyepoint_frame::prelude::*;
 use eyepoint_world::procedural::{material, mesh};
 
-use crate::Topology;
-use crate::prelude::*;
+use crate::{App, Topology, Track};
 
 const MOST_RUNGS: f64 = 20_000.0;
 /// The ladder hangs this far below the eye, and is twice as wide.

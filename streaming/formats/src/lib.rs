@@ -49,3 +49,6 @@ pub fn feature_is_off(feature: &str) -> String {
         "this build has no `{feature}` feature, which reads it; add that to `eyepoint`'s features in Cargo.toml"
     )
 }
+
+/// Of the images that can be read.
+const IMAGE_EXTENSIONS: [&str; 4] = ["png", "jpg", "jpeg", "webp"];

@@ -8,7 +8,7 @@ use eyepoint_streaming::video::{self, OpenVideo};
 use eyepoint_streaming::{Facts, LoadError, Loadable, Loader, Loaders};
 use serde_json::Value;
 
-pub(crate) const IMAGE_EXTENSIONS: [&str; 4] = ["png", "jpg", "jpeg", "webp"];
+use crate::IMAGE_EXTENSIONS;
 
 type Read<A> = fn(&Path, &mut <A as Loadable>::Context) -> Result<(A, Value), String>;
 

@@ -1,13 +1,13 @@
 //! Sends changes to every GPU, and hears when all have made them.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use eyepoint_render::Upload;
 use eyepoint_scenegraph::{AssetId, ShaderText};
 
 use super::{Event, Message};
-use crate::GpuRequest;
+use crate::{GpuRequest, Receipt};
 
 /// Few enough that what becomes urgent does not wait long behind what was sent before.
 const MOST_OUT: usize = 1024;
@@ -20,33 +20,6 @@ pub struct Outcome {
     pub(super) sent_bytes: u64,
     pub(super) freed_bytes: u64,
     pub(super) fault: Option<String>,
-}
-
-/// Goes with a change to each GPU, and reports when the last has dropped it.
-#[derive(Debug)]
-pub struct Receipt {
-    outcome: Outcome,
-    fault: OnceLock<String>,
-    cancelled: Option<Arc<AtomicBool>>,
-    /// Whether it is kept until what the change replaced has been freed.
-    pub(crate) waits_for_memory: bool,
-    home: flume::WeakSender<Message>,
-}
-
-impl Receipt {
-    pub(crate) fn is_cancelled(&self) -> bool {
-        self.cancelled.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
-    }
-
-    pub(crate) fn fail(&self, why: String) {
-        self.fault.get_or_init(|| why);
-    }
-}
-
-impl Drop for Receipt {
-    fn drop(&mut self) {
-        Message::post(&self.home, Event::Done(Outcome { fault: self.fault.take(), ..self.outcome.clone() }));
-    }
 }
 
 pub(super) struct Gpus {
@@ -95,13 +68,9 @@ impl Gpus {
             outcome.id.filter(|_| outcome.sent_bytes > 1 << 20).map(|id| (id, Arc::<AtomicBool>::default()));
         let cancelled = canceller.as_ref().map(|it| it.1.clone());
         self.cancellers.extend(canceller);
-        let receipt = Arc::new(Receipt {
-            outcome,
-            fault: OnceLock::new(),
-            cancelled,
-            waits_for_memory,
-            home: self.home.clone(),
-        });
+        let home = self.home.clone();
+        let report = move |fault| Message::post(&home, Event::Done(Outcome { fault, ..outcome.clone() }));
+        let receipt = Arc::new(Receipt::new(cancelled, waits_for_memory, report));
         // An actor that has failed says so itself.
         self.mailboxes.iter().for_each(|mailbox| drop(mailbox.send(request(receipt.clone()))));
     }

@@ -24,7 +24,6 @@ use eyepoint_render::Upload;
 use eyepoint_scenegraph::{
     AssetChange, AssetId, Compression, Content, ModelKind, Needs, NewAsset, Origin, Presence,
 };
-pub use gpus::Receipt;
 use gpus::{Gpus, Outcome};
 pub use load::{LOADERS, LoadJob};
 use load::{LoadSetup, Loaded, Work};

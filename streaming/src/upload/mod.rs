@@ -2,6 +2,7 @@
 //!
 //! It runs on a thread and in a context of its own, or between the frames of a draw actor.
 
+mod receipt;
 mod shaders;
 mod table;
 
@@ -13,10 +14,9 @@ use std::time::{Duration, Instant};
 use eyepoint_render::{
     Device, Fence, RenderError, Resident, Retired, SharedPrograms, Upload, UploadSetup, Uploader,
 };
+pub use receipt::Receipt;
 pub use shaders::{GpuRequest, ShaderActor};
 pub use table::GpuTable;
-
-use crate::residency::Receipt;
 
 /// How long finished uploads wait for others to share their fence.
 const BATCH_TIME: Duration = Duration::from_millis(8);

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use eyepoint_render::{Compiler, Device, Prepared, RenderError, SharedPrograms, Upload, Uploader};
 use eyepoint_scenegraph::{AssetId, ShaderText};
 
-use super::{GpuTable, UploadRequest};
-use crate::residency::Receipt;
+use super::{GpuTable, Receipt, UploadRequest};
 
 /// From the residency actor, which waits if the mailbox is full.
 pub enum GpuRequest {

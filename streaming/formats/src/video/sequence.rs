@@ -8,8 +8,7 @@ use glam::UVec2;
 
 use super::{Frames, Header, MOST_PIXELS};
 use crate::image_file::decode_pixels;
-use crate::loaders::IMAGE_EXTENSIONS;
-use crate::{extension_of, read_plain_file};
+use crate::{IMAGE_EXTENSIONS, extension_of, read_plain_file};
 
 pub(super) struct Sequence {
     files: VecDeque<PathBuf>,
