@@ -1,11 +1,11 @@
 //! The small components that say whether, where from and how an entity is seen.
 
 use bevy_ecs::prelude::*;
-use glam::DVec3;
+use glam::{DVec3, Vec4};
 use serde::{Deserialize, Serialize};
 
 use crate::Pose;
-use crate::commit::note_removal;
+use crate::touched::note_removal;
 
 /// Marks the entity whose [`Pose`] is the cab's design eyepoint. Scale is ignored.
 ///
@@ -143,4 +143,18 @@ pub enum Billboard {
     Upright,
     /// Also tilts: smoke, clouds, glows.
     Facing,
+}
+
+/// On a model's node whose mesh has morph targets: how much of each is applied.
+#[derive(Component, Clone, Debug, Default, PartialEq)]
+pub struct MorphWeights(pub Vec<f32>);
+
+/// What the vertex shader needs to bend one object: a header of (sets, active targets, texels a
+/// vertex, joints), then (target, weight) for each active target, and then three rows for each joint.
+#[derive(Component, Clone, Debug, Default)]
+#[component(summary_tick, on_remove = note_removal)]
+pub struct Palette(pub Vec<Vec4>);
+
+impl Palette {
+    pub(crate) const AT_REST: [Vec4; 4] = [Vec4::ZERO, Vec4::X, Vec4::Y, Vec4::Z];
 }

@@ -3,51 +3,9 @@
 use bevy_ecs::prelude::*;
 use glam::{DAffine3, DVec3, Vec4};
 
-use crate::commit::note_removal;
-use crate::{Bounds, ModelNodes, Pose};
-
-/// On a model's node whose mesh has morph targets: how much of each is applied.
-#[derive(Component, Clone, Debug, Default, PartialEq)]
-pub struct MorphWeights(pub Vec<f32>);
-
-/// One joint of a skin.
-#[derive(Clone, Debug)]
-pub struct Joint {
-    /// A place in the model's nodes.
-    pub node: usize,
-    /// The inverse bind matrix.
-    pub joint_from_mesh: DAffine3,
-    /// Holds the vertices that it moves, if there are any.
-    pub moves: Option<Bounds>,
-}
-
-/// How one mesh of a model bends.
-///
-/// The mesh's deformation has, for each vertex: `sets` pairs of four joints and four weights that sum
-/// to one; and then, for each morph target, the changes of position and of normal.
-#[derive(Clone, Debug)]
-pub struct Deformer {
-    /// The node that draws the mesh. It has no pose of its own.
-    pub drawer: usize,
-    /// The node whose [`MorphWeights`] apply.
-    pub morphed_by: usize,
-    /// How many sets of four joints a vertex has.
-    pub sets: usize,
-    /// Empty without a skin, and then the sets are ignored.
-    pub joints: Vec<Joint>,
-    /// For each morph target, the farthest that it moves a vertex.
-    pub target_reach: Vec<f32>,
-}
-
-/// What the vertex shader needs to bend one object: a header of (sets, active targets, texels a
-/// vertex, joints), then (target, weight) for each active target, and then three rows for each joint.
-#[derive(Component, Clone, Debug, Default)]
-#[component(summary_tick, on_remove = note_removal)]
-pub struct Palette(pub Vec<Vec4>);
-
-impl Palette {
-    pub(crate) const AT_REST: [Vec4; 4] = [Vec4::ZERO, Vec4::X, Vec4::Y, Vec4::Z];
-}
+use crate::asset::Bends;
+use crate::components::Palette;
+use crate::{Bounds, Deformer, ModelNodes, MorphWeights, Pose};
 
 impl Deformer {
     /// Fills `palette`, and returns the drawer's pose.
@@ -135,7 +93,3 @@ pub(crate) fn deform(
         }
     }
 }
-
-/// Marks the models that have skins or morph targets, so that the others cost nothing.
-#[derive(Component)]
-pub(crate) struct Bends;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bevy_ecs::prelude::*;
 
-use crate::commit::note_removal;
+use crate::touched::note_removal;
 use crate::{InstanceData, Pose};
 
 /// Draws an entity's mesh, and all that is below the entity, once at each of many poses: a forest or a crowd.

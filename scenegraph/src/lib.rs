@@ -6,6 +6,7 @@
 //! the [`CullIndex`], and then through one [`Culler`] a view, which fills a [`DisplayList`].
 
 mod animation;
+mod answer;
 mod articulation;
 mod asset;
 mod color;
@@ -16,6 +17,7 @@ mod cull;
 mod deform;
 mod environment;
 mod error;
+mod frame;
 mod geodesy;
 mod geoid;
 mod index;
@@ -24,33 +26,38 @@ mod instance_set;
 mod lamps;
 mod lens;
 mod list;
-mod model_nodes;
 mod needs;
 mod overlay;
 mod pass;
 mod pose;
 mod pre_cull;
 mod query;
+mod radix;
 mod screen;
+mod segment;
 pub mod serde_pod;
 mod simd;
 mod sky;
 mod sub_view;
+mod touched;
 mod turn;
 mod uniform;
 mod view;
+mod view_lighting;
+mod world_poses;
 
-pub use animation::{Animation, Channel, Clip, Interpolation, Playback, Property};
+pub use animation::{Animation, Playback};
+pub use answer::Answer;
 pub use articulation::{Articulated, Articulation, CONTROLS, ControlSurface, NodeSwitch, Part};
 pub use asset::*;
 pub use color::Color;
-pub use commit::{ChangeFeed, WorldPoses};
-pub use components::{Billboard, Cab, Eye, Head, Hidden, Layers, LodRange, Switch};
+pub use commit::ChangeFeed;
+pub use components::{Billboard, Cab, Eye, Head, Hidden, Layers, LodRange, MorphWeights, Palette, Switch};
 pub use correction::{Correction, CorrectionData, CorrectionIds, Levels, ProjectorMask};
 pub use cull::Culler;
-pub use deform::{Deformer, Joint, MorphWeights, Palette};
 pub use environment::{CloudLayer, Environment, Exposure, Moon, Sky, Sun};
 pub use error::{Error, suggest};
+pub use frame::Frame;
 pub use geodesy::{EARTH_RADIUS_M, Earth, Geodetic, Level, mercator_turns};
 pub use geoid::Geoid;
 pub use index::{BuildJob, BuiltCells, CullIndex};
@@ -59,19 +66,20 @@ pub use instance_set::InstanceSet;
 pub use lamps::{Lamp, PointLight, SpotLight};
 pub use lens::{Face, Lens};
 pub use list::{DisplayList, INSTANCES_PER_PAGE, InstancePage, MOVER_BIT, Portion, Run};
-pub use model_nodes::ModelNodes;
 pub use needs::{Need, Needs, PagedInView};
 pub use overlay::{Canvas, GLYPH_CELLS, Overlay, OverlayBatch, OverlayList, OverlayVertex};
 pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source};
 pub use pose::{Attitude, Pose};
-pub use pre_cull::{Frame, FrameSet, PreCull, PreCullStage};
+pub use pre_cull::{FrameSet, PreCull, PreCullStage};
 pub use query::{
-    Answer, BoundingSphere, Clamp, Crossing, Footprint, Footprints, Ground, Hit, Paged, Pavement,
-    PlacedFootprint, QuerySource, QuerySources, RunwaySurface, Segment, Shape, Struck, Surroundings,
+    Clamp, Footprint, Footprints, Ground, Hit, Paged, Pavement, PlacedFootprint, QuerySource, QuerySources,
+    RunwaySurface, Struck, Surroundings,
 };
 pub use screen::{Optics, Screen};
+pub use segment::{BoundingSphere, Crossing, Segment};
 pub use simd::Simd;
 pub use sky::{Ambience, Calendar};
 pub use sub_view::{CASCADES, SubView, SubViewKind};
 pub use uniform::{Uniform, parts_of};
 pub use view::{HostKeys, View, ViewFrame, ViewOverride, ViewSetup, Views};
+pub use world_poses::WorldPoses;

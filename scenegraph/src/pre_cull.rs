@@ -6,14 +6,15 @@ use bevy_ecs::schedule::ScheduleLabel;
 
 use crate::animation::animate;
 use crate::articulation::articulate;
+use crate::asset::spawn_nodes;
 use crate::commit::Committer;
 use crate::deform::deform;
-use crate::model_nodes::spawn_nodes;
 use crate::query::{clamp_to_ground, keep_ground_geometry};
-use crate::sky::{advance_calendar, follow_calendar, light_views};
+use crate::sky::advance_calendar;
 use crate::view::place_views;
+use crate::view_lighting::{follow_calendar, light_views};
 use crate::{
-    Assets, CullIndex, DisplayList, Environment, Exposure, Material, MaterialData, Moon, Overlay,
+    Assets, CullIndex, DisplayList, Environment, Exposure, Frame, Material, MaterialData, Moon, Overlay,
     QuerySources, Sky, SubView, SubViewKind, Sun, ViewSetup, Views,
 };
 
@@ -55,19 +56,6 @@ enum BuiltIn {
     Before,
     Articulation,
     After,
-}
-
-/// The frame being made. All views share it.
-#[derive(Resource, Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Frame {
-    /// Counts from 0.
-    pub number: u64,
-    /// When this frame is predicted to be shown, counted from the first one. Pose the world for
-    /// this instant. It keeps true time when frames are missed.
-    pub time_s: f64,
-    /// Since the previous frame's `time_s`; 0 in the first frame.
-    pub delta_s: f64,
 }
 
 /// Owns the world and runs Pre-Cull on it.

@@ -1,12 +1,9 @@
 //! Plays a model's animation clips.
 
-mod clip;
-
 use bevy_ecs::prelude::*;
-pub use clip::{Channel, Clip, Interpolation, Property};
 use glam::{DQuat, DVec4};
 
-use crate::{Frame, ModelNode, ModelNodes, MorphWeights, Pose};
+use crate::{Clip, Frame, ModelNode, ModelNodes, MorphWeights, Pose, Property};
 
 /// Beside a [`Model`](crate::Model): plays its clips.
 ///

@@ -5,7 +5,7 @@ use glam::Vec4;
 
 use super::{AssetId, Assets, Bounds, MaterialData, MaterialInfo, Shader, ShaderText, TextureMap};
 use crate::Uniform;
-use crate::commit::note_removal;
+use crate::touched::note_removal;
 
 /// A handle to the GLSL of an app's own material, from [`Assets::add_material_shader`].
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use super::custom_material::Custom;
 use super::lease::Claim;
 use super::lease::sealed::Claims;
 use super::{Asset, AssetId, Lease, Presence, Texture, TextureKind, TextureMap};
-use crate::commit::note_removal;
+use crate::touched::note_removal;
 use crate::{Color, DrawClass, Features};
 
 /// A handle to a material. To change an entity's look, give it another.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::lease::Claim;
 use super::lease::sealed::Claims;
 use super::{Asset, AssetChange, AssetId, Lease, Presence};
-use crate::commit::note_removal;
+use crate::touched::note_removal;
 use crate::{Answer, Color, Pose, Shape};
 
 /// A handle to a mesh. On an entity, it is drawn with the entity's [`Material`](crate::Material),

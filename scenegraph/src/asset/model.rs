@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::lease::Claim;
 use super::lease::sealed::Claims;
+use super::model_nodes::discard_nodes;
 use super::{
     Asset, AssetChange, AssetId, Assets, Bounds, Intake, Material, MaterialData, Mesh, MeshData, TextureData,
     VolumeOptions,
 };
-use crate::model_nodes::discard_nodes;
 use crate::{Clip, Color, Deformer, Lamp, Pose};
 
 /// A handle to a model file, or to a volume, image or video that is shown like one.

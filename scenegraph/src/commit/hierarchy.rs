@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use bevy_ecs::entity::Entity;
 use glam::DAffine3;
 
-use super::MAX_DEPTH;
 use crate::index::{GateId, Transforms};
 use crate::simd::{LANES, Simd, prefetch};
+use crate::world_poses::MAX_DEPTH;
 use crate::{CullIndex, Instance};
 
 const NONE: u32 = u32::MAX;

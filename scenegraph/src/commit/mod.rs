@@ -6,26 +6,21 @@ mod hierarchy;
 mod looks;
 mod transforms;
 mod walk;
-mod world_poses;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::{SystemParam, SystemState};
-pub(crate) use changes::note_removal;
-use changes::{Changes, Touched, for_each_changed, watch_hierarchy};
+use changes::{Changes, for_each_changed};
 pub use feed::ChangeFeed;
 use glam::DAffine3;
 use transforms::for_each_sixteen;
 use walk::{Nodes, Walker};
-pub use world_poses::WorldPoses;
 
-use crate::deform::Palette;
+use crate::components::Palette;
 use crate::simd::{LANES, Simd};
+use crate::touched::{Touched, note_removal, watch_hierarchy};
 use crate::{
     Billboard, CullIndex, Hidden, InstanceData, InstanceSet, Layers, LodRange, Material, Mesh, Pose, Switch,
 };
-
-/// The longest chain of parents. Anything deeper, a cycle included, is hidden with a warning.
-pub(crate) const MAX_DEPTH: usize = 1024;
 
 /// An object whose pose affects nothing but its own instance.
 type Alone = (With<Mesh>, Without<ChildOf>, Without<Children>, Without<LodRange>);

@@ -6,11 +6,11 @@ use bevy_ecs::query::QueryData;
 use glam::DAffine3;
 use rustc_hash::FxHashSet;
 
-use super::MAX_DEPTH;
 use super::hierarchy::{Standing, TransformHierarchy};
 use super::looks::Looks;
 use crate::index::{Drawable, GateId, SetPlacement};
 use crate::turn::Turn;
+use crate::world_poses::MAX_DEPTH;
 use crate::{
     Billboard, CullIndex, Hidden, Instance, InstanceSet, Layers, LodRange, Material, Mesh, Pose, Simd, Switch,
 };

@@ -8,7 +8,8 @@ use glam::Vec4;
 use super::groups::{Group, Groups};
 use super::sweep::{Output, Seen};
 use super::tally::Tally;
-use super::visible::{Mask, Sight};
+use super::visible::Sight;
+use crate::index::Mask;
 use crate::simd::prefetch;
 use crate::{INSTANCES_PER_PAGE, Instance, MOVER_BIT};
 

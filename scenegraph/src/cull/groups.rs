@@ -1,9 +1,9 @@
 //! Finds the groups of objects that a view may see, near to far.
 
 use super::frustum::{Frustum, Overlap};
-use super::radix::radix_sort;
 use super::sets::{self, FoundCopies};
 use crate::index::PAGES_PER_CELL;
+use crate::radix::radix_sort;
 use crate::{CullIndex, DisplayList, INSTANCES_PER_PAGE};
 
 /// A cell's own order knows nothing of the eye, so these pages, which hide the most, go before any.

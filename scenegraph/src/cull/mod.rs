@@ -9,7 +9,6 @@ mod chunk;
 mod frustum;
 mod groups;
 mod portion;
-mod radix;
 mod sets;
 mod spheres;
 mod sweep;
@@ -22,15 +21,13 @@ use std::sync::atomic::AtomicU32;
 use chunk::Chunk;
 use frustum::Frustum;
 use groups::{Group, Groups};
-pub(crate) use radix::radix_sort;
 use rayon::ThreadPool;
 use rayon::prelude::*;
-pub(crate) use spheres::Spheres;
-pub(crate) use visible::Mask;
 use visible::Sight;
 
-use crate::deform::Palette;
+use crate::components::Palette;
 use crate::index::Batch;
+use crate::radix::radix_sort;
 use crate::{CullIndex, DisplayList, DrawClass, Features, INSTANCES_PER_PAGE, Instance, Run, Simd};
 
 /// Waking a worker costs about as much as culling this many objects.

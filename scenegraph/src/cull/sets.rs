@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::frustum::{Frustum, Overlap};
 use super::spheres::Source;
-use super::visible::{Mask, Sight};
-use crate::index::{Set, SetBounds, SetPage};
+use super::visible::Sight;
+use crate::index::{Mask, Set, SetBounds, SetPage};
 use crate::{CullIndex, ViewFrame};
 
 /// A page of a set that a view may see.

@@ -2,31 +2,8 @@
 
 use glam::{DVec3, Vec3, Vec4};
 
-use crate::index::WorldSpheres;
+use crate::index::{Spheres, WorldSpheres};
 use crate::simd::{LANES, Path, Simd, prefetch};
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub(crate) struct Spheres {
-    centre: [[f32; LANES]; 3],
-    /// NaN in an empty lane, which fails every comparison.
-    radius: [f32; LANES],
-}
-
-impl Spheres {
-    pub const EMPTY: Self = Self { centre: [[0.0; LANES]; 3], radius: [f32::NAN; LANES] };
-
-    pub fn get(&self, lane: usize) -> (Vec3, f32) {
-        (Vec3::from_array(self.centre.each_ref().map(|axis| axis[lane])), self.radius[lane])
-    }
-
-    pub fn set(&mut self, lane: usize, centre: Vec3, radius: f32) {
-        for (axis, value) in self.centre.iter_mut().zip(centre.to_array()) {
-            axis[lane] = value;
-        }
-        self.radius[lane] = radius;
-    }
-}
 
 /// Spheres, and what makes their centres relative to the apex.
 #[derive(Clone, Copy)]

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::groups::Sweep;
 use super::tally::Tally;
-use super::visible::{Mask, Sight};
+use super::visible::Sight;
 use crate::INSTANCES_PER_PAGE;
-use crate::index::{INSTANCES_PER_TILE, PAGES_PER_CELL, Sorted};
+use crate::index::{INSTANCES_PER_TILE, Mask, PAGES_PER_CELL, Sorted};
 use crate::simd::Path;
 
 /// By page of the cell: what turns a place in the cell into a reference.

@@ -3,46 +3,9 @@
 use super::frustum::Frustum;
 use super::groups::ListedPage;
 use super::spheres::Source;
-use crate::index::GateId;
+use crate::index::{GateId, Mask};
 use crate::simd::{LANES, Simd};
 use crate::{CullIndex, INSTANCES_PER_PAGE, ViewFrame};
-
-/// A bit for each place in a page.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Mask(pub [u64; INSTANCES_PER_PAGE / 64]);
-
-impl Mask {
-    pub fn set(&mut self, place: usize, is_set: bool) {
-        let word = &mut self.0[place / 64];
-        *word = *word & !(1 << (place % 64)) | u64::from(is_set) << (place % 64);
-    }
-
-    pub fn has(&self, place: usize) -> bool {
-        self.0[place / 64] >> (place % 64) & 1 != 0
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
-    }
-
-    pub fn without(self, other: Self) -> Self {
-        Self(std::array::from_fn(|word| self.0[word] & !other.0[word]))
-    }
-
-    pub fn count(&self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
-    }
-
-    #[inline(always)]
-    pub fn for_each(self, mut visit: impl FnMut(usize)) {
-        for (word, mut bits) in self.0.into_iter().enumerate() {
-            while bits != 0 {
-                visit(word * 64 + bits.trailing_zeros() as usize);
-                bits &= bits - 1;
-            }
-        }
-    }
-}
 
 /// One view's look at the index.
 #[derive(Clone, Copy)]

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use super::GateId;
 use super::set_layout::{SetLayout, SetSource};
 use super::sets::Garbage;
-use crate::cull::{Mask, Spheres, radix_sort};
+use super::{GateId, Mask, Spheres};
+use crate::radix::radix_sort;
 use crate::simd::LANES;
 use crate::{INSTANCES_PER_PAGE, InstancePage};
 

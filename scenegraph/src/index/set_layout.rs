@@ -6,8 +6,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3, Vec4};
 
 use super::cells::{INSTANCES_PER_TILE, split};
-use super::{Extent, PAGES_PER_CELL};
-use crate::cull::{Mask, Spheres};
+use super::{Extent, Mask, PAGES_PER_CELL, Spheres};
 use crate::simd::LANES;
 use crate::{Bounds, INSTANCES_PER_PAGE, Instance, InstancePage, InstanceSet};
 

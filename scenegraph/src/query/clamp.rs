@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering;
 use bevy_ecs::prelude::*;
 use glam::{DMat3, DQuat, DVec2, DVec3};
 
-use super::{Answer, Ground, Hit, Surroundings};
-use crate::{Mesh, ModelNodes, Pose};
+use super::{Ground, Hit, Surroundings};
+use crate::{Answer, Mesh, ModelNodes, Pose};
 
 /// Ground this far above an entity's own level is still its ground, so that it can climb.
 const STEP_M: f64 = 2.0;

@@ -6,8 +6,8 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use glam::{DAffine3, DVec2, DVec3, Vec3Swizzles};
 
-use super::{Answer, Ground, Shape};
-use crate::{Mesh, Model, ModelNodes, Pose, WorldPoses};
+use super::Ground;
+use crate::{Answer, Mesh, Model, ModelNodes, Pose, Shape, WorldPoses};
 
 /// Flattens the terrain under an entity, or cuts a hole in it, for pictures and queries alike. The
 /// entity counts as [`Ground`].

@@ -1,10 +1,8 @@
 //! Heights and lines of sight, against terrain, tilesets and entities.
 
-mod bent;
 mod clamp;
 mod footprint;
 mod pavement;
-mod shape;
 mod surfaces;
 
 use std::sync::Arc;
@@ -19,11 +17,10 @@ pub use footprint::{Footprint, Footprints, PlacedFootprint};
 use glam::DVec3;
 use parking_lot::RwLock;
 pub use pavement::{Pavement, RunwaySurface};
-pub use shape::{BoundingSphere, Crossing, Segment, Shape};
 
-use crate::commit::MAX_DEPTH;
 use crate::index::Candidate;
-use crate::{CullIndex, Earth, Geodetic, Level};
+use crate::world_poses::MAX_DEPTH;
+use crate::{Answer, Crossing, CullIndex, Earth, Geodetic, Level, Segment};
 
 /// Ground is sought between these heights.
 const LOWEST_M: f64 = -12_000.0;
@@ -32,33 +29,6 @@ const HIGHEST_M: f64 = 12_000.0;
 /// Makes an entity's meshes, and its descendants', count as ground: a road, a deck or an airport.
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Ground;
-
-/// What a query gives.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Answer<T> {
-    /// The answer.
-    Known(T),
-    /// Some data is not in memory, and has been sent for. Ask again in a later frame.
-    Pending,
-    /// No data covers the place.
-    NoData,
-}
-
-impl<T> Answer<T> {
-    /// The answer, if there is one.
-    pub fn known(self) -> Option<T> {
-        if let Self::Known(value) = self { Some(value) } else { None }
-    }
-
-    /// With `change` applied to the answer.
-    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Answer<U> {
-        match self {
-            Self::Known(value) => Answer::Known(change(value)),
-            Self::Pending => Answer::Pending,
-            Self::NoData => Answer::NoData,
-        }
-    }
-}
 
 /// What a query met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

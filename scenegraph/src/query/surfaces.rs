@@ -2,7 +2,8 @@
 
 use bevy_ecs::prelude::*;
 
-use super::{Answer, Crossing, Hit, Segment, Struck, Surroundings};
+use super::{Hit, Struck, Surroundings};
+use crate::{Answer, Crossing, Segment};
 
 /// The nearest are kept. It is as many as a CIGI response can count.
 const MOST_HITS: usize = 255;

@@ -4,7 +4,7 @@
 use bevy_ecs::prelude::*;
 use glam::{DMat3, DVec3};
 
-use crate::{Earth, Frame, Geodetic, Moon, Pose, Sun, Views};
+use crate::{Frame, Geodetic, Moon, Pose, Sun};
 
 /// Noon on 1 January 2000.
 const EPOCH_UNIX_S: f64 = 946_728_000.0;
@@ -90,16 +90,4 @@ impl Calendar {
 
 pub(crate) fn advance_calendar(calendar: Option<ResMut<Calendar>>, frame: Res<Frame>) {
     calendar.into_iter().for_each(|mut calendar| calendar.unix_s += calendar.rate * frame.delta_s);
-}
-
-pub(crate) fn follow_calendar(
-    calendar: Option<Res<Calendar>>,
-    earth: Option<Res<Earth>>,
-    views: Res<Views>,
-    (mut sun, mut moon): (ResMut<Sun>, ResMut<Moon>),
-) {
-    if let Some(calendar) = calendar {
-        let place = earth.map_or(calendar.place, |_| Geodetic::of(views.front().frame.lod_origin));
-        (*sun, *moon) = (Sun { color: sun.color, ..calendar.sun(place) }, calendar.moon(place));
-    }
 }

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use glam::{DVec3, Vec3, Vec4};
 
-use crate::commit::MAX_DEPTH;
+use crate::world_poses::MAX_DEPTH;
 use crate::{Color, Hidden, PointLight, Pose, SpotLight, Switch, WorldPoses};
 
 const SPOT_LIGHTS: usize = 4;

@@ -5,7 +5,7 @@ mod atmosphere;
 mod lamp_choice;
 
 pub use almanac::Calendar;
-pub(crate) use almanac::{advance_calendar, follow_calendar};
+pub(crate) use almanac::advance_calendar;
 use atmosphere::{ClearSky, ROWS, sunlight};
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
@@ -15,7 +15,7 @@ use lamp_choice::{LAMPS, Lamps};
 
 use crate::environment::towards;
 use crate::{
-    CloudLayer, Color, EARTH_RADIUS_M, Earth, Environment, Exposure, Frame, Level, Moon, Sky, Sun, Views,
+    CloudLayer, Color, EARTH_RADIUS_M, Earth, Environment, Exposure, Frame, Level, Moon, Sky, Sun,
     mercator_turns,
 };
 
@@ -94,40 +94,10 @@ pub(crate) struct Outdoors<'w, 's> {
 }
 
 /// Directions in the world, which all eyes share.
-struct CelestialDirections {
+pub(crate) struct CelestialDirections {
     to_sun: DVec3,
     to_moon: DVec3,
     stars_from_world: DMat3,
-}
-
-/// Everything here follows from the eye's position alone, so the views of one eye agree at their seams.
-pub(crate) fn light_views(mut views: ResMut<Views>, outdoors: Outdoors) {
-    let front = Level::at(views.front().frame.lod_origin, outdoors.earth.as_deref());
-    let calendar = outdoors.calendar.as_deref().copied().unwrap_or(Calendar::at(0.0));
-    let earth_from_world = front.place.map_or_else(|| calendar.place.world_from_level(), |_| DMat3::IDENTITY);
-    let celestial = CelestialDirections {
-        to_sun: front.world_from_level * outdoors.sun.direction(),
-        to_moon: front.world_from_level * towards(outdoors.moon.azimuth_deg, outdoors.moon.elevation_deg),
-        stars_from_world: calendar.earth_from_stars().transpose() * earth_from_world,
-    };
-    for place in 0..views.0.len() {
-        let (earlier, [view, ..]) = views.0.split_at_mut(place) else { continue };
-        let eye = view.frame.lod_origin;
-        match earlier.last() {
-            Some(last) if last.frame.lod_origin == eye => view.light = last.light,
-            last => {
-                let level = Level::at(eye, outdoors.earth.as_deref());
-                let known = last.map_or(view.light.sky, |last| last.light.sky);
-                view.light.sky.update(
-                    &known,
-                    level.altitude_m,
-                    level.place.is_some(),
-                    celestial.to_sun.dot(level.up()),
-                );
-                view.light.ambience = outdoors.ambience(eye, &level, &celestial, &view.light.sky);
-            }
-        }
-    }
 }
 
 fn rgb(color: Color) -> Vec3 {
@@ -282,5 +252,35 @@ impl Outdoors<'_, '_> {
             },
             ..ambience
         }
+    }
+}
+
+impl Outdoors<'_, '_> {
+    pub fn celestial_directions(&self, front_eye: DVec3) -> CelestialDirections {
+        let front = Level::at(front_eye, self.earth.as_deref());
+        let calendar = self.calendar.as_deref().copied().unwrap_or(Calendar::at(0.0));
+        let earth_from_world =
+            front.place.map_or_else(|| calendar.place.world_from_level(), |_| DMat3::IDENTITY);
+        CelestialDirections {
+            to_sun: front.world_from_level * self.sun.direction(),
+            to_moon: front.world_from_level * towards(self.moon.azimuth_deg, self.moon.elevation_deg),
+            stars_from_world: calendar.earth_from_stars().transpose() * earth_from_world,
+        }
+    }
+}
+
+impl ViewLight {
+    /// `last` is that of the view before, whose clear sky may serve.
+    pub fn update(
+        &mut self,
+        eye: DVec3,
+        last: Option<&Self>,
+        outdoors: &Outdoors,
+        celestial: &CelestialDirections,
+    ) {
+        let level = Level::at(eye, outdoors.earth.as_deref());
+        let known = last.map_or(self.sky, |last| last.sky);
+        self.sky.update(&known, level.altitude_m, level.place.is_some(), celestial.to_sun.dot(level.up()));
+        self.ambience = outdoors.ambience(eye, &level, celestial, &self.sky);
     }
 }

@@ -1,8 +1,10 @@
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 
-use super::MAX_DEPTH;
 use crate::Pose;
+
+/// The longest chain of parents. Anything deeper, a cycle included, is hidden with a warning.
+pub(crate) const MAX_DEPTH: usize = 1024;
 
 /// A system parameter that composes an entity's [`Pose`] with its ancestors'.
 ///

@@ -7,7 +7,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 use rustc_hash::FxHashMap;
 
-use crate::deform::{Bends, Palette};
+use crate::components::Palette;
 use crate::{Assets, Cab, Hidden, Lamp, Model, ModelData, MorphWeights, Pose};
 
 /// The entities that a [`Model`] became. It appears beside the model once the file has been read.
@@ -110,3 +110,7 @@ pub(crate) fn discard_nodes(mut world: DeferredWorld, context: HookContext) {
         commands.entity(context.entity).try_remove::<(ModelNodes, Bends)>();
     }
 }
+
+/// Marks the models that have skins or morph targets, so that the others cost nothing.
+#[derive(Component)]
+pub(crate) struct Bends;

@@ -50,7 +50,7 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub(super) fn sample(&self, time_s: f64) -> DVec4 {
+    pub(crate) fn sample(&self, time_s: f64) -> DVec4 {
         let stored = |place: usize| self.values[place].as_dvec4();
         let cubic = self.interpolation == Interpolation::Cubic;
         let value = |key: usize| stored(if cubic { key * 3 + 1 } else { key });

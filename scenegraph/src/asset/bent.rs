@@ -4,9 +4,8 @@ use std::cell::RefCell;
 
 use glam::{DAffine3, Vec3, Vec4};
 
-use super::shape::cross_triangle;
-use super::{Crossing, Segment, Shape};
-use crate::Topology;
+use super::query_shape::cross_triangle;
+use crate::{Crossing, Segment, Shape, Topology};
 
 thread_local! {
     /// Kept, so that a query allocates nothing.
@@ -36,7 +35,7 @@ fn bend(mut position: Vec3, vertex: usize, deformation: &[Vec4], palette: &[Vec4
 impl Shape {
     /// As [`cross`](Self::cross), with the mesh bent. Its tree of boxes does not hold then, so every triangle
     /// is tried.
-    pub(super) fn cross_bent(
+    pub(crate) fn cross_bent(
         &self,
         segment: &Segment,
         local_from_world: &DAffine3,

@@ -1,0 +1,31 @@
+//! Gives each view the light of the sky above its eye.
+
+use bevy_ecs::prelude::*;
+
+use crate::sky::Outdoors;
+use crate::{Calendar, Earth, Geodetic, Moon, Sun, Views};
+
+pub(crate) fn follow_calendar(
+    calendar: Option<Res<Calendar>>,
+    earth: Option<Res<Earth>>,
+    views: Res<Views>,
+    (mut sun, mut moon): (ResMut<Sun>, ResMut<Moon>),
+) {
+    if let Some(calendar) = calendar {
+        let place = earth.map_or(calendar.place, |_| Geodetic::of(views.front().frame.lod_origin));
+        (*sun, *moon) = (Sun { color: sun.color, ..calendar.sun(place) }, calendar.moon(place));
+    }
+}
+
+/// Everything here follows from the eye's position alone, so the views of one eye agree at their seams.
+pub(crate) fn light_views(mut views: ResMut<Views>, outdoors: Outdoors) {
+    let celestial = outdoors.celestial_directions(views.front().frame.lod_origin);
+    for place in 0..views.0.len() {
+        let (earlier, [view, ..]) = views.0.split_at_mut(place) else { continue };
+        let eye = view.frame.lod_origin;
+        match earlier.last() {
+            Some(last) if last.frame.lod_origin == eye => view.light = last.light,
+            last => view.light.update(eye, last.map(|it| &it.light), &outdoors, &celestial),
+        }
+    }
+}
