@@ -56,6 +56,7 @@ mod promises;
 mod residency;
 mod samples;
 mod sea_level;
+mod structure;
 #[path = "../support/mod.rs"]
 mod support;
 mod transfers;
