@@ -273,3 +273,37 @@ use eyepoint::{BoundingSphere, Tile, TileSource, Tiles};
         await_color(app, [0, 160, 80])
     }
 }
+
+#[test]
+fn an_inset_looks_down_on_an_aircraft_that_the_cursor_can_pick_there() -> Result<(), Error> {
+    fn label_what_is_under_the_cursor(
+        (input, views): (Res<Input>, Res<Views>),
+        surroundings: Surroundings,
+        mut commands: Commands,
+    ) {
+        if let Some((view, pixel)) = input.cursor().and_then(|cursor| views.under(cursor))
+            && let Answer::Known(Some(hit)) = surroundings.pick(&view.camera(), pixel, 5.0)
+            && let Some(model) = hit.model
+        {
+            commands.entity(model).insert(Label::new("picked"));
+        }
+    }
+    let mut app =
+        App::with_options(Rig::parse("version = 1\nwindow.main.size = [100, 100]")?, Options::offline())?;
+    let model = app.load_model(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes/trainer.glb"));
+    // It is behind the main view.
+    let aircraft = app.spawn((model, Pose::xyz(0.0, 0.0, 500.0)));
+    app.add_systems(PreCull, label_what_is_under_the_cursor).spawn(Eye);
+
+    let mut views = app.world_mut().resource_mut::<Views>();
+    let inset = views.add("overhead", "main", [0.7, 0.0, 0.3, 0.3])?;
+    inset.attach(aircraft, Pose::xyz(0.0, 200.0, 0.0).with_attitude_deg(0.0, -90.0, 0.0))?;
+    inset.set_fov_deg(10.0)?;
+
+    for (pixel, is_picked) in [([50.0, 50.0], false), ([71.0, 1.0], false), ([85.0, 15.0], true)] {
+        app.world_mut().resource_mut::<Input>().simulate_cursor("main", pixel.into())?;
+        (0..4).try_for_each(|_| app.step().map(drop))?;
+        assert_eq!(app.world().get::<Label>(aircraft).is_some(), is_picked);
+    }
+    Ok(())
+}

@@ -126,6 +126,14 @@ fn charge(blames: &mut Vec<Blame>, blame: Blame, merge: fn(u32, u32) -> u32) {
 }
 
 impl BlameAssigner {
+    /// Makes room for the views that a run has gained.
+    pub fn follow(&mut self, old: &Setup, new: &Setup) {
+        if let Some(windows) = slot(old, Stage::Dispatch, 0).filter(|&it| it <= self.usual.len()) {
+            let gained = new.views.len().saturating_sub(old.views.len());
+            self.usual.splice(windows..windows, std::iter::repeat_n(Default::default(), gained));
+        }
+    }
+
     /// Fills in the blames of a frame whose misses have been counted.
     pub fn judge(&mut self, setup: &Setup, frame: &mut FrameRecord, blame_context: &BlameContext) {
         self.gather(setup, frame, blame_context);

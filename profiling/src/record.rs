@@ -191,7 +191,7 @@ pub struct FrameRecord {
     pub systems: Span,
     /// The second part of Pre-Cull: copying what changed into the cull index.
     pub commit: Span,
-    /// In the rig's order.
+    /// In the rig's order, and then those that the app has added.
     pub views: Vec<ViewRecord>,
     /// In the rig's order.
     pub windows: Vec<WindowRecord>,
@@ -298,7 +298,7 @@ pub struct WindowRole {
     pub is_unlocked: bool,
     /// The node that draws it.
     pub node: Option<usize>,
-    /// Its views' places among all views.
+    /// The places, among all views, of those that it draws.
     pub views: Vec<usize>,
 }
 

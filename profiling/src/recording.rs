@@ -60,6 +60,10 @@ impl Packer {
         self.packed += 1;
     }
 
+    pub fn repeat_setup(&mut self) {
+        self.packed = 0;
+    }
+
     fn pack(&mut self, mut kind: char, value: &impl serde::Serialize, at_ns: NanoSecond) {
         self.bytes.clear();
         postcard::to_io(&(VERSION, value), &mut self.bytes).expect("plain data packs into memory");

@@ -72,6 +72,12 @@ impl Profiler {
         self.server.is_some()
     }
 
+    /// For a run whose views have changed: the next record goes with its set-up.
+    pub fn follow_setup(&mut self) {
+        self.packer.iter_mut().for_each(Packer::repeat_setup);
+        self.lanes = None;
+    }
+
     /// Puts a frame's record in the next puffin frame.
     pub fn add_record(&mut self, setup: &Setup, record: &FrameRecord) {
         if let Some(packer) = &mut self.packer {

@@ -332,7 +332,10 @@ impl Tally {
             None => spread.percentiles(),
         };
         let view = |(place, name): (usize, &Arc<str>)| {
-            (name.clone(), self.views.get(place).copied().unwrap_or_default())
+            // A view that is hidden or removed is in no window.
+            let is_drawn =
+                setup.roles.is_empty() || setup.roles.iter().any(|role| role.views.contains(&place));
+            (name.clone(), self.views.get(place).copied().filter(|_| is_drawn).unwrap_or_default())
         };
         let late = |(blame, [frames, missed]): &(Blame, [u64; 2])| Late {
             stage: blame.stage.to_string(),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{CorrectionIds, Face, Lens, SubView};
+use eyepoint_scenegraph::{CorrectionIds, Face, Lens, SubView, ViewPlacement};
 use glam::UVec2;
 
 /// How a plan's loads and stores are carried out.
@@ -70,6 +70,8 @@ impl Viewport {
 pub struct WindowSetup {
     /// At least one pixel each way.
     pub size_px: UVec2,
+    /// What it was laid out from: one for each viewport.
+    pub placements: Vec<ViewPlacement>,
     /// Later ones cover earlier ones.
     pub viewports: Vec<Viewport>,
     /// One for each display list. A view's lie together.

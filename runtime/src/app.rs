@@ -155,7 +155,7 @@ impl App {
     /// views before it there see the last frame's.
     ///
     /// # Errors
-    /// If the rig has no such view.
+    /// If there is no such view.
     pub fn view_texture(&mut self, view: &str) -> Result<Texture, Error> {
         self.0.view_texture(view)
     }
@@ -169,7 +169,7 @@ impl App {
     /// and a target's in those that write it.
     ///
     /// # Errors
-    /// If the rig has no such view or window, or the texture is not a target.
+    /// If there is no such view or window, or the texture is not a target.
     pub fn read_back(&mut self, source: impl Into<Source>, when_slow: WhenSlow) -> Result<Readback, Error> {
         self.0.read_back(source, when_slow)
     }

@@ -113,6 +113,12 @@ fn steady_frames_allocate_nothing_but_the_channels_own_wait_records() {
             );
         },
     );
+    app.spawn((Pose::xyz(0.0, 0.0, -9.0), Label::new("ahead").with_background(Color::BLACK)));
+    app.world_mut().resource_mut::<Views>().add("inset", "a", [0.0, 0.0, 0.5, 0.5]).unwrap();
+    // It only zooms in, so that its lists never need more room.
+    app.add_systems(FrameSet::Views, |frame: Res<Frame>, mut views: ResMut<Views>| {
+        views.get_mut("inset").unwrap().set_zoom(1.0 + frame.time_s / 100.0).unwrap();
+    });
     (0..40).for_each(|_| step(&mut app));
     WATCHING.store(true, Ordering::Relaxed);
     (0..40).for_each(|_| step(&mut app));
@@ -124,7 +130,8 @@ fn steady_frames_allocate_nothing_but_the_channels_own_wait_records() {
         .unwrap()
         .iter()
         .map(Backtrace::to_string)
-        .filter(|trace| !trace.contains("flume"))
+        // On a busy machine, the watchdog reads the CPU times from its own thread.
+        .filter(|trace| !trace.contains("flume") && !trace.contains("StarvationMeter"))
         .collect();
     assert_eq!(traces.len(), 1, "only the box above should be seen, but first came:\n{}", traces[0]);
 }

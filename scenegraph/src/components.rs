@@ -1,11 +1,11 @@
 //! The small components that say whether, where from and how an entity is seen.
 
 use bevy_ecs::prelude::*;
-use glam::{DVec3, Vec4};
+use glam::{DQuat, DVec3, Vec4};
 use serde::{Deserialize, Serialize};
 
-use crate::Pose;
 use crate::touched::note_removal;
+use crate::{Attitude, Pose};
 
 /// Marks the entity whose [`Pose`] is the cab's design eyepoint. Scale is ignored.
 ///
@@ -15,18 +15,28 @@ use crate::touched::note_removal;
 #[require(Pose)]
 pub struct Eye;
 
-/// On an [`Eye`]: where the viewer's head is within the cab. The screens stay where they are.
+/// On an [`Eye`]: where the viewer's head is within the cab, and how it is turned.
+///
+/// A screen given by its corners stays where it is. A plain view given by angles turns with the head, as a
+/// head-mounted display does, and the rig's `turns_with_head` can say otherwise.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Head {
     /// From the design eyepoint, in the cab's axes.
     pub offset_m: DVec3,
+    /// From looking straight ahead, in the cab's axes.
+    pub rotation: DQuat,
 }
 
 impl Head {
     /// A head at `offset_m` from the design eyepoint.
     pub const fn at(offset_m: DVec3) -> Self {
-        Self { offset_m }
+        Self { offset_m, rotation: DQuat::IDENTITY }
+    }
+
+    /// Turned to the right, upwards, and with its right side down.
+    pub fn with_attitude_deg(self, heading_deg: f64, pitch_deg: f64, roll_deg: f64) -> Self {
+        Self { rotation: Attitude::deg(heading_deg, pitch_deg, roll_deg).rotation(), ..self }
     }
 }
 

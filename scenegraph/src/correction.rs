@@ -1,6 +1,6 @@
 //! What fits a view's picture to a projector: a warp, a blend mask and a black level.
 
-use glam::{UVec2, Vec2};
+use glam::{UVec2, Vec2, Vec3};
 
 use crate::{Asset, AssetError, AssetId, Assets, Mesh, MeshData, Pin, Presence, Texture, TextureData};
 
@@ -65,6 +65,27 @@ pub struct CorrectionData {
     pub masks: [Option<ProjectorMask>; 2],
     /// Its numbers.
     pub levels: Levels,
+}
+
+impl CorrectionData {
+    /// Takes a place in a viewport of this size to the place in the picture that it shows, or else the other way.
+    /// Both are from 0 to 1, with y down. Where triangles overlap, the last is the one that is seen.
+    pub(crate) fn map(&self, place: Vec2, viewport_px: UVec2, is_to_picture: bool) -> Option<Vec2> {
+        let x_scale =
+            if self.levels.spans_aspect { viewport_px.y as f32 / viewport_px.x as f32 } else { 1.0 };
+        let ends = |node: u32| {
+            let shown = self.mesh.positions[node as usize].truncate() * Vec2::new(x_scale, -1.0) / 2.0 + 0.5;
+            let source = self.mesh.uvs[node as usize];
+            if is_to_picture { (shown - place, source) } else { (source - place, shown) }
+        };
+        self.mesh.indices.as_chunks::<3>().0.iter().rev().find_map(|triangle| {
+            let [(a, to_a), (b, to_b), (c, to_c)] = triangle.map(ends);
+            let areas = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
+            let weights = areas / areas.element_sum();
+            (weights.is_finite() && weights.min_element() >= -1e-4)
+                .then(|| to_a * weights.x + to_b * weights.y + to_c * weights.z)
+        })
+    }
 }
 
 /// A correction as draw takes it.

@@ -67,7 +67,7 @@ pub use lamps::{Lamp, PointLight, SpotLight};
 pub use lens::{Face, Lens};
 pub use list::{DisplayList, INSTANCES_PER_PAGE, InstancePage, MOVER_BIT, Portion, Run};
 pub use needs::{Need, Needs, PagedInView};
-pub use overlay::{Canvas, GLYPH_CELLS, Overlay, OverlayBatch, OverlayList, OverlayVertex};
+pub use overlay::{Canvas, GLYPH_CELLS, Label, Overlay, OverlayBatch, OverlayList, OverlayVertex};
 pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source};
 pub use pose::{Attitude, Pose};
 pub use pre_cull::{FrameSet, PreCull, PreCullStage};
@@ -81,5 +81,8 @@ pub use simd::Simd;
 pub use sky::{Ambience, Calendar};
 pub use sub_view::{CASCADES, SubView, SubViewKind};
 pub use uniform::{Uniform, parts_of};
-pub use view::{HostKeys, View, ViewFrame, ViewOverride, ViewSetup, Views};
+pub use view::{
+    Camera, Cameras, DEFAULT_FOV_DEG, FieldOfView, Frustum, LONGEST_NAME_BYTES, NARROWEST_FOV_DEG, Ray,
+    Resolution, View, ViewFrame, ViewPlacement, ViewSetup, Views, WIDEST_EDGE_DEG, WindowArea,
+};
 pub use world_poses::WorldPoses;

@@ -1,14 +1,18 @@
 //! The first stage of a frame: the app's systems, between the built-in ones.
 
+use std::sync::Arc;
+
 use bevy_ecs::message::message_update_system;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
+use glam::UVec2;
 
 use crate::animation::animate;
 use crate::articulation::articulate;
 use crate::asset::spawn_nodes;
 use crate::commit::Committer;
 use crate::deform::deform;
+use crate::overlay::draw_labels;
 use crate::query::{clamp_to_ground, keep_ground_geometry};
 use crate::sky::advance_calendar;
 use crate::view::place_views;
@@ -41,7 +45,8 @@ pub enum FrameSet {
     Receive,
     /// Poses what hosts and tracks move, before the app's own systems.
     Pose,
-    /// Runs once entities are clamped and every view has this frame's camera.
+    /// Runs once entities are clamped and every view has this frame's camera. It is the last set in which a change
+    /// to a view or a label shows in this frame.
     Views,
     /// Asks for the tiles that the views need. With a fixed step, it runs again until they have all come.
     Page,
@@ -56,6 +61,8 @@ enum BuiltIn {
     Before,
     Articulation,
     After,
+    PlaceAgain,
+    Labels,
 }
 
 /// Owns the world and runs Pre-Cull on it.
@@ -69,6 +76,8 @@ pub struct PreCullStage {
     before: Schedule,
     articulation: Schedule,
     after: Schedule,
+    place_again: Schedule,
+    labels: Schedule,
     committer: Committer,
     frames_run: u64,
 }
@@ -79,7 +88,7 @@ impl PreCullStage {
         let mut world = World::new();
         let committer = Committer::new(&mut world, assets.add_material(MaterialData::default()));
         world.insert_resource(assets);
-        world.insert_resource(Overlay::new(views.len()));
+        world.insert_resource(Overlay::new());
         world.insert_resource(Views::new(views));
         world.init_resource::<Frame>();
         world.init_resource::<Sun>();
@@ -106,6 +115,10 @@ impl PreCullStage {
             )
                 .chain(),
         );
+        let mut place_again = Schedule::new(BuiltIn::PlaceAgain);
+        place_again.add_systems((place_views, light_views).chain());
+        let mut labels = Schedule::new(BuiltIn::Labels);
+        labels.add_systems(draw_labels);
         Self {
             world,
             lod_scale: 1.0,
@@ -113,6 +126,8 @@ impl PreCullStage {
             before,
             articulation,
             after,
+            place_again,
+            labels,
             committer,
             frames_run: 0,
         }
@@ -145,6 +160,14 @@ impl PreCullStage {
         self.after.run(&mut self.world);
     }
 
+    /// Follows [`FrameSet::Views`]: takes in what that did to the views, and draws the labels.
+    pub fn finish_views(&mut self) {
+        if self.world.resource::<Views>().is_touched {
+            self.place_again.run(&mut self.world);
+        }
+        self.labels.run(&mut self.world);
+    }
+
     /// Copies what changed into `index`, which must be the same one each time. An object keeps its old
     /// look until its new one has arrived, unless the frame `waits_for_assets`.
     pub fn commit(&mut self, index: &mut CullIndex, waits_for_assets: bool) {
@@ -159,18 +182,27 @@ impl PreCullStage {
         self.committer.default_material()
     }
 
-    /// Replaces a view's set-up. It keeps the layers that it draws now, unless it `takes_layers`.
-    pub fn reshape_view(&mut self, view: usize, setup: ViewSetup, takes_layers: bool) {
-        let old = &mut self.world.resource_mut::<Views>().into_inner().0[view].setup;
-        *old = ViewSetup { layers: if takes_layers { setup.layers } else { old.layers }, ..setup };
+    /// Gives the windows' names, in the rig's order.
+    pub fn name_windows(&mut self, names: Vec<Arc<str>>) {
+        self.world.resource_mut::<Views>().window_names = names;
+    }
+
+    /// Fits a window's views to its new size.
+    pub fn resize_window(&mut self, window: usize, size_px: UVec2) {
+        self.world.resource_mut::<Views>().resize_window(window, size_px);
+    }
+
+    /// Takes the edit of one of the rig's views, from `old` to `new`. What the app has set stays.
+    pub fn reload_view(&mut self, view: usize, old: &ViewSetup, new: ViewSetup) {
+        self.world.resource_mut::<Views>().reload(view, old, new);
     }
 
     /// Gives `list` all of this frame that cull does not: frustum, light and overlay.
     pub fn stamp(&mut self, sub_view: &SubView, list: &mut DisplayList) {
-        list.view = self.world.resource::<Views>().0[sub_view.view].frame;
+        list.view = self.world.resource::<Views>().all[sub_view.view].frame;
         list.view.lod_scale *= self.lod_scale;
         list.view.detail_scale *= self.lod_scale;
-        list.ambience = self.world.resource::<Views>().0[sub_view.view].light.ambience;
+        list.ambience = self.world.resource::<Views>().all[sub_view.view].light.ambience;
         list.background =
             if let Sky::Plain(color) = self.world.resource::<Environment>().sky { Some(color) } else { None };
         list.has_pattern = self.has_pattern;
@@ -181,11 +213,9 @@ impl PreCullStage {
                 list.view = list.view.seen_by_the_sun(list.ambience.key_direction(), radius_m, side_px)
             }
         }
-        match sub_view.kind {
-            SubViewKind::Blank | SubViewKind::Face { is_first: true, .. } => {
-                list.overlay.copy_from(&self.world.resource::<Overlay>().by_view[sub_view.view]);
-            }
-            _ => list.overlay.clear(),
+        list.overlay.clear();
+        if let SubViewKind::Blank | SubViewKind::Face { is_first: true, .. } = sub_view.kind {
+            self.world.resource::<Overlay>().append_to(sub_view.view, &mut list.overlay);
         }
     }
 }

@@ -20,8 +20,8 @@ pub(crate) fn follow_calendar(
 /// Everything here follows from the eye's position alone, so the views of one eye agree at their seams.
 pub(crate) fn light_views(mut views: ResMut<Views>, outdoors: Outdoors) {
     let celestial = outdoors.celestial_directions(views.front().frame.lod_origin);
-    for place in 0..views.0.len() {
-        let (earlier, [view, ..]) = views.0.split_at_mut(place) else { continue };
+    for place in 0..views.all.len() {
+        let (earlier, [view, ..]) = views.all.split_at_mut(place) else { continue };
         let eye = view.frame.lod_origin;
         match earlier.last() {
             Some(last) if last.frame.lod_origin == eye => view.light = last.light,

@@ -56,6 +56,8 @@ pub(super) struct Digest {
     /// By frame, in a run with a host: its packet's latency and gap, the loss, and the correction in millimetres.
     host_series: Vec<[f64; 4]>,
     lanes: Vec<Value>,
+    /// How many views those were numbered for.
+    views: usize,
     /// The frames just passed that have no lanes yet.
     context: VecDeque<FrameRecord>,
     frames_to_follow: usize,
@@ -69,8 +71,20 @@ fn ms(seconds: f64) -> f64 {
 }
 
 impl Digest {
+    /// A view that the app adds gets a lane before the windows' lanes.
+    fn renumber_lanes(&mut self, setup: &Setup) {
+        let last_view = std::mem::replace(&mut self.views, setup.views.len()) as u64;
+        let Some(gained @ 1..) = (self.views as u64).checked_sub(last_view) else { return };
+        for bar in self.lanes.iter_mut().filter_map(|frame| frame["bars"].as_array_mut()).flatten() {
+            if let Some(lane) = bar[0].as_u64().filter(|&lane| lane > last_view) {
+                bar[0] = json!(lane + gained);
+            }
+        }
+    }
+
     pub fn add(&mut self, setup: &Setup, record: FrameRecord) {
         self.tally.add(setup, &record);
+        self.renumber_lanes(setup);
         let origin_s = self.first.get_or_insert_with(|| record.clone()).wake_s;
         let interval_s = self.frame_time_s(setup, &record);
         self.series_ms.push([record.shown_s - origin_s, record.latency_s(), interval_s].map(ms));
@@ -160,6 +174,7 @@ impl Digest {
 
     /// `None` if there were no frames.
     pub fn finish(mut self, file: &str, setup: &Setup, is_whole: bool) -> Option<Value> {
+        self.renumber_lanes(setup);
         let (first, last) = (self.first?, self.last?);
         // The worst of each stretch, so that no spike is averaged away.
         fn worst<const N: usize>(stretch: &[[f64; N]]) -> [f64; N] {

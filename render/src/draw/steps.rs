@@ -198,7 +198,7 @@ impl Renderer {
             Work::Present if self.has_window => {
                 blit(device, source(), None, [UVec2::ZERO, setup.size_px], false)
             }
-            Work::Present => {}
+            Work::Present | Work::Blank => {}
         }
         if let Work::Shadows { view } | Work::Scene { view, .. } = step.work {
             counts[view].state_changes += state.changes;

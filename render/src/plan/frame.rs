@@ -80,6 +80,8 @@ pub(crate) enum Work {
     ToTexture {
         target: AssetId,
     },
+    /// Leaves a window black, when all its views are hidden.
+    Blank,
     Present,
 }
 
@@ -170,7 +172,11 @@ impl Plan<Work> {
                 finished += 1;
             }
         }
-        let picture = frame.picture.expect("a window shows a view");
+        let picture = frame.picture.unwrap_or_else(|| {
+            let window = frame.add("window".into(), Storage::plain(DISPLAYED, setup.size_px), true);
+            frame.draw("blank".into(), Work::Blank, vec![(window, Effect::Amends)], Vec::new());
+            window
+        });
         frame.snapshots(Place::Window, |_| picture);
         frame.output("present".into(), Work::Present, picture);
         let mut plan = Self::new(frame.attachments, frame.steps, setup.effects.policy == Policy::Naive)?;

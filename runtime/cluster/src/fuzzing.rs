@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use eyepoint_frame::rig::Rig;
-use eyepoint_render::Effects;
 use eyepoint_scenegraph::{CullIndex, Culler, Needs, PixelFormat, PreCullStage, Simd, asset_store};
 use glam::UVec2;
 
@@ -33,9 +32,7 @@ fn decode_as_each_kind(bytes: &[u8]) {
 pub(crate) fn decode(mut input: &[u8]) -> usize {
     thread_local!(static RIG: Rig = Rig::default());
     let (size_px, (assets, _changes)) = (UVec2::splat(64), asset_store());
-    let (view, layout) =
-        RIG.with(|rig| (rig.views[0].setup(size_px), rig.layout(0, size_px, Effects::default(), |_| None)));
-    let (mut stage, layouts) = (PreCullStage::new(assets, vec![view]), [Arc::new(layout)]);
+    let mut stage = PreCullStage::new(assets, vec![RIG.with(|rig| rig.views[0].setup(size_px))]);
     let (mut decoder, mut replica, mut index) =
         (OrderDecoder::new(&stage, Arc::new(|_| None)), Replica::default(), CullIndex::default());
     let (mut culler, mut needs, mut drawn) = (Culler::new(Simd::best(), None), Needs::default(), 0);
@@ -47,11 +44,14 @@ pub(crate) fn decode(mut input: &[u8]) -> usize {
         let Some(mut order) = wire::decode::<Order>(bytes) else { break };
         let Ok(()) = decoder.take_scene(&mut order, &mut replica, &mut stage, &mut index) else { break };
         stage.commit(&mut index, true);
-        let Ok(drawings) = decoder.take_drawings(&order, &layouts, 1) else { break };
+        let Ok(drawings) = decoder.take_drawings(&order, 1) else { break };
         order
             .streams
             .iter()
             .for_each(|(id, layout, bytes, extent)| _ = decoder.mirror.feed(*id, *layout, bytes, *extent));
+        for drawing in &drawings {
+            RIG.with(|rig| rig.layout(0, size_px, drawing.placements.clone(), Default::default(), |_| None));
+        }
         for mut list in drawings.into_iter().flat_map(|drawing| drawing.lists) {
             needs.add(&list);
             drawn += list.references().len();
@@ -99,14 +99,16 @@ mod tests {
             journal.note(&stage.world);
             let mut lists = [DisplayList::default()];
             stage.stamp(
-                &rig.layout(0, UVec2::splat(64), Effects::default(), |_| None).sub_views[0],
+                &rig.layout(0, UVec2::splat(64), rig.placements(0), Default::default(), |_| None).sub_views
+                    [0],
                 &mut lists[0],
             );
             lists[0].overlay.canvas().rectangle(Vec2::ZERO, Vec2::ONE, Color::WHITE);
             lists[0].overlay.vertices.truncate(3);
             Culler::new(Simd::best(), None).cull(&index, &mut lists[0]);
             let ([pages, objects], work) = (writer.write(&lists), FrameWork::default());
-            let stamps = deltas[0].encode(wire::encode(&(&lists[..], &work, work.panels())));
+            let stamps =
+                deltas[0].encode(wire::encode(&(rig.placements(0), &lists[..], &work, work.panels())));
             let news = changes.drain().filter_map(|it| {
                 if let AssetChange::Add(new) = it {
                     Some(News::Add(new.id, Listing::of(&new.content)))

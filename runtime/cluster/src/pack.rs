@@ -91,7 +91,12 @@ impl Packer {
             window: packet.window,
             size_px: packet.layout.size_px,
             reads: packet.tickets.iter().map(|&(place, _)| place).collect(),
-            stamps: stamps.encode(wire::encode(&(&packet.lists, &packet.work, packet.work.panels()))),
+            stamps: stamps.encode(wire::encode(&(
+                &packet.layout.placements,
+                &packet.lists,
+                &packet.work,
+                packet.work.panels(),
+            ))),
             ..WindowOrder::default()
         };
         if self.culls.contains_key(&packet.window) {

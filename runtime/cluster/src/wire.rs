@@ -169,7 +169,7 @@ pub(crate) struct WindowOrder {
     /// For one that is on no screen.
     pub size_px: UVec2,
     pub reads: Vec<Place>,
-    /// A [`Delta`] of its lists without their objects, its work, and its panels.
+    /// A [`Delta`] of its views, its lists without their objects, its work, and its panels.
     pub stamps: ByteBuf,
     /// For a remote-draw node: the news of pages, and a [`Delta`] of the lists' objects.
     pub pages: ByteBuf,

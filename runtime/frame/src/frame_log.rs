@@ -29,7 +29,8 @@ impl FrameLog {
         self.records.iter()
     }
 
-    /// The names of a record's `views`.
+    /// The names of a record's `views`: the rig's, and then all that the app has added. A view has zeros in a frame
+    /// that did not draw it.
     pub fn view_names(&self) -> impl Iterator<Item = &str> {
         self.setup.views.iter().map(|name| &**name)
     }
@@ -42,6 +43,15 @@ impl FrameLog {
     /// The names of a record's `nodes`.
     pub fn node_names(&self) -> impl Iterator<Item = &str> {
         self.setup.nodes.iter().map(|name| &**name)
+    }
+
+    /// For a run whose views have changed.
+    pub(super) fn follow(&mut self, setup: Arc<Setup>) {
+        if setup.views.len() != self.setup.views.len() {
+            let records = self.records.iter_mut().chain(&mut self.blanks);
+            records.for_each(|record| record.views.resize(setup.views.len(), Default::default()));
+        }
+        self.setup = setup;
     }
 
     /// Takes a record, and gives back an old one to be filled again.

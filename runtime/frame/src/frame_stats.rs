@@ -24,6 +24,13 @@ impl FrameStats {
         Self { setup, tally: Tally::default(), profiler, judge: BlameAssigner::default(), uploads }
     }
 
+    /// For a run whose views have changed.
+    pub fn follow(&mut self, setup: Arc<Setup>) {
+        self.judge.follow(&self.setup, &setup);
+        self.profiler.follow_setup();
+        self.setup = setup;
+    }
+
     pub fn stats(&self, pacer: &Pacer) -> Stats {
         self.tally.stats(&self.setup, pacer.period_s(), pacer.source, pacer.windows())
     }

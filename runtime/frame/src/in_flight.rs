@@ -59,6 +59,13 @@ impl FramesInFlight {
         blank_record(views, windows, nodes)
     }
 
+    /// For views that the app has added. The count never falls.
+    pub fn set_view_count(&mut self, views: usize) {
+        self.shape[0] = views;
+        let records = self.open.iter_mut().map(|frame| &mut frame.record).chain(&mut self.spare);
+        records.for_each(|record| record.views.resize(views, Default::default()));
+    }
+
     /// No display list of an earlier frame is still to be drawn by a window that keeps up.
     pub fn oldest_open(&self) -> u64 {
         self.open.front().map_or(self.frames_begun, |frame| frame.record.number)
@@ -77,7 +84,8 @@ impl FramesInFlight {
         partners: u64,
     ) {
         let mut record = self.spare.pop().unwrap_or_else(|| self.blank());
-        record.views.fill(Default::default());
+        record.views.clear();
+        record.views.resize(self.shape[0], Default::default());
         record.windows.fill(Default::default());
         record.nodes.fill(Default::default());
         (record.number, record.wake_s, record.retrace_s) = (self.frames_begun, plan.wake_s, plan.retrace_s);
@@ -114,7 +122,7 @@ impl FramesInFlight {
             let window = &mut frame.record.windows[packet.window];
             let left_lock = std::mem::replace(window, packet.record).left_lock;
             (window.locked, window.left_lock) = (is_partner, left_lock);
-            for (&place, view) in self.misses.views_of(packet.window).iter().zip(&packet.views) {
+            for (place, view) in packet.view_records() {
                 // Of a view that several windows draw, the slowest counts.
                 let kept = &mut frame.record.views[place];
                 if (view.visible > 0, view.cull.duration_s()) >= (kept.visible > 0, kept.cull.duration_s()) {

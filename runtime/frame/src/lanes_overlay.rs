@@ -1,8 +1,10 @@
 //! The live overlay: the last frames' stages in lanes, against retrace.
 
+use std::sync::Arc;
+
 use bevy_ecs::prelude::*;
 use eyepoint_platform::{Input, Key};
-use eyepoint_profiling::{Stage, for_each_bar, lane_names};
+use eyepoint_profiling::{Setup, Stage, for_each_bar, lane_names};
 use eyepoint_scenegraph::{Color, Overlay, Views};
 use glam::Vec2;
 
@@ -57,10 +59,12 @@ pub(super) fn draw_lanes(
     log: Res<FrameLog>,
     views: Res<Views>,
     mut overlay: ResMut<Overlay>,
-    mut names: Local<Vec<String>>,
+    (mut names, mut named_for): (Local<Vec<String>>, Local<Arc<Setup>>),
 ) {
     if input.pressed(Key::F3) {
         *names = if names.is_empty() { lane_names(&log.setup) } else { Vec::new() };
+    } else if !names.is_empty() && !Arc::ptr_eq(&named_for, &log.setup) {
+        (*names, *named_for) = (lane_names(&log.setup), log.setup.clone());
     }
     let recent = || log.iter().rev().take(FRAMES_SHOWN);
     let (false, Some(last), Some(first)) = (names.is_empty(), recent().next(), recent().last()) else {

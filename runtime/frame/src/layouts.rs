@@ -1,4 +1,4 @@
-//! Each window's present layout, which follows its size and the rig's file.
+//! Each window's present layout, which follows its size, the rig's file and the app's changes to its views.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use eyepoint_platform::Placement;
 use eyepoint_render::{Effects, PlanInputs, WindowSetup};
-use eyepoint_scenegraph::{Assets, Correction, Error, PreCullStage};
+use eyepoint_scenegraph::{Assets, Correction, Error, PreCullStage, ViewPlacement, Views};
 use glam::UVec2;
 
 use super::actors::Actors;
@@ -31,6 +31,8 @@ pub struct Layouts {
     watch: Option<(flume::Sender<()>, flume::Receiver<Edit>)>,
     /// An edit whose warps are still being uploaded.
     pending: Option<Edit>,
+    /// Kept, so that looking for changes allocates nothing.
+    wanted: Vec<ViewPlacement>,
 }
 
 fn upload(rig: &Rig, assets: &mut Assets) -> Result<Corrections, Error> {
@@ -75,7 +77,9 @@ impl Layouts {
     ) -> Result<Self, Error> {
         let corrections = upload(rig, assets)?;
         let lay_out = |(window, (size_px, effects))| {
-            Arc::new(rig.layout(window, size_px, effects, |view| Some(corrections[view].as_ref()?.ids)))
+            Arc::new(rig.layout(window, size_px, rig.placements(window), effects, |view| {
+                Some(corrections[view].as_ref()?.ids)
+            }))
         };
         let windows: Vec<_> = windows.enumerate().map(lay_out).collect();
         Ok(Self {
@@ -85,6 +89,7 @@ impl Layouts {
             levels: rig.composite_levels(),
             watch: None,
             pending: None,
+            wanted: Vec::new(),
         })
     }
 
@@ -128,16 +133,32 @@ impl Layouts {
 
     /// Lays a window out afresh, at another size.
     pub fn resize(&mut self, rig: &Rig, window: usize, size_px: UVec2) {
+        self.arrange(rig, window, size_px, self.windows[window].placements.clone());
+    }
+
+    /// Lays a window out afresh, with these views.
+    pub fn arrange(&mut self, rig: &Rig, window: usize, size_px: UVec2, placements: Vec<ViewPlacement>) {
         let correction = |view: usize| Some(self.corrections[view].as_ref()?.ids);
         self.windows[window] =
-            Arc::new(rig.layout(window, size_px, self.windows[window].effects, correction));
+            Arc::new(rig.layout(window, size_px, placements, self.windows[window].effects, correction));
+    }
+
+    /// Lays out each window whose views have changed. True if any had.
+    pub(crate) fn follow(&mut self, rig: &Rig, views: &Views) -> bool {
+        let mut has_changed = false;
+        for window in 0..self.windows.len() {
+            views.list_window(window, rig.windows[window].part_of, &mut self.wanted);
+            if self.wanted != self.windows[window].placements {
+                self.arrange(rig, window, self.windows[window].size_px, self.wanted.clone());
+                has_changed = true;
+            }
+        }
+        has_changed
     }
 
     /// Tells Pre-Cull a window's new size.
-    pub fn reshape_views(&self, rig: &Rig, window: usize, stage: &mut PreCullStage) {
-        for (place, view) in rig.views_of(window) {
-            stage.reshape_view(place, view.setup(self.windows[view.window].size_px), false);
-        }
+    pub fn reshape_views(&self, window: usize, stage: &mut PreCullStage) {
+        stage.resize_window(window, self.windows[window].size_px);
     }
 
     /// For a window whose node has said how it draws.
@@ -158,14 +179,18 @@ impl Layouts {
         let old = std::mem::replace(&mut rig.views, edited.views);
         self.corrections = corrections;
         (rig.cluster.text, rig.cluster.fingerprint) = (edited.cluster.text, edited.cluster.fingerprint);
-        (0..self.windows.len()).for_each(|window| self.resize(rig, window, self.windows[window].size_px));
-        for (place, (view, old)) in rig.views.iter().zip(old).enumerate() {
-            stage.reshape_view(
-                place,
-                view.setup(self.windows[view.window].size_px),
-                view.layers != old.layers,
-            );
+        for window in 0..self.windows.len() {
+            let layout = &self.windows[window];
+            // A node may have no master to tell it of viewports that the edit has moved.
+            let placements =
+                if rig.here.is_some() { rig.placements(window) } else { layout.placements.clone() };
+            self.arrange(rig, window, layout.size_px, placements);
         }
+        for (place, (view, old)) in rig.views.iter().zip(old).enumerate() {
+            let window_px = self.windows[view.window].size_px;
+            stage.reload_view(place, &old.setup(window_px), view.setup(window_px));
+        }
+        stage.world.insert_resource(rig.clone());
         log::info!("the rig's views have been reloaded");
     }
 }

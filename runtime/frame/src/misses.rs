@@ -39,7 +39,7 @@ pub(super) fn roles(rig: &Rig) -> impl Iterator<Item = WindowRole> {
     rig.windows.iter().enumerate().map(|(place, window)| WindowRole {
         is_unlocked: !window.locked,
         node: window.node,
-        views: rig.views_of(place).map(|(view, _)| view).collect(),
+        views: rig.placements(place).iter().map(|it| it.view).collect(),
     })
 }
 
@@ -58,16 +58,11 @@ impl MissCounter {
         Self { windows: roles(rig).zip(&rig.windows).map(window).collect(), started_s: None }
     }
 
-    /// A window's views' places among all views.
-    pub fn views_of(&self, window: usize) -> &[usize] {
-        &self.windows[window].role.views
-    }
-
     /// Gives a stall its place in the rig.
     fn placed(&self, window: usize, mut stall: Stall) -> Option<Stall> {
         let role = &self.windows[window].role;
         stall.place = match stall.stage {
-            Stage::Cull => *role.views.get(stall.place)?,
+            Stage::Cull => stall.place,
             Stage::Network | Stage::Apply | Stage::Absence => role.node?,
             _ => window,
         };
@@ -81,7 +76,7 @@ impl MissCounter {
             .node
             .iter()
             .flat_map(|(_, it)| [(Stage::Network, 0, it.network), (Stage::Apply, 0, it.apply)]);
-        let culls = packet.views.iter().enumerate().map(|(view, it)| (Stage::Cull, view, it.cull));
+        let culls = packet.view_records().map(|(view, it)| (Stage::Cull, view, it.cull));
         let drawn = culls.chain([
             (Stage::Dispatch, 0, record.dispatch),
             (Stage::Gpu, 0, span_between(record.dispatch.end_s, record.gpu_done_s)),

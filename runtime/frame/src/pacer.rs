@@ -27,7 +27,7 @@ pub(super) struct Pacer {
     heads: Vec<Head>,
     sync: usize,
     /// By view: its window.
-    view_windows: Vec<usize>,
+    pub view_windows: Vec<usize>,
     /// The time step, in a run that ignores retrace.
     fixed_step_s: Option<f64>,
     /// False where a swap is only a copy, however long it takes.

@@ -54,6 +54,7 @@ impl Rig {
             let layout = self.layout(
                 window,
                 keys.size_px,
+                self.placements(window),
                 self.graphics.effects_on_a_gpu(options.resolves_in_tile),
                 correction,
             );

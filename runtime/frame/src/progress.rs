@@ -18,7 +18,7 @@ const HIDDEN_AFTER_DISCARDS: u32 = 8;
 /// How a window stands now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct WindowState {
-    /// For a cull, its place counts among the window's own views. Other stages' places are not filled in.
+    /// For a cull, its place counts among all views. Other stages' places are not filled in.
     pub stall: Option<Stall>,
     /// Whether it cannot be seen.
     pub is_hidden: bool,

@@ -57,11 +57,7 @@ impl WindowQueues {
         let members = all & rig.windows_on(rig.here);
         let deadline = Duration::from_secs_f64(rig.timing.lock_deadline_s);
         let queue = |window: usize| {
-            let views = rig.views_of(window).count();
-            let packet = |_| {
-                let (counts, views) = (vec![Default::default(); views], vec![Default::default(); views]);
-                Packet { window, progress: progress[window].clone(), counts, views, ..Packet::default() }
-            };
+            let packet = |_| Packet { window, progress: progress[window].clone(), ..Packet::default() };
             WindowQueue {
                 name: rig.windows[window].name.clone(),
                 free: (0..packets_a_window).map(packet).collect(),

@@ -125,7 +125,7 @@ impl Readbacks {
     /// The windows whose pictures of this frame may not be dropped.
     pub fn held_windows(&self, frame: u64, passes: &PassQueue) -> u64 {
         let is_held = |open: &&Open| open.when_slow == WhenSlow::Hold && frame.is_multiple_of(open.every);
-        let homes = self.open.iter().filter(is_held).filter_map(|open| passes.locate(&open.source).ok());
+        let homes = self.open.iter().filter(is_held).filter_map(|open| passes.locate(&open.source).ok()?);
         homes.fold(0, |windows, (home, _)| windows | 1 << home.unwrap_or(self.lead))
     }
 
@@ -145,7 +145,8 @@ impl Readbacks {
     ) {
         self.open.retain(|open| !open.sender.is_closed());
         for Open { source, when_slow, every, sender, .. } in &self.open {
-            let (home, place) = passes.locate(source).expect("it was checked when it was opened");
+            // Its view may be hidden or removed.
+            let Ok(Some((home, place))) = passes.locate(source) else { continue };
             let window = home.unwrap_or(self.lead);
             let is_due =
                 frame.is_multiple_of(*every) && passes.is_fresh(source) && resting >> window & 1 == 0;

@@ -18,7 +18,7 @@ const MOST_FILES_FOR_MISSES: u32 = 100;
 const MOST_FILES_FOR_UNLOCKED_WINDOWS: u32 = 10;
 
 pub(super) struct Recorder {
-    saves: flume::Sender<Vec<FrameRecord>>,
+    saves: flume::Sender<(Arc<Setup>, Vec<FrameRecord>)>,
     due_s: Option<f64>,
     /// Misses close together share a file. The next still reaches back to this one.
     spacing_s: f64,
@@ -31,10 +31,11 @@ pub(super) struct Recorder {
 impl Recorder {
     pub const ACTOR: &str = "recorder";
 
-    pub fn start(settings: &rig::Recorder, setup: Arc<Setup>, actors: &mut Actors) -> Result<Self, Error> {
-        let ((saves, requests), folder) = (flume::bounded::<Vec<FrameRecord>>(2), settings.folder.clone());
+    pub fn start(settings: &rig::Recorder, actors: &mut Actors) -> Result<Self, Error> {
+        let ((saves, requests), folder) =
+            (flume::bounded::<(Arc<Setup>, Vec<FrameRecord>)>(2), settings.folder.clone());
         actors.spawn(Self::ACTOR.into(), Placement::default(), move |_| {
-            for records in requests {
+            for (setup, records) in requests {
                 let Some(last) = records.last() else { continue };
                 let path = folder.join(format!("eyepoint-{:.0}-{:06}.puffin", last.unix_time_s, last.number));
                 let path = vacant_name(path);
@@ -91,7 +92,7 @@ impl Recorder {
     pub fn save_if_due(&mut self, log: &FrameLog, now_s: f64) {
         if !self.saves.is_full() && self.due_s.take_if(|due_s| *due_s <= now_s).is_some() {
             self.not_before_s = now_s + self.spacing_s;
-            let _ = self.saves.try_send(log.iter().cloned().collect());
+            let _ = self.saves.try_send((log.setup.clone(), log.iter().cloned().collect()));
         }
     }
 }

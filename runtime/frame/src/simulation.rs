@@ -44,6 +44,7 @@ struct Job {
 
 struct Simulation {
     rig: Rig,
+    layouts: Vec<Arc<eyepoint_render::WindowSetup>>,
     fault: Fault,
     now_s: f64,
     pacer: Pacer,
@@ -87,6 +88,13 @@ impl Simulation {
             swaps_s: vec![Vec::new(); windows],
             woken: None,
             plan: None,
+            layouts: (0..windows)
+                .map(|it| {
+                    Arc::new(
+                        rig.layout(it, glam::UVec2::ONE, rig.placements(it), Default::default(), |_| None),
+                    )
+                })
+                .collect(),
             rig,
             fault,
         }
@@ -233,7 +241,8 @@ impl Simulation {
             (record.network, record.apply) = (working(now_s, now_s), working(now_s, now_s));
             let (node, views) =
                 (self.rig.windows[window].node.map(|node| (node, record)), vec![Default::default()]);
-            let packet = Packet { window, frame, plan, partners, node, views, ..Packet::default() };
+            let layout = self.layouts[window].clone();
+            let packet = Packet { window, frame, plan, partners, node, views, layout, ..Packet::default() };
             self.jobs[window].push_back(Job { packet, stage: Stage::Cull, span: None, ready_s: None });
         }
         let commit = working(now_s, now_s);
@@ -246,8 +255,9 @@ impl Simulation {
         let state_of = |window: usize| {
             let begun = self.jobs[window].iter().find_map(|it| Some((it, it.span?.start_s)));
             let long = begun.filter(|it| self.now_s - it.1 > 0.05);
-            let stall =
-                long.map(|(it, start_s)| stall(it.packet.frame, it.stage, 0, working(start_s, self.now_s)));
+            let view = self.layouts[window].placements[0].view;
+            let stall = long
+                .map(|(it, start_s)| stall(it.packet.frame, it.stage, view, working(start_s, self.now_s)));
             WindowState { stall, is_hidden: stall.is_some() && self.fault.hides }
         };
         let close = |frame| self.frame_stats.enter(frame);

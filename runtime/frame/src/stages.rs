@@ -76,6 +76,19 @@ pub trait SwapBarrier: Send + Sync {
 }
 
 impl Packet {
+    /// Takes a layout, with room for each of its views and sub-views.
+    pub(crate) fn lay_out(&mut self, layout: &Arc<WindowSetup>) {
+        self.layout = layout.clone();
+        self.lists.resize_with(layout.sub_views.len(), DisplayList::default);
+        self.counts.resize(layout.viewports.len(), DrawCounts::default());
+        self.views.resize(layout.viewports.len(), ViewRecord::default());
+    }
+
+    /// Each view's record, with its place among all views.
+    pub(crate) fn view_records(&self) -> impl Iterator<Item = (usize, &ViewRecord)> {
+        self.layout.placements.iter().map(|it| it.view).zip(&self.views)
+    }
+
     /// Plans for a place to be read back, and with a ticket, reads it in this frame.
     pub fn read(&mut self, place: Place, ticket: Option<Ticket>) {
         match self.work.reads.iter_mut().find(|read| read.0 == place) {
@@ -120,7 +133,7 @@ impl CullStage {
                 let _stage = packet.progress.enter(
                     packet.frame,
                     eyepoint_profiling::Stage::Cull,
-                    at,
+                    packet.layout.placements[at].view,
                     stopwatch.started(),
                 );
                 self.faults.strike(Stage::Cull, &viewport.name, packet.frame);

@@ -1,6 +1,7 @@
 //! Keyboard, mouse and controllers, sampled at the start of each Pre-Cull.
 
 use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::{Error, suggest};
 use glam::Vec2;
 
 use crate::Controller;
@@ -107,7 +108,13 @@ impl Input {
         self.buttons.pressed(button as u32)
     }
 
+    /// Whether the button came up since the last frame.
+    pub fn mouse_released(&self, button: MouseButton) -> bool {
+        self.buttons.released >> button as u32 & 1 != 0
+    }
+
     /// The window under the pointer, and the pointer's place in pixels from its top left corner.
+    /// [`Views::under`](eyepoint_scenegraph::Views::under) finds the view there.
     pub fn cursor(&self) -> Option<(&str, Vec2)> {
         self.cursor.map(|(window, place)| (&*self.window_names[window], place))
     }
@@ -131,6 +138,38 @@ impl Input {
     /// Presses or releases a key as a user would, for a test or a script.
     pub fn simulate_key(&mut self, key: Key, is_down: bool) {
         self.keys.set(key as u32, is_down);
+    }
+
+    /// Moves the pointer to a pixel of a window as a user would, for a test or a script.
+    ///
+    /// # Errors
+    /// If the rig has no such window, or the pixel is not finite.
+    pub fn simulate_cursor(&mut self, window: &str, pixel: Vec2) -> Result<(), Error> {
+        let names = self.window_names.iter().map(|name| &**name);
+        let Some(place) = names.clone().position(|name| name == window) else {
+            return Err(Error::new(format!("the rig has no window `{window}`; {}", suggest(window, names))));
+        };
+        if !pixel.is_finite() {
+            return Err(Error::new(format!("the pointer cannot be at {pixel}; give finite numbers")));
+        }
+        self.move_cursor(place, pixel);
+        Ok(())
+    }
+
+    pub(crate) fn move_cursor(&mut self, window: usize, pixel: Vec2) {
+        if let Some((_, before)) = self.cursor.replace((window, pixel)).filter(|before| before.0 == window) {
+            self.motion_px += pixel - before;
+        }
+    }
+
+    /// Presses or releases a mouse button. Doing both between two frames is a click.
+    pub fn simulate_mouse_button(&mut self, button: MouseButton, is_down: bool) {
+        self.buttons.set(button as u32, is_down);
+    }
+
+    /// Turns the mouse's wheel by some notches away from the user.
+    pub fn simulate_scroll(&mut self, notches: f32) {
+        self.scroll += notches;
     }
 
     /// Moves an axis, from −1 to 1, of a controller that exists only in this app. Each is added when it is first named.

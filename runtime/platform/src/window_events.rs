@@ -63,12 +63,7 @@ pub(super) fn note_input(input: &mut Input, window: usize, event: &WindowEvent) 
             input.buttons.set(button as u32, state.is_pressed());
         }
         WindowEvent::CursorMoved { position, .. } => {
-            let place = Vec2::new(position.x as f32, position.y as f32);
-            if let Some((_, before)) =
-                input.cursor.replace((window, place)).filter(|before| before.0 == window)
-            {
-                input.motion_px += place - before;
-            }
+            input.move_cursor(window, Vec2::new(position.x as f32, position.y as f32))
         }
         WindowEvent::CursorLeft { .. } => input.cursor = input.cursor.filter(|cursor| cursor.0 != window),
         WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => {

@@ -204,3 +204,41 @@ fn an_edited_rig_reloads_its_views_and_warps_and_a_bad_edit_keeps_the_old_ones()
         }
     }
 }
+
+#[test]
+fn what_an_app_has_done_to_its_views_outlasts_a_reload_and_is_in_its_profile() {
+    let Some(folder) = desk_if_alone() else { return drop(Desk::new().run_alone(&[])) };
+    let rig = |keys: &str| {
+        let text = format!("version = 1\nwindow.main.size = [16, 16]\n[view.main]\n{keys}");
+        std::fs::write(folder.join("rig.toml"), text).unwrap()
+    };
+    rig("");
+    let mut options = real_time();
+    options.profile = Some(folder.join("it.puffin"));
+    let mut app = App::with_options(Rig::load(folder.join("rig.toml")).unwrap(), options).unwrap();
+    app.insert_resource(Environment::plain(Color::srgb(255, 0, 0))).spawn(Eye);
+    let pictures = app.read_back(Source::window("main"), WhenSlow::Hold).unwrap();
+    let step = |app: &mut App| {
+        assert!(app.step().unwrap());
+        app.flush().unwrap();
+        let red_px = pictures.take().unwrap().bytes().chunks(4).filter(|it| it[..3] == RED).count();
+        (red_px, app.world().resource::<Views>().front().fov_deg().x.round())
+    };
+    (0..8).for_each(|_| assert_eq!(step(&mut app), (256, 60.0)));
+    let mut views = app.world_mut().resource_mut::<Views>();
+    views.add("inset", "main", [0.75, 0.0, 0.25, 0.25]).unwrap();
+    views.get_mut("main").unwrap().set_viewport([0.0, 0.0, 0.5, 1.0]).unwrap();
+    for (keys, wanted) in
+        [("fov_deg = 90", (128 + 16, 90.0)), ("viewport = [0, 0, 0.25, 1]", (64 + 16, 60.0))]
+    {
+        rig(keys);
+        assert_eq!(eventually("the reload", || Some(step(&mut app)).filter(|it| it.1 == wanted.1)), wanted);
+    }
+    app.finish().unwrap();
+    let (setup, _) = eyepoint_profiling::read_recording(&folder.join("it.puffin"), |setup, record| {
+        assert_eq!(setup.views.len(), record.views.len());
+        assert_eq!(record.views.get(1).is_some_and(|it| it.cull.end_s > 0.0), record.number >= 8);
+    })
+    .unwrap();
+    assert_eq!(setup.views, ["main".into(), "inset".into()]);
+}

@@ -49,6 +49,7 @@ mod pictures {
     mod streams;
     mod tilesets;
     mod video;
+    mod views;
     mod volumes;
 }
 mod pass_model;

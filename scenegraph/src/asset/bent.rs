@@ -33,18 +33,26 @@ fn bend(mut position: Vec3, vertex: usize, deformation: &[Vec4], palette: &[Vec4
 }
 
 impl Shape {
-    /// As [`cross`](Self::cross), with the mesh bent. Its tree of boxes does not hold then, so every triangle
-    /// is tried.
+    /// As [`cross`](Self::cross), with the mesh bent.
     pub(crate) fn cross_bent(
         &self,
         segment: &Segment,
         local_from_world: &DAffine3,
         palette: &[Vec4],
     ) -> Option<Crossing> {
-        if self.deformation.is_empty() || self.geometry.topology != Topology::Triangles {
+        if self.deformation.is_empty() {
             return self.cross(segment, local_from_world);
         }
         let (local, mut best) = (segment.transformed(local_from_world), None);
+        self.each_bent_triangle(palette, |corners| cross_triangle(corners, &local, &mut best));
+        best.map(|it| it.in_the_world(local_from_world))
+    }
+
+    /// Its tree of boxes does not hold when it is bent, so every triangle is visited.
+    pub(super) fn each_bent_triangle(&self, palette: &[Vec4], mut visit: impl FnMut([Vec3; 3])) {
+        if self.geometry.topology != Topology::Triangles {
+            return;
+        }
         POSITIONS.with_borrow_mut(|positions| {
             let at_rest = self.geometry.positions.iter().enumerate();
             positions.clear();
@@ -52,9 +60,8 @@ impl Shape {
                 at_rest.map(|(vertex, &it)| bend(it, vertex, &self.deformation, palette).unwrap_or(it)),
             );
             for corners in self.geometry.indices.chunks_exact(3) {
-                cross_triangle([0, 1, 2].map(|at| positions[corners[at] as usize]), &local, &mut best);
+                visit([0, 1, 2].map(|at| positions[corners[at] as usize]));
             }
         });
-        best.map(|it| it.in_the_world(local_from_world))
     }
 }

@@ -87,6 +87,35 @@ impl Shape {
         }
         triangles.iter().for_each(|&it| cross_triangle(self.corners(it), segment, best));
     }
+
+    /// Visits its triangles, bent by any `palette`. It may leave out those in boxes that are not `wanted`.
+    pub(crate) fn each_triangle(
+        &self,
+        palette: Option<&[Vec4]>,
+        wanted: &impl Fn([Vec3; 2]) -> bool,
+        visit: &mut impl FnMut([Vec3; 3]),
+    ) {
+        match palette.filter(|_| !self.deformation.is_empty()) {
+            Some(palette) => self.each_bent_triangle(palette, visit),
+            None => self.each_under(1, &self.order, wanted, visit),
+        }
+    }
+
+    fn each_under(
+        &self,
+        node: usize,
+        triangles: &[u32],
+        wanted: &impl Fn([Vec3; 2]) -> bool,
+        visit: &mut impl FnMut([Vec3; 3]),
+    ) {
+        if triangles.len() <= TRIANGLES_A_LEAF {
+            triangles.iter().for_each(|&it| visit(self.corners(it)));
+        } else if wanted(self.boxes[node]) {
+            let (first, second) = triangles.split_at(triangles.len() / 2);
+            self.each_under(2 * node, first, wanted, visit);
+            self.each_under(2 * node + 1, second, wanted, visit);
+        }
+    }
 }
 
 /// Replaces `best` if the segment meets the triangle sooner. Its normal may have any length.

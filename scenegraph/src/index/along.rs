@@ -10,6 +10,8 @@ use crate::{DrawClass, Features, Instance, Mesh, Segment};
 pub(crate) struct Candidate<'a> {
     pub instance: &'a Instance,
     pub mesh: &'a Mesh,
+    /// One bit for each that it is in.
+    pub layers: u32,
     /// If it bends.
     pub palette: Option<&'a [Vec4]>,
 }
@@ -22,9 +24,25 @@ impl CullIndex {
 
     /// Visits each object whose sphere the segment meets, at its finest level of detail. Volumes, lights and
     /// billboards have no surface to meet.
-    pub(crate) fn along(&self, segment: &Segment, meets_blended: bool, mut visit: impl FnMut(Candidate)) {
-        let meets =
-            |centre: DVec3, radius: f32| segment.distance_squared(centre) <= f64::from(radius).powi(2);
+    pub(crate) fn along(&self, segment: &Segment, meets_blended: bool, visit: impl FnMut(Candidate)) {
+        self.around(segment, 0.0, meets_blended, visit);
+    }
+
+    /// As `along`, for a cone round the segment that widens by `spread` in each metre from its start.
+    #[inline]
+    pub(crate) fn around(
+        &self,
+        segment: &Segment,
+        spread: f64,
+        meets_blended: bool,
+        mut visit: impl FnMut(Candidate),
+    ) {
+        let margin_m = |centre: DVec3, radius_m: f64| {
+            if spread > 0.0 { spread * (centre.distance(segment.from) + radius_m) } else { 0.0 }
+        };
+        let meets = |centre: DVec3, radius: f32| {
+            segment.distance_squared(centre) <= (f64::from(radius) + margin_m(centre, radius.into())).powi(2)
+        };
         let mut consider = |instance: &Instance, batch: u32, gate: GateId| {
             let look = &self.batches.table[batch as usize];
             let is_met = (meets_blended || look.class != DrawClass::Blended)
@@ -36,7 +54,12 @@ impl CullIndex {
                 && let Some((mesh, _)) = self.batches.handles(batch)
             {
                 let palette = mesh.deforms().then(|| self.palettes.get(&instance.slot())).flatten();
-                visit(Candidate { instance, mesh, palette: palette.map(Vec::as_slice) });
+                visit(Candidate {
+                    instance,
+                    mesh,
+                    layers: look.state.layers,
+                    palette: palette.map(Vec::as_slice),
+                });
             }
         };
         let movers = &self.movers;
@@ -46,7 +69,10 @@ impl CullIndex {
                 consider(instance, movers.batches[place], movers.gates[place]);
             }
         }
-        let enters = |it: &Extent| segment.meets_box(it.centre - it.half_size, it.centre + it.half_size, 1.0);
+        let enters = |it: &Extent| {
+            let half_size = it.half_size + margin_m(it.centre, it.half_size.element_sum());
+            segment.meets_box(it.centre - half_size, it.centre + half_size, 1.0)
+        };
         let pages = self.cells.iter().filter(|cell| enters(&cell.extent)).flat_map(|cell| &cell.pages);
         for page in pages.map(|&page| self.page(page)).filter(|page| enters(&page.extent)) {
             page.present.for_each(|place| {

@@ -175,11 +175,14 @@ impl<'a> Canvas<'a> {
 
     /// As [`text`](Self::text), with the middle of its block of lines at `centre`.
     pub fn text_centred(&mut self, centre: Vec2, height_px: f32, color: Color, text: impl Display) {
-        let mut ruler = TextMeasurer::default();
-        let _ = write!(ruler, "{text}");
-        let size = Vec2::new(ruler.columns as f32 / 2.0, ruler.line as f32 + 1.0) * height_px;
-        self.text(centre - size / 2.0, height_px, color, text);
+        self.text(centre - text_size(height_px, &text) / 2.0, height_px, color, text);
     }
+}
+
+pub(super) fn text_size(height_px: f32, text: impl Display) -> Vec2 {
+    let mut ruler = TextMeasurer::default();
+    let _ = write!(ruler, "{text}");
+    Vec2::new(ruler.columns as f32 / 2.0, ruler.line as f32 + 1.0) * height_px
 }
 
 fn corners(top_left: Vec2, size: Vec2) -> [Vec2; 4] {

@@ -96,6 +96,13 @@ impl OverlayList {
         self.batches.clone_from(&other.batches);
     }
 
+    /// Draws another's drawing over its own.
+    pub(crate) fn append(&mut self, other: &Self) {
+        let start = self.vertices.len();
+        self.batches.extend(other.batches.iter().map(|it| OverlayBatch { first: start + it.first, ..*it }));
+        self.vertices.extend_from_slice(&other.vertices);
+    }
+
     pub(super) fn begin(&mut self, image: Option<AssetId>) {
         if self.batches.last().is_none_or(|last| image.is_some() && last.image != image) {
             self.batches.push(OverlayBatch { image, first: self.vertices.len() });

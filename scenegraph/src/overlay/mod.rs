@@ -1,10 +1,13 @@
 //! 2D drawing: over a view, or into a texture.
 
 mod canvas;
+mod label;
 mod list;
 
 use bevy_ecs::prelude::*;
 pub use canvas::Canvas;
+pub use label::Label;
+pub(crate) use label::draw_labels;
 pub use list::{GLYPH_CELLS, OverlayBatch, OverlayList, OverlayVertex};
 
 use crate::asset::TextureKind;
@@ -13,25 +16,36 @@ use crate::{Texture, View};
 /// Lines, text, shapes and images for a HUD or an instrument panel. It is emptied before each Pre-Cull.
 #[derive(Resource, Debug)]
 pub struct Overlay {
-    pub(crate) by_view: Vec<OverlayList>,
+    /// These two are by view, as far as any has been drawn on.
+    by_view: Vec<OverlayList>,
+    labels: Vec<OverlayList>,
     pub(crate) by_target: Vec<(Texture, OverlayList)>,
     spares: Vec<OverlayList>,
     has_warned: bool,
 }
 
 impl Overlay {
-    pub(crate) fn new(views: usize) -> Self {
-        Self {
-            by_view: (0..views).map(|_| OverlayList::default()).collect(),
-            by_target: Vec::new(),
-            spares: Vec::new(),
-            has_warned: false,
-        }
+    pub(crate) fn new() -> Self {
+        let (by_view, labels, by_target, spares) = Default::default();
+        Self { by_view, labels, by_target, spares, has_warned: false }
+    }
+
+    fn list_of<'a>(lists: &'a mut Vec<OverlayList>, view: &View) -> &'a mut OverlayList {
+        lists.resize_with(lists.len().max(view.place + 1), OverlayList::default);
+        &mut lists[view.place]
+    }
+
+    /// Adds all that is drawn over the view at this place to `list`.
+    pub(crate) fn append_to(&self, view: usize, list: &mut OverlayList) {
+        [&self.labels, &self.by_view]
+            .iter()
+            .filter_map(|lists| lists.get(view))
+            .for_each(|it| list.append(it));
     }
 
     /// The drawing surface of one of this app's views.
     pub fn on(&mut self, view: &View) -> Canvas<'_> {
-        self.by_view[view.place].canvas()
+        Self::list_of(&mut self.by_view, view).canvas()
     }
 
     /// The drawing surface of a texture from [`Assets::add_target`](crate::Assets::add_target), to show
@@ -66,6 +80,6 @@ impl Overlay {
 
     pub(crate) fn clear(&mut self) {
         self.spares.extend(self.by_target.drain(..).rev().map(|(_, list)| list));
-        self.by_view.iter_mut().chain(&mut self.spares).for_each(OverlayList::clear);
+        self.by_view.iter_mut().chain(&mut self.labels).chain(&mut self.spares).for_each(OverlayList::clear);
     }
 }

@@ -103,8 +103,10 @@ struct Due {
 
 /// The frame loop's record of the passes and their targets.
 pub struct PassQueue {
-    /// By name: a view's window, and its place there.
-    views: Vec<(String, (usize, usize))>,
+    /// Of the views that are drawn now, by name: a window, and the view's place there.
+    views: Vec<(Arc<str>, (usize, usize))>,
+    /// With the views that are hidden or removed.
+    view_names: Vec<Arc<str>>,
     windows: Vec<String>,
     /// By view's name.
     view_textures: Vec<(String, Texture)>,
@@ -115,14 +117,12 @@ pub struct PassQueue {
 }
 
 impl PassQueue {
-    /// `windows` has each window's name and those of its views.
-    pub fn new(world: &mut World, windows: Vec<(String, Vec<String>)>) -> Self {
-        let views = windows.iter().enumerate().flat_map(|(window, (_, views))| {
-            views.iter().enumerate().map(move |(place, name)| (name.clone(), (window, place)))
-        });
+    /// For windows of these names.
+    pub fn new(world: &mut World, windows: Vec<String>) -> Self {
         Self {
-            views: views.collect(),
-            windows: windows.into_iter().map(|(name, _)| name).collect(),
+            views: Vec::new(),
+            view_names: Vec::new(),
+            windows,
             view_textures: Vec::new(),
             passes: world.query_filtered(),
             targets: FxHashMap::default(),
@@ -131,27 +131,42 @@ impl PassQueue {
         }
     }
 
-    /// Where a source is: the window that alone has it, if any, and its place there.
-    pub fn locate(&self, source: &Source) -> Result<(Option<usize>, Place), String> {
-        let view = |name: &str| {
-            let mut found = self.views.iter().filter(|view| view.0 == name).map(|view| view.1);
-            // An offscreen view is in every window, at one place in all.
-            found.next().map(|(window, at)| (found.next().is_none().then_some(window), at)).ok_or_else(|| {
-                let known: Vec<_> = self.views.iter().map(|view| &view.0).collect();
-                format!("the rig has no view `{name}`; choose from {known:?}")
-            })
+    /// Takes the names of all views that there are or have been, and by window those that it draws now.
+    pub fn set_views(
+        &mut self,
+        names: &[Arc<str>],
+        windows: impl Iterator<Item = impl Iterator<Item = Arc<str>>>,
+    ) {
+        names.clone_into(&mut self.view_names);
+        self.views.clear();
+        for (window, drawn) in windows.enumerate() {
+            self.views.extend(drawn.enumerate().map(|(place, name)| (name, (window, place))));
+        }
+    }
+
+    /// Where a source is: the window that alone has it, if any, and its place there. It is `None` for a view that
+    /// is not drawn now.
+    pub fn locate(&self, source: &Source) -> Result<Option<(Option<usize>, Place)>, String> {
+        let view = |name: &Arc<str>, place: fn(usize) -> Place| {
+            let mut found = self.views.iter().filter(|view| view.0 == *name).map(|view| view.1);
+            match found.next() {
+                // An offscreen view is in every window, at one place in all.
+                Some((window, at)) => Ok(Some((found.next().is_none().then_some(window), place(at)))),
+                None if self.view_names.contains(name) => Ok(None),
+                None => Err(format!("the rig has no view `{name}`; choose from {:?}", self.view_names)),
+            }
         };
         Ok(match source {
             Source::Texture(it) => {
-                (self.targets.get(&it.id()).and_then(|it| it.home), Place::Texture(it.id()))
+                Some((self.targets.get(&it.id()).and_then(|it| it.home), Place::Texture(it.id())))
             }
-            Source::View(name) => view(name).map(|(window, at)| (window, Place::View(at)))?,
-            Source::Depth(name) => view(name).map(|(window, at)| (window, Place::Depth(at)))?,
+            Source::View(name) => view(name, Place::View)?,
+            Source::Depth(name) => view(name, Place::Depth)?,
             Source::Window(name) => match self.windows.iter().position(|window| **window == **name) {
                 None => {
                     return Err(format!("the rig has no window `{name}`; choose from {:?}", self.windows));
                 }
-                window => (window, Place::Window),
+                window => Some((window, Place::Window)),
             },
         })
     }
@@ -208,10 +223,9 @@ impl PassQueue {
     pub fn schedule(&mut self, world: &mut World, picks: &[StreamPick]) -> Result<(), String> {
         self.frame += 1;
         let drawn_on = world.resource::<Overlay>().by_target.iter().map(|it| &it.0);
-        for target in drawn_on
-            .chain(self.view_textures.iter().map(|it| &it.1))
-            .filter(|it| it.status().is(Presence::Whole))
-        {
+        let copied =
+            self.view_textures.iter().filter(|(name, _)| self.views.iter().any(|view| *view.0 == **name));
+        for target in drawn_on.chain(copied.map(|it| &it.1)).filter(|it| it.status().is(Presence::Whole)) {
             let written = self.targets.entry(target.id()).or_default();
             (written.version, written.frame) = (written.version + 1, self.frame);
         }
@@ -230,8 +244,10 @@ impl PassQueue {
         for due in &mut order {
             let mut pass = world.get_mut::<Pass>(due.entity).expect("the query found it");
             let pass = pass.bypass_change_detection();
-            due.home =
+            let home =
                 self.home_of(pass).map_err(|why| format!("the pass of entity {}: {why}", due.entity))?;
+            let Some(home) = home else { continue };
+            due.home = home;
             let Some(version) = self.inputs_version(pass, picks) else { continue };
             let follows = |source: &Source| match source {
                 Source::Texture(texture) => {
@@ -270,14 +286,19 @@ impl PassQueue {
         Ok(())
     }
 
-    fn home_of(&self, pass: &Pass) -> Result<Option<usize>, String> {
+    /// `None` while one of its views is not drawn.
+    fn home_of(&self, pass: &Pass) -> Result<Option<Option<usize>>, String> {
         let mut home = match &pass.output {
             Source::Texture(texture) if texture.kind() == TextureKind::Target => None,
-            view @ Source::View(_) => self.locate(view)?.0,
+            view @ Source::View(_) => match self.locate(view)? {
+                Some((home, _)) => home,
+                None => return Ok(None),
+            },
             _ => return Err("it can write only a view, or a target from `Assets::add_target`".into()),
         };
         for input in &pass.inputs {
-            match (self.locate(&input.source)?, home) {
+            let Some(found) = self.locate(&input.source)? else { return Ok(None) };
+            match (found, home) {
                 ((_, Place::Window), _) => {
                     return Err("it cannot read a window; read one of its views".into());
                 }
@@ -287,7 +308,7 @@ impl PassQueue {
                 ((window, _), _) => home = home.or(window),
             }
         }
-        Ok(home)
+        Ok(Some(home))
     }
 
     /// A number that grows whenever an input changes, or `None` if the pass cannot run yet.
@@ -314,7 +335,7 @@ impl PassQueue {
         work.values.clear();
         work.view_textures.clear();
         for (name, texture) in &self.view_textures {
-            let here = self.views.iter().filter(|view| view.0 == *name && view.1.0 == window);
+            let here = self.views.iter().filter(|view| *view.0 == **name && view.1.0 == window);
             work.view_textures.extend(here.map(|view| (view.1.1, texture.id())));
         }
         let panels = &world.resource::<Overlay>().by_target;
@@ -328,7 +349,8 @@ impl PassQueue {
         let runs_here = |due: &&Due| {
             due.is_ready && due.home.map_or(due.is_shown || window == lead, |home| home == window)
         };
-        let place = |source: &Source| self.locate(source).expect("`schedule` has checked it").1;
+        let place =
+            |source: &Source| self.locate(source).ok().flatten().expect("`schedule` has checked it").1;
         for due in self.order.iter().filter(runs_here) {
             let pass = world.get::<Pass>(due.entity).expect("`schedule` found it in this frame");
             let (first_input, first_value) = (work.inputs.len(), work.values.len());

@@ -3,6 +3,7 @@
 mod clamp;
 mod footprint;
 mod pavement;
+mod pick;
 mod surfaces;
 
 use std::sync::Arc;
@@ -20,7 +21,7 @@ pub use pavement::{Pavement, RunwaySurface};
 
 use crate::index::Candidate;
 use crate::world_poses::MAX_DEPTH;
-use crate::{Answer, Crossing, CullIndex, Earth, Geodetic, Level, Segment};
+use crate::{Answer, Crossing, CullIndex, Earth, Geodetic, Layers, Level, ModelNodes, Segment};
 
 /// Ground is sought between these heights.
 const LOWEST_M: f64 = -12_000.0;
@@ -42,7 +43,7 @@ pub enum Struck {
     Tileset(Entity),
     /// This entity's mesh. In a model, it is one of the nodes.
     Entity(Entity),
-    /// The level sea, which a CIGI host finds where no data covers a place.
+    /// The level sea, which a host finds where no data covers a place.
     #[doc(hidden)]
     Sea,
 }
@@ -59,6 +60,8 @@ pub struct Hit {
     pub altitude_m: f64,
     /// Whose surface it is.
     pub struck: Struck,
+    /// If that is a node of a model: the entity that has the [`Model`](crate::Model).
+    pub model: Option<Entity>,
 }
 
 /// Marks what a pager has spawned. Queries pass over it, and ask its [`QuerySource`] instead.
@@ -111,8 +114,24 @@ pub struct Surroundings<'w, 's> {
     query_sources: Res<'w, QuerySources>,
     earth: Option<Res<'w, Earth>>,
     entities: &'w Entities,
-    links: Query<'w, 's, (Option<&'static ChildOf>, Has<Ground>), Without<Paged>>,
+    links: Query<'w, 's, Option<&'static ChildOf>, Without<Paged>>,
     grounds: Query<'w, 's, (), With<Ground>>,
+    models: Query<'w, 's, &'static ModelNodes>,
+}
+
+/// Which entities a search may meet.
+#[derive(Clone, Copy, Default)]
+struct Filter {
+    only_ground: bool,
+    ignoring: Option<Entity>,
+    /// Without them, it also meets what no view draws.
+    layers: Option<Layers>,
+}
+
+impl Filter {
+    fn of_layers(layers: Layers) -> Self {
+        Self { layers: Some(layers), ..Self::default() }
+    }
 }
 
 /// The nearest crossing so far.
@@ -172,7 +191,11 @@ impl Surroundings<'_, '_> {
     /// The first thing between two positions, or `None` if the way is clear. It is `NoData` if it meets
     /// nothing, but leaves the terrain's files low enough that it might have.
     pub fn line_of_sight(&self, from: DVec3, to: DVec3, ignoring: Option<Entity>) -> Answer<Option<Hit>> {
-        let (segment, mut search) = (Segment { from, to }, Search::default());
+        self.first_along(Segment { from, to }, Filter { ignoring, ..Filter::default() })
+    }
+
+    fn first_along(&self, segment @ Segment { from, to }: Segment, filter: Filter) -> Answer<Option<Hit>> {
+        let mut search = Search::default();
         if !(to - from).length_squared().is_finite() {
             return Answer::NoData;
         }
@@ -180,7 +203,7 @@ impl Surroundings<'_, '_> {
         // Nothing behind the terrain need be read.
         let segment = Segment { from, to: segment.at(search.best.map_or(1.0, |best| best.0.share)) };
         search.best.iter_mut().for_each(|best| best.0.share = 1.0);
-        self.search(&segment, false, ignoring, &mut search);
+        self.search(&segment, filter, &mut search);
         match search.best {
             _ if search.is_pending => Answer::Pending,
             None if search.left_the_data => Answer::NoData,
@@ -193,12 +216,36 @@ impl Surroundings<'_, '_> {
     pub fn sea_at(&self, position: DVec3) -> Hit {
         let level = self.level(position);
         let (position, normal) = (position - level.up() * level.altitude_m, level.up());
-        Hit { position, normal, altitude_m: 0.0, struck: Struck::Sea }
+        Hit { position, normal, altitude_m: 0.0, struck: Struck::Sea, model: None }
     }
 
     fn hit(&self, segment: &Segment, Crossing { share, normal }: Crossing, struck: Struck) -> Hit {
         let position = segment.at(share);
-        Hit { position, normal, altitude_m: self.level(position).altitude_m, struck }
+        Hit {
+            position,
+            normal,
+            altitude_m: self.level(position).altitude_m,
+            struck,
+            model: self.model_of(struck),
+        }
+    }
+
+    /// The entity, and then its ancestors.
+    fn lineage(&self, entity: Entity) -> impl Iterator<Item = Entity> + Clone {
+        std::iter::successors(Some(entity), |&it| Some(self.links.get(it).ok()??.parent())).take(MAX_DEPTH)
+    }
+
+    fn is_ground(&self, entity: Entity) -> bool {
+        self.lineage(entity).any(|it| self.grounds.contains(it))
+    }
+
+    /// What the app has hung beside a model's nodes is not part of the model.
+    fn model_of(&self, struck: Struck) -> Option<Entity> {
+        let Struck::Entity(entity) = struck else { return None };
+        let mut links = self.lineage(entity).zip(self.lineage(entity).skip(1));
+        let is_root =
+            |&(child, parent): &_| self.models.get(parent).is_ok_and(|nodes| nodes.tree().0 == child);
+        links.find(is_root).map(|(_, owner)| owner)
     }
 
     /// `None` for a paged tile, which its own scenery answers for.
@@ -231,7 +278,8 @@ impl Surroundings<'_, '_> {
         }
         // Terrain above the start counts only if there is nothing below it, as there is in a tunnel.
         let above = search.best.take_if(|best| best.0.share < 0.0);
-        self.search(&Segment { from, to: from - up * depth_m }, true, ignoring, &mut search);
+        let filter = Filter { only_ground: true, ignoring, layers: None };
+        self.search(&Segment { from, to: from - up * depth_m }, filter, &mut search);
         match search.best.or(above) {
             _ if search.is_pending => Answer::Pending,
             None => Answer::NoData,
@@ -246,13 +294,19 @@ impl Surroundings<'_, '_> {
                     normal,
                     altitude_m: start_m - depth_m * share - sea_level_m,
                     struck,
+                    model: self.model_of(struck),
                 })
             }
         }
     }
 
     /// Tilesets and entities.
-    fn search(&self, segment: &Segment, only_ground: bool, ignoring: Option<Entity>, search: &mut Search) {
+    fn search(
+        &self,
+        segment: &Segment,
+        Filter { only_ground, ignoring, layers }: Filter,
+        search: &mut Search,
+    ) {
         search.is_pending |= self.query_sources.is_unsettled;
         self.query_sources.tilesets.iter().for_each(|tileset| search.note(tileset.cross(segment)));
         if only_ground && self.grounds.is_empty() {
@@ -262,10 +316,10 @@ impl Surroundings<'_, '_> {
         search.is_pending |= !index.has_begun();
         index.along(segment, false, |object| {
             let Some(entity) = self.entity_of(&object) else { return };
-            let line = std::iter::successors(Some(entity), |&it| Some(self.links.get(it).ok()?.0?.parent()))
-                .take(MAX_DEPTH);
-            let is_ground = |it: Entity| self.links.get(it).is_ok_and(|link| link.1);
-            if line.clone().any(|it| Some(it) == ignoring) || only_ground && !line.clone().any(is_ground) {
+            if ignoring.is_some_and(|ignored| self.lineage(entity).any(|it| it == ignored))
+                || only_ground && !self.is_ground(entity)
+                || layers.is_some_and(|layers| layers.0 & object.layers == 0)
+            {
                 return;
             }
             search.note(cross_object(&object, entity, segment));

@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use super::{Hit, Struck, Surroundings};
 use crate::{Answer, Crossing, Segment};
 
-/// The nearest are kept. It is as many as a CIGI response can count.
+/// The nearest are kept. It is as many as a host's response can count.
 const MOST_HITS: usize = 255;
 /// Crossings this near each other are one surface, as a runway and its paint are.
 const ONE_SURFACE_M: f64 = 0.001;

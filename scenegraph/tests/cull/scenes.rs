@@ -23,22 +23,10 @@ pub struct Rig {
 impl Rig {
     pub fn new() -> Self {
         let [left, right, down, up] = TANGENTS;
-        let view = ViewSetup {
-            name: "main".into(),
-            size_px: UVec2::new(320, 180),
-            optics: Optics::Angles(Screen::from_tangents(left, right, down, up)),
-            offset_m: DVec3::ZERO,
-            near_m: NEAR_M,
-            far_m: FAR_M,
-            mirror: false,
-            layers: Layers::only(0).with(2),
-            eye: None,
-            lod_group: None,
-            lens: Lens::Flat,
-            has_scene: true,
-            is_offscreen: false,
-            host: Default::default(),
-        };
+        let mut view = ViewSetup::new("main".into(), UVec2::new(320, 180));
+        view.field = FieldOfView::Fixed(Optics::Angles(Screen::from_tangents(left, right, down, up)));
+        (view.near_m, view.far_m, view.layers) = (NEAR_M, FAR_M, Layers::only(0).with(2));
+        view.fit();
         let (assets, changes) = asset_store();
         let mut stage = PreCullStage::new(assets, vec![view]);
         let eye = stage.world.spawn(Eye).id();

@@ -35,7 +35,7 @@ impl Viewers {
     pub fn update(&mut self, views: &Views, earth: Option<&Earth>, delta_s: f64) {
         self.all.clear();
         self.last_origins.resize(views.iter().count(), DVec3::NAN);
-        for (view, last) in views.iter().zip(&mut self.last_origins).filter(|it| it.0.setup().has_scene) {
+        for (view, last) in views.iter().zip(&mut self.last_origins).filter(|it| it.0.shows_scene()) {
             let (frame, eye) = (view.frame(), view.frame().lod_origin);
             let velocity = Some((eye - std::mem::replace(last, eye)) / delta_s)
                 .filter(|it| it.length() < FASTEST_M_PER_S);
@@ -45,7 +45,7 @@ impl Viewers {
             let half_rad = view.fov_deg().length().to_radians() / 2.0;
             let viewer = Viewer {
                 path: Segment { from: eye, to: eye + velocity.unwrap_or_default() * LOOK_AHEAD_S },
-                pixel_rad: view.setup().pixel_rad(frame.world_from_screen),
+                pixel_rad: view.pixel_rad(),
                 reach_m: frame.far_m.min(horizon_m + PEAK_REACH_M),
                 cone: (half_rad < MAGNIFIER_RAD)
                     .then(|| (frame.world_from_screen.z_axis.normalize(), half_rad * 1.5)),

@@ -98,8 +98,8 @@ impl Compositor {
     /// Gives each view a stream of its present size, and a divided one's parts that size too.
     pub fn follow_sizes(&mut self, rig: &Rig, layouts: &mut Layouts, world: &mut World) -> Result<(), Error> {
         for it in &mut self.composites {
-            let size_px =
-                world.resource::<Views>().iter().nth(it.view).map_or(UVec2::ONE, |view| view.size_px());
+            let view = world.resource::<Views>().get(&rig.views[it.view].name);
+            let size_px = view.map_or(UVec2::ONE, |view| view.size_px());
             if it.stream.as_ref().is_some_and(|stream| stream.1 == size_px) {
                 continue;
             }
@@ -139,7 +139,8 @@ impl Compositor {
                 present.iter().zip(bands(present.iter().map(|it| it.1), size_px.y)).zip(0..)
             {
                 let packet = &mut packets[packet];
-                let viewport = packet.layout.viewports.len() - 1;
+                // A window that is only shown may have no view left.
+                let viewport = packet.layout.viewports.len().saturating_sub(1);
                 let mut read = |place: Place| {
                     let (ticket, readback) = has_room.then(|| Ticket::single(frame, time_s)).unzip();
                     packet.read(place, ticket);

@@ -247,7 +247,7 @@ fn follow_layout(
             Some(_) => layouts.resize(rig, window, layouts.windows[window].size_px),
             None => {
                 layouts.resize(rig, window, size_px.map(|side| side.clamp(1, TextureData::MAX_SIDE_PX)));
-                layouts.reshape_views(rig, window, stage);
+                layouts.reshape_views(window, stage);
             }
         }
     }

@@ -1,15 +1,15 @@
 //! Decodes a session's orders into a node's world and lists. It needs no GL, so it can be fuzzed.
 
-use std::sync::Arc;
-
-use eyepoint_frame::Drawing;
-use eyepoint_render::WindowSetup;
-use eyepoint_scenegraph::{CullIndex, DisplayList, FrameWork, PreCullStage, TextureData};
+use eyepoint_frame::{Drawing, each_window};
+use eyepoint_scenegraph::{CullIndex, DisplayList, FrameWork, PreCullStage, TextureData, ViewPlacement};
 use rustc_hash::FxHashMap;
 
 use crate::replica::{Fetch, ListReader, Mirror, Replica, Sound};
 use crate::wire;
 use crate::wire::{Delta, Order, WindowOrder};
+
+/// More than a rig and an app can have between them.
+const MOST_VIEWS: usize = 1024;
 
 /// What one session has sent so far. An error says what is wrong, and the session cannot go on after it.
 pub(crate) struct OrderDecoder {
@@ -46,38 +46,37 @@ impl OrderDecoder {
         replica.apply(&order.entities, &mut self.mirror, &mut stage.world, index)
     }
 
-    /// `layouts` are by window, and `own` are this node's.
-    pub fn take_drawings(
-        &mut self,
-        order: &Order,
-        layouts: &[Arc<WindowSetup>],
-        mut own: u64,
-    ) -> Result<Vec<Drawing>, &'static str> {
+    /// `own` are this node's windows.
+    pub fn take_drawings(&mut self, order: &Order, mut own: u64) -> Result<Vec<Drawing>, &'static str> {
         let drawing = |given: &WindowOrder| {
-            let layout = layouts
-                .get(given.window)
-                .filter(|_| own >> given.window & 1 != 0)
-                .ok_or("an order names another's window")?;
+            each_window(own).find(|&it| it == given.window).ok_or("an order names another's window")?;
             own &= !(1 << given.window);
-            self.drawing(given, layout).ok_or("a window's order is garbled")
+            self.drawing(given).ok_or("a window's order is garbled")
         };
         order.windows.iter().map(drawing).collect()
     }
 
-    fn drawing(&mut self, given: &WindowOrder, layout: &WindowSetup) -> Option<Drawing> {
+    fn drawing(&mut self, given: &WindowOrder) -> Option<Drawing> {
         let [stamps, objects] = self.deltas.entry(given.window).or_default();
-        let (mut lists, mut work, panels): (Vec<DisplayList>, FrameWork, _) =
+        let (placements, mut lists, mut work, panels): (Vec<ViewPlacement>, Vec<DisplayList>, FrameWork, _) =
             wire::decode(stamps.decode(&given.stamps))?;
         if !given.pages.is_empty() {
             self.lists.read([&given.pages, objects.decode(&given.objects)], &mut lists).ok()?;
         }
         let is_sound = work.set_panels(panels)
             && lists.iter().all(Sound::is_sound)
-            && (&work, layout.viewports.len()).is_sound()
+            && placements.len() <= lists.len().min(MOST_VIEWS)
+            && placements.iter().all(|it| it.is_sound() && it.view < MOST_VIEWS)
+            && (&work, placements.len()).is_sound()
             && given.reads.iter().all(|&place| work.reads.contains(&(place, true)));
-        // The two layouts differ for a moment when a window is resized or the rig reloaded.
-        lists.resize_with(layout.sub_views.len(), DisplayList::default);
         let size_px = given.size_px.map(|side| side.clamp(1, TextureData::MAX_SIDE_PX));
-        is_sound.then(|| Drawing { window: given.window, size_px, lists, work, reads: given.reads.clone() })
+        is_sound.then(|| Drawing {
+            window: given.window,
+            size_px,
+            placements,
+            lists,
+            work,
+            reads: given.reads.clone(),
+        })
     }
 }

@@ -156,11 +156,14 @@ impl NodeLoop {
             .map_err(Failure::Bad)?;
         let OutputContext { rig, layouts, .. } = self.driven.parts()?.context;
         let own = rig.windows_on(rig.here);
-        let mut drawings =
-            session.decoder.take_drawings(&order, &layouts.windows, own).map_err(Failure::Bad)?;
-        for drawing in drawings.iter().filter(|it| rig.windows[it.window].part_of.is_some()) {
-            if layouts.windows[drawing.window].size_px != drawing.size_px {
-                layouts.resize(rig, drawing.window, drawing.size_px);
+        let mut drawings = session.decoder.take_drawings(&order, own).map_err(Failure::Bad)?;
+        for drawing in &drawings {
+            let layout = &layouts.windows[drawing.window];
+            // A window on a screen has a size of its own.
+            let size_px =
+                if rig.windows[drawing.window].part_of.is_some() { drawing.size_px } else { layout.size_px };
+            if (layout.size_px, &layout.placements) != (size_px, &drawing.placements) {
+                layouts.arrange(rig, drawing.window, size_px, drawing.placements.clone());
             }
         }
         self.take_streams(&order, session)?;
@@ -242,9 +245,10 @@ impl NodeLoop {
         self.driven.change_scene(|stage, _| self.replica.clear(&mut stage.world))?;
         self.driven.wait_for_releases()?;
         for window in self.own_windows() {
-            let (layout, headless) =
-                (self.driven.layouts().windows[window].clone(), self.driven.options().headless);
-            let stage = self.driven.parts()?.context.stage;
+            let headless = self.driven.options().headless;
+            let OutputContext { rig, stage, layouts, .. } = self.driven.parts()?.context;
+            layouts.arrange(rig, window, layouts.windows[window].size_px, rig.placements(window));
+            let layout = layouts.windows[window].clone();
             let notice = |sub_view| {
                 let mut list = DisplayList::default();
                 stage.stamp(sub_view, &mut list);
@@ -264,6 +268,7 @@ impl NodeLoop {
                 .load_packet(Drawing {
                     window,
                     size_px: layout.size_px,
+                    placements: layout.placements.clone(),
                     lists,
                     work: Default::default(),
                     reads: Vec::new(),

@@ -1,8 +1,8 @@
 //! Checks of what has come over the network, for what the code that makes it would have ensured.
 
 use eyepoint_scenegraph::{
-    BrickLayout, DisplayList, FrameLayout, FrameWork, Image, PackedMesh, Packing, PixelFormat, Place,
-    Portion, TextureData, TextureShape, Vertex,
+    BrickLayout, DisplayList, FrameLayout, FrameWork, Image, LONGEST_NAME_BYTES, PackedMesh, Packing,
+    PixelFormat, Place, Portion, TextureData, TextureShape, Vertex, ViewPlacement, WindowArea,
 };
 use glam::UVec2;
 
@@ -91,6 +91,14 @@ impl Sound for DisplayList {
             Portion::Objects { part, of } => part < of,
         };
         has_portion && self.overlay.is_sound() && self.ambience.has_sound_counts()
+    }
+}
+
+impl Sound for ViewPlacement {
+    fn is_sound(&self) -> bool {
+        WindowArea::new(self.viewport.shares()).is_some()
+            && self.name.len() <= LONGEST_NAME_BYTES
+            && !self.name.contains(char::is_control)
     }
 }
 

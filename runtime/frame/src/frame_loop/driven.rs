@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use eyepoint_platform::Input;
 use eyepoint_scenegraph::{
-    CullIndex, DisplayList, Error, Frame, FrameWork, Place, PreCullStage, SubViewKind,
+    CullIndex, DisplayList, Error, Frame, FrameWork, Place, PreCullStage, SubViewKind, ViewPlacement,
 };
 use glam::UVec2;
 
@@ -25,6 +25,8 @@ pub struct Drawing {
     pub window: usize,
     /// The size that it was laid out for.
     pub size_px: UVec2,
+    /// The views that it was laid out with.
+    pub placements: Vec<ViewPlacement>,
     /// One for each of its sub-views.
     pub lists: Vec<DisplayList>,
     /// Its passes and panels.
@@ -183,8 +185,7 @@ impl DrivenLoop {
             };
         };
         (packet.lists, packet.work, packet.record) = (drawing.lists, drawing.work, Default::default());
-        packet.layout = own.layouts.windows[drawing.window].clone();
-        packet.lists.resize_with(packet.layout.sub_views.len(), DisplayList::default);
+        packet.lay_out(&own.layouts.windows[drawing.window]);
         packet.index = own.rig.culls_here().then(|| own.index.read_arc());
         Ok(own.outgoing.push_mut(packet))
     }

@@ -23,10 +23,9 @@ impl FrameLoop {
             (packet.time_s, packet.is_held) = (time_s, false);
             packet.work.reads.clear();
             self.passes.fill(&self.stage.world, packet.window, readbacks.lead, &mut packet.work);
-            packet.layout = self.layouts.windows[packet.window].clone();
+            packet.lay_out(&self.layouts.windows[packet.window]);
             packet.index = Some(self.index.read_arc());
             (packet.record, packet.node) = Default::default();
-            packet.lists.resize_with(packet.layout.sub_views.len(), Default::default);
             for (sub_view, list) in packet.layout.sub_views.iter().zip(&mut packet.lists) {
                 self.stage.stamp(sub_view, list);
             }

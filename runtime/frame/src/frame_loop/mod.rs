@@ -1,5 +1,6 @@
 //! The app thread's frame. [`FrameLoop::frame`] is the whole of it, and the other files here are its steps.
 
+mod arrange;
 mod driven;
 mod ending;
 mod hand_over;
@@ -118,7 +119,7 @@ impl FrameLoop {
             let system = self.system_clock.stand_out(start_s);
             self.run(FrameSet::Ground)?;
             self.stepping.policy.after_ground(self)?;
-            self.run(FrameSet::Views)?;
+            self.run_views()?;
             self.clear_input()?;
             self.run_page()?;
             self.stepping.policy.after_page(self)?;

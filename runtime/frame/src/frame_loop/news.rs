@@ -82,8 +82,7 @@ impl FrameLoop {
         if closed || self.options.escape_quits && input.pressed(Key::Escape) {
             return Err(Halt::Asked);
         }
-        crate::each_window(resized)
-            .for_each(|window| self.layouts.reshape_views(&self.rig, window, &mut self.stage));
+        crate::each_window(resized).for_each(|window| self.layouts.reshape_views(window, &mut self.stage));
         Ok(())
     }
 

@@ -11,6 +11,7 @@ use crate::readbacks::Readbacks;
 
 impl FrameLoop {
     fn readbacks_for(&mut self, source: &Source) -> Result<(&mut Readbacks, &mut Actors), Error> {
+        self.arrange_views();
         self.passes.check_readable(source).map_err(Error::new)?;
         let handles = self
             .handles
@@ -31,8 +32,9 @@ impl FrameLoop {
     }
 
     pub fn view_texture(&mut self, view: &str) -> Result<Texture, Error> {
+        self.arrange_views();
         let size_px =
-            self.stage.world.resource::<Views>().get(view).map(|it| it.size_px()).unwrap_or_default();
+            self.stage.world.resource::<Views>().get(view).map(|it| it.size_px()).unwrap_or(glam::UVec2::ONE);
         let (mut assets, shape) = (
             self.stage.world.resource_mut::<Assets>(),
             TextureShape::new_2d(size_px.x, size_px.y, PixelFormat::Srgba8),

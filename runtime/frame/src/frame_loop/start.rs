@@ -191,7 +191,7 @@ impl FrameLoop {
         let render_threads = RenderThreads::start(&rig, stages, &mut queues, &mut actors)?;
 
         let setup = Arc::new(describe(&rig, renderer, render_threads.swap_groups));
-        let recorder = Recorder::start(&rig.recorder, setup.clone(), &mut actors)?;
+        let recorder = Recorder::start(&rig.recorder, &mut actors)?;
 
         let mut stage =
             PreCullStage::new(assets, rig.views.iter().map(|view| view.setup(sizes[view.window])).collect());
@@ -204,6 +204,8 @@ impl FrameLoop {
         };
         let logged = (rig.recorder.seconds * LOGGED_RATE_HZ.max(1.0 / pacer.period_s())) as usize;
         stage.world.insert_resource(FrameLog::new(logged, setup.clone()));
+        stage.name_windows(setup.windows.clone());
+        stage.world.insert_resource(rig.clone());
         stage.world.insert_resource(Input::new(setup.windows.clone()));
         stage.world.insert_resource(Tasks::new()?);
         stage.world.init_resource::<Exit>();
@@ -217,13 +219,6 @@ impl FrameLoop {
         }
         stage.world.init_resource::<Streaming>();
         stage.world.insert_resource(tile_budget);
-        let names = |(place, window): (usize, &crate::rig::WindowRig)| {
-            // What is asked of a divided view is asked of the window that shows it.
-            let name = |(at, view): (usize, &crate::rig::ViewRig)| {
-                if window.part_of == Some(at) { &window.name } else { &view.name }.clone()
-            };
-            (window.name.clone(), rig.views_of(place).map(name).collect())
-        };
         let desktop = displays.desktop.take();
         let index = stage.world.resource::<eyepoint_scenegraph::QuerySources>().index.clone();
         let (controllers, watch) =
@@ -238,12 +233,12 @@ impl FrameLoop {
         let profile = options.profile.as_deref().map(|path| gate.profile_file(path));
         // Last, since only `close` lets its writer go.
         let profiler = Profiler::start(profile, options.serve_profile.as_deref()).map_err(Error::new)?;
-        Ok(Self {
+        let mut frame_loop = Self {
             stepping,
             defers_input: false,
             host_totals: Default::default(),
             controllers,
-            passes: PassQueue::new(&mut stage.world, rig.windows.iter().enumerate().map(names).collect()),
+            passes: PassQueue::new(&mut stage.world, rig.windows.iter().map(|it| it.name.clone()).collect()),
             preview_cull: Default::default(),
             transfer_times,
             stage,
@@ -270,7 +265,9 @@ impl FrameLoop {
             faults,
             rig,
             options,
-        })
+        };
+        frame_loop.name_views();
+        Ok(frame_loop)
     }
 }
 
@@ -288,27 +285,35 @@ pub(crate) fn describe(rig: &Rig, renderer: String, windows_in_swap_group: usize
     if rig.here.is_none() {
         log::info!("timing: {threads} + {phase}; frame lock: {frame_lock}");
     }
-    let label = |name: &str, node: Option<usize>| {
-        Some(format!("{name} on node {}", rig.cluster.nodes[node?].name).into())
-    };
-    let culler = |window: usize| {
-        rig.windows[window].node.filter(|&node| rig.cluster.nodes[node].mode == Mode::Replica)
-    };
-    let views = rig
-        .views
-        .iter()
-        .map(|view| label(&view.name, culler(view.window).filter(|_| view.composite.is_none())));
+    let views: Vec<Arc<str>> = rig.views.iter().map(|view| view.name.as_str().into()).collect();
+    let on_nodes = labels_on_nodes(rig, views.iter().zip(rig.views.iter().map(|view| Some(view.window))));
     Setup {
         renderer,
         threads: threads.into(),
         phase: phase.into(),
         frame_lock: frame_lock.into(),
-        views: rig.views.iter().map(|view| view.name.as_str().into()).collect(),
+        views,
         windows: rig.windows.iter().map(|window| window.name.as_str().into()).collect(),
         nodes: rig.cluster.nodes.iter().map(|node| node.name.as_str().into()).collect(),
-        on_nodes: views.chain(rig.windows.iter().map(|window| label(&window.name, window.node))).collect(),
+        on_nodes,
         roles: crate::misses::roles(rig).collect(),
     }
+}
+
+/// As [`Setup::on_nodes`], given each view's name and window.
+pub(super) fn labels_on_nodes<'a>(
+    rig: &Rig,
+    views: impl Iterator<Item = (&'a Arc<str>, Option<usize>)>,
+) -> Vec<Option<Arc<str>>> {
+    let label = |name: &str, node: Option<usize>| {
+        Some(format!("{name} on node {}", rig.cluster.nodes[node?].name).into())
+    };
+    let views = views.enumerate().map(|(place, (name, window))| {
+        let is_composed = rig.views.get(place).is_some_and(|view| view.composite.is_some());
+        let node = rig.windows[window.unwrap_or(0)].node;
+        label(name, node.filter(|&node| rig.cluster.nodes[node].mode == Mode::Replica && !is_composed))
+    });
+    views.chain(rig.windows.iter().map(|window| label(&window.name, window.node))).collect()
 }
 
 fn start_cull_workers(rig: &Rig) -> Result<Option<Arc<rayon::ThreadPool>>, Error> {

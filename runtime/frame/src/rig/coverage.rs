@@ -149,7 +149,7 @@ impl Coverage {
             |least: usize| square_deg((0..counts.len()).filter(|&cell| counts[cell] >= least)).round();
         let resolution = |seen: &Seen| {
             let pixel_rad = seen.setup.pixel_rad(seen.setup.cab_from_screen(DVec3::ZERO));
-            (seen.setup.name.clone(), json!(rounded(pixel_rad.to_degrees() * 60.0)))
+            (seen.setup.name.to_string(), json!(rounded(pixel_rad.to_degrees() * 60.0)))
         };
         json!({
             "field_deg": [rounded(360.0 - outside.map_or(0.0, |at| stretches[at].width_deg)), up_deg],
@@ -206,7 +206,7 @@ impl Coverage {
         for seen in &self.0 {
             let axis = seen.setup.cab_from_screen(DVec3::ZERO).z_axis.normalize();
             let (x, y) = (axis.x.atan2(-axis.z).to_degrees() + 180.0, 90.0 - axis.y.asin().to_degrees());
-            let name = quick_xml::escape::escape(seen.setup.name.as_str());
+            let name = quick_xml::escape::escape(&*seen.setup.name);
             writeln!(
                 svg,
                 r#"<text x="{:.0}" y="{:.0}" font-weight="bold">{name}</text>"#,

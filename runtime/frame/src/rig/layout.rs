@@ -1,7 +1,7 @@
 //! Lays a window's views out, and says what must be culled for them.
 
 use eyepoint_render::{Effects, Viewport, WindowSetup};
-use eyepoint_scenegraph::{CASCADES, CorrectionIds, SubView, SubViewKind, ViewSetup};
+use eyepoint_scenegraph::{CASCADES, CorrectionIds, SubView, SubViewKind, ViewPlacement, ViewSetup, Views};
 use glam::UVec2;
 
 use super::{Compositing, Rig};
@@ -10,11 +10,20 @@ use super::{Compositing, Rig};
 const CASCADE_RATIO: f64 = 4.0;
 
 impl Rig {
-    /// `correction` gives a view's, by its place among all views.
+    /// The views that a window draws, until an app changes them.
+    pub fn placements(&self, window: usize) -> Vec<ViewPlacement> {
+        let setups = self.views.iter().map(|view| view.setup(self.windows[view.window].size_px));
+        let mut placements = Vec::new();
+        Views::new(setups.collect()).list_window(window, self.windows[window].part_of, &mut placements);
+        placements
+    }
+
+    /// Lays out the views of `placements`. `correction` gives a view's, by its place among the rig's.
     pub fn layout(
         &self,
         window: usize,
         size_px: UVec2,
+        placements: Vec<ViewPlacement>,
         effects: Effects,
         correction: impl Fn(usize) -> Option<CorrectionIds>,
     ) -> WindowSetup {
@@ -25,12 +34,20 @@ impl Rig {
         // An edge's samples would be blended with the background, and not with what other parts draw there.
         let effects = Effects { samples: if is_merged_by_depth { 1 } else { effects.samples }, ..effects };
         let mut layout = WindowSetup { size_px, effects, ..WindowSetup::default() };
-        let mut shadowed: Vec<(ViewSetup, usize)> = Vec::new();
-        for (viewport, (view, rig)) in self.views_of(window).enumerate() {
-            let part = (self.windows[window].part_of == Some(view)).then(|| rig.as_part());
-            let rig = part.as_ref().unwrap_or(rig);
-            let (mut setup, sub_views) = (rig.setup(size_px), &mut layout.sub_views);
-            setup.has_scene &= rig.composite.is_none();
+        let mut shadowed: Vec<(usize, usize)> = Vec::new();
+        for (viewport, placement) in placements.iter().enumerate() {
+            let (view, sub_views) = (placement.view, &mut layout.sub_views);
+            let (rig, is_part) = (self.views.get(view), self.windows[window].part_of == Some(view));
+            let mut setup = match rig {
+                Some(rig) if is_part => rig.as_part().setup(size_px),
+                Some(rig) => rig.setup(size_px),
+                None => ViewSetup::new(placement.name.clone(), size_px),
+            };
+            if !is_part {
+                setup.has_scene &= rig.is_none_or(|rig| rig.composite.is_none());
+                setup.viewport = placement.viewport;
+                setup.fit();
+            }
             let first_list = sub_views.len();
             let (faces, atlas_px) =
                 if setup.has_scene { setup.lens.faces(setup.size_px) } else { (Vec::new(), setup.size_px) };
@@ -46,11 +63,7 @@ impl Rig {
                 }),
             );
             let first_cascade = effects.shadows.filter(|_| setup.has_scene).map(|(side_px, range_m)| {
-                let sees_the_same = |other: &ViewSetup| {
-                    (&other.eye, &other.lod_group, other.layers)
-                        == (&setup.eye, &setup.lod_group, setup.layers)
-                };
-                shadowed.iter().find(|(other, _)| sees_the_same(other)).map(|it| it.1).unwrap_or_else(|| {
+                shadowed.iter().find(|it| it.0 == placement.shadows_of).map(|it| it.1).unwrap_or_else(|| {
                     let radii_m =
                         (0..CASCADES as i32).rev().map(|nearer| range_m / CASCADE_RATIO.powi(nearer));
                     sub_views.extend(radii_m.map(|radius_m| SubView {
@@ -58,22 +71,22 @@ impl Rig {
                         viewport,
                         kind: SubViewKind::Cascade { radius_m, side_px },
                     }));
-                    shadowed.push((setup.clone(), sub_views.len() - CASCADES));
+                    shadowed.push((placement.shadows_of, sub_views.len() - CASCADES));
                     sub_views.len() - CASCADES
                 })
             });
             layout.viewports.push(Viewport {
-                name: rig.name.as_str().into(),
+                name: setup.name.clone(),
                 size_px: setup.size_px,
-                place_px: (!rig.is_offscreen).then(|| rig.place_px(size_px)),
+                place_px: (!setup.is_offscreen).then(|| setup.place_px()),
                 lens: setup.lens,
                 faces,
                 atlas_px,
                 first_list,
                 first_cascade,
-                correction: correction(view).filter(|_| part.is_none()),
+                correction: rig.filter(|_| !is_part).and_then(|_| correction(view)),
             });
         }
-        layout
+        WindowSetup { placements, ..layout }
     }
 }

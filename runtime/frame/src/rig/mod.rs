@@ -24,19 +24,18 @@ pub use cluster::{Admission, Cluster, Mode, NodeRig, Start};
 pub use composite::Compositing;
 pub use coverage::Coverage;
 use eyepoint_platform::Monitor;
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, LONGEST_NAME_BYTES};
 use eyepoint_streaming::Loaders;
 pub use facts::CalibrationKind;
 use glam::UVec2;
 pub(crate) use graphics::Graphics;
 use projector::Calibrations;
 use schema::{RigKeys, ViewKeys};
-pub use shape::WIDEST_EDGE_DEG;
 pub(crate) use timing::Timing;
 pub use timing::{Phase, Threads};
 pub(crate) use transfer::Transfer;
 pub use transfer::TransferMethod;
-pub use view::ViewRig;
+pub use view::{HostKeys, ViewRig};
 pub use window::{MonitorKey, WindowRig};
 
 use crate::spanned::Spanned;
@@ -45,13 +44,12 @@ use crate::toml_file::TomlFile;
 /// A set of windows is one bit each in a `u64`.
 const MOST_WINDOWS: usize = 64;
 const MOST_VIEWS: usize = 256;
-/// A name must fit in a file name and in a profile scope.
-const LONGEST_NAME_BYTES: usize = 64;
 
 /// Windows, views and timing, as a rig file describes them.
 ///
-/// The default is one 1280×720 window named `main`, with one view 60° wide.
-#[derive(Clone, Debug, PartialEq)]
+/// The default is one 1280×720 window named `main`, with one view 60° wide. The rig that is in force is also a
+/// resource, for plugins to read.
+#[derive(bevy_ecs::resource::Resource, Clone, Debug, PartialEq)]
 pub struct Rig {
     /// The `[timing]` table.
     pub timing: Timing,
@@ -193,17 +191,6 @@ impl Rig {
             inputs: files.clone(),
             windows,
         })
-    }
-
-    /// The views that a window draws, each with its place among all views. Those that all windows draw
-    /// come first, so that they have one place in all.
-    pub(crate) fn views_of(&self, window: usize) -> impl Iterator<Item = (usize, &ViewRig)> {
-        let views = self.views.iter().enumerate();
-        let part_of = self.windows[window].part_of;
-        let own = views.clone().filter(move |&(place, view)| {
-            view.window == window && !view.is_in_every_window || part_of == Some(place)
-        });
-        views.filter(|(_, view)| view.is_in_every_window).chain(own)
     }
 
     /// The windows of a node, or with `None` of the master, one bit each.

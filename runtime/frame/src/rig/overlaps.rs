@@ -66,7 +66,8 @@ struct Blended<'a> {
 impl<'a> Blended<'a> {
     fn of(view: usize, rig: &'a ViewRig, window_px: UVec2) -> Option<Self> {
         let correction = rig.correction.as_deref().filter(|it| is_blended(it))?;
-        let (setup, size_px) = (rig.setup(window_px), rig.place_px(window_px)[1].as_vec2());
+        let setup = rig.setup(window_px);
+        let size_px = setup.place_px()[1].as_vec2();
         let cab_from_screen = setup.cab_from_screen(DVec3::ZERO);
         Some(Self {
             view,

@@ -263,6 +263,8 @@ pub(super) struct ViewKeys {
     pub eye: Option<String>,
     /// Views of a group choose the same levels of detail. Default: one for each eye.
     pub lod_group: Option<String>,
+    /// Whether it turns with the viewer's head. Default: unless it is calibrated, curved, mirrored or offscreen.
+    pub turns_with_head: Option<bool>,
     /// How the picture is curved. Default: `flat`.
     #[schemars(transform = words(&shape::PROJECTIONS))]
     pub projection: Given<String>,

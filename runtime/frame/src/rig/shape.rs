@@ -1,70 +1,23 @@
 //! A view's direction and field, from whichever keys give them.
 
-use eyepoint_scenegraph::{Attitude, Error, Lens, Optics, Screen};
-use glam::{DQuat, DVec2, DVec3, UVec2};
+use eyepoint_scenegraph::{
+    Attitude, DEFAULT_FOV_DEG, Error, FieldOfView, NARROWEST_FOV_DEG, Optics, Screen, WIDEST_EDGE_DEG,
+};
+use glam::{DQuat, DVec3};
 
 use super::projector::Projector;
 use super::schema::{Corners, Edges, Fov, ViewKeys};
 use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
 
-const DEFAULT_FOV_DEG: f64 = 60.0;
-/// The farthest that an edge of a flat view can be from its axis.
-pub const WIDEST_EDGE_DEG: f64 = 89.0;
-const NARROWEST_FOV_DEG: f64 = 0.01;
-
 pub(super) const PROJECTIONS: [(&str, Projection); 3] =
     [("flat", Projection::Flat), ("fisheye", Projection::Fisheye), ("cylinder", Projection::Cylinder)];
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Shape {
-    /// The height follows the viewport, so that pixels are square.
-    Across {
-        tangent: f64,
-        direction: DQuat,
-    },
-    Fixed(Optics),
-    /// With the angle across the circle.
-    Fisheye(f64, DQuat),
-    /// The headings of its left and right edges, and the tangents of its lower and upper ones. Without
-    /// those, pixels on the horizon are square.
-    Cylinder([f64; 2], Option<[f64; 2]>, DQuat),
-}
 
 #[derive(Clone, Copy)]
 pub(super) enum Projection {
     Flat,
     Fisheye,
     Cylinder,
-}
-
-impl Shape {
-    /// For a picture of this size.
-    pub fn optics(self, size_px: UVec2) -> (Optics, Lens) {
-        let size = size_px.as_dvec2();
-        let facing = |across: f64, up: f64, direction| {
-            Optics::Angles(Screen::from_tangents(across, across, up, up).turned(direction))
-        };
-        match self {
-            Shape::Fixed(optics) => (optics, Lens::Flat),
-            Shape::Across { tangent, direction } => {
-                (facing(tangent, tangent * size.y / size.x, direction), Lens::Flat)
-            }
-            Shape::Fisheye(angle_rad, direction) => (
-                facing(1.0, 1.0, direction),
-                Lens::Fisheye { half_rad: angle_rad / 2.0, reach: size / size.min_element() },
-            ),
-            Shape::Cylinder([left, right], edges, direction) => {
-                let square = (right - left) / 2.0 * size.y / size.x;
-                let [down, up] = edges.unwrap_or([-square, square]);
-                let (low, high) = (DVec2::new(left, down), DVec2::new(right, up));
-                (
-                    facing(1.0, 1.0, direction),
-                    Lens::Cylinder { centre: low.midpoint(high), half: (high - low) / 2.0 },
-                )
-            }
-        }
-    }
 }
 
 /// How a view's own keys move and turn it.
@@ -85,7 +38,7 @@ pub(super) fn shape(
     keys: &ViewKeys,
     offset_m: DVec3,
     projector: &Projector,
-) -> Result<Shape, Error> {
+) -> Result<FieldOfView, Error> {
     let impossible = |why: String| format!("view `{name}` has an impossible frustum: {why}");
     let projection = file.word(&keys.projection, "projection", &PROJECTIONS)?.unwrap_or(Projection::Flat);
     if let (Some(key), Projection::Fisheye | Projection::Cylinder) = (&keys.projection, projection)
@@ -112,7 +65,7 @@ pub(super) fn shape(
             file.point_m(upper_left, "upper_left")?,
         );
         check_glass(&screen, offset_m).map_err(|why| file.error(corners, impossible(why)))?;
-        return Ok(Shape::Fixed(Optics::Glass(screen)));
+        return Ok(FieldOfView::Fixed(Optics::Glass(screen)));
     }
     let (_, direction) = placement(file, keys)?;
     if let Some(frustum) = &projector.frustum {
@@ -134,20 +87,20 @@ pub(super) fn shape(
     shape.map_err(|why| file.error(fov, impossible(why)))
 }
 
-fn curved_angles(projection: Projection, fov: &Fov, direction: DQuat) -> Result<Shape, String> {
+fn curved_angles(projection: Projection, fov: &Fov, direction: DQuat) -> Result<FieldOfView, String> {
     let spans = |angle_deg: f64| (1.0..=360.0).contains(&angle_deg);
     match (projection, fov) {
         (Projection::Fisheye, &Fov::Across(angle)) if spans(angle) => {
-            Ok(Shape::Fisheye(angle.to_radians(), direction))
+            Ok(FieldOfView::Fisheye(angle.to_radians(), direction))
         }
         (Projection::Fisheye, _) => Err("give a fisheye one `fov_deg`, of 1° to 360°".into()),
         (_, &Fov::Across(angle)) if spans(angle) => {
-            Ok(Shape::Cylinder([-angle, angle].map(|it| it.to_radians() / 2.0), None, direction))
+            Ok(FieldOfView::Cylinder([-angle, angle].map(|it| it.to_radians() / 2.0), None, direction))
         }
         (_, &Fov::Edges(Edges { left, right, up, down }))
             if spans(left + right) && up + down >= 1.0 && up.max(down) <= WIDEST_EDGE_DEG =>
         {
-            Ok(Shape::Cylinder(
+            Ok(FieldOfView::Cylinder(
                 [-left, right].map(f64::to_radians),
                 Some([-down, up].map(|it| it.to_radians().tan())),
                 direction,
@@ -159,11 +112,11 @@ fn curved_angles(projection: Projection, fov: &Fov, direction: DQuat) -> Result<
     }
 }
 
-fn angles(fov: &Fov, direction: DQuat) -> Result<Shape, String> {
+fn angles(fov: &Fov, direction: DQuat) -> Result<FieldOfView, String> {
     let tangent = |angle_deg: f64| angle_deg.to_radians().tan();
     match *fov {
         Fov::Across(angle) if (NARROWEST_FOV_DEG..=2.0 * WIDEST_EDGE_DEG).contains(&angle) => {
-            Ok(Shape::Across { tangent: tangent(angle / 2.0), direction })
+            Ok(FieldOfView::Across { tangent: tangent(angle / 2.0), direction })
         }
         Fov::Across(angle) => Err(format!(
             "`fov_deg` is {angle}, but a flat screen spans {NARROWEST_FOV_DEG}° to {}°; use several views for more",
@@ -187,7 +140,7 @@ fn angles(fov: &Fov, direction: DQuat) -> Result<Shape, String> {
                 }
             }
             let screen = Screen::from_tangents(tangent(left), tangent(right), tangent(down), tangent(up));
-            Ok(Shape::Fixed(Optics::Angles(screen.turned(direction))))
+            Ok(FieldOfView::Fixed(Optics::Angles(screen.turned(direction))))
         }
     }
 }

@@ -2,16 +2,27 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{CorrectionData, Error, HostKeys, Layers, TextureData, ViewSetup};
+use eyepoint_scenegraph::{CorrectionData, Error, FieldOfView, Layers, Resolution, ViewSetup, WindowArea};
 use eyepoint_streaming::calibration::Buffer;
-use glam::{DVec2, DVec3, UVec2};
+use glam::{DVec3, UVec2};
 
 use super::composite::Composite;
 use super::projector::{GammaFrom, Projector};
 use super::schema::ViewKeys;
-use super::shape::{Shape, placement, shape};
+use super::shape::{placement, shape};
 use crate::spanned::Spanned;
 use crate::toml_file::TomlFile;
+
+/// How a host names a view, and how far it may change it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct HostKeys {
+    /// The rig's `host_id`.
+    pub id: Option<u16>,
+    /// The rig's `host_group`.
+    pub group: Option<u8>,
+    /// Whether a host's field and angles replace the rig's.
+    pub takes_frustum: bool,
+}
 
 /// A `[view.NAME]` table.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,18 +46,18 @@ pub struct ViewRig {
     has_scene: bool,
     /// Without one, its picture has the size of its place.
     size_px: Option<UVec2>,
-    /// Top left and bottom right, as shares of the window.
-    corners: [DVec2; 2],
-    shape: Shape,
+    viewport: WindowArea,
+    field: FieldOfView,
     offset_m: DVec3,
     near_m: f64,
     far_m: f64,
     mirror: bool,
-    /// The layers that it draws.
-    pub layers: Layers,
+    layers: Layers,
+    turns_with_head: bool,
     /// How a host names it.
     pub host: HostKeys,
-    eye: Option<String>,
+    /// The name of the eye that it follows, unless that is the main one.
+    pub eye: Option<String>,
     lod_group: Option<String>,
 }
 
@@ -75,20 +86,19 @@ impl ViewRig {
                 ),
             ));
         }
-        let corners = match &keys.viewport {
+        let viewport = match &keys.viewport {
             Some(list) => viewport(file, list)?,
-            None => [DVec2::ZERO, DVec2::ONE],
+            None => WindowArea::WHOLE,
         };
-        let shape = shape(file, name.get_ref(), keys, offset_m, &projector)?;
-        let is_curved = matches!(shape, Shape::Fisheye(..) | Shape::Cylinder(..));
+        let field = shape(file, name.get_ref(), keys, offset_m, &projector)?;
+        let is_curved = matches!(field, FieldOfView::Fisheye(..) | FieldOfView::Cylinder(..));
         if let Some(key) = keys.host_frustum.as_ref().filter(|it| *it.get_ref() && is_curved) {
             return Err(file.error(key, "a host's frusta are flat; remove `host_frustum`, or `projection`"));
         }
-        let is_calibrated = is_curved
-            || keys.corners_m.is_some()
-            || projector.frustum.is_some()
-            || keys.warp.is_some()
-            || keys.mpcdi.is_some();
+        let is_projected =
+            is_curved || projector.frustum.is_some() || keys.warp.is_some() || keys.mpcdi.is_some();
+        let is_calibrated = is_projected || keys.corners_m.is_some();
+        let is_fixed_to_the_cab = is_projected || keys.blend.is_some() || keys.mirror || keys.offscreen;
         let takes_frustum = keys.host_frustum.as_ref().map_or(!is_calibrated, |it| *it.get_ref());
         Ok(Self {
             name: name.get_ref().clone(),
@@ -98,13 +108,14 @@ impl ViewRig {
                 takes_frustum,
             },
             window,
-            corners,
+            viewport,
             is_offscreen: keys.offscreen,
             is_in_every_window: keys.offscreen && keys.window.is_none(),
             has_scene: keys.scene.unwrap_or(true) && keys.shows.is_none(),
             composite: None,
             size_px: keys.size.as_ref().map(|size| super::window::read_size(file, size)).transpose()?,
-            shape,
+            field,
+            turns_with_head: keys.turns_with_head.unwrap_or(!is_fixed_to_the_cab),
             correction: projector.correction,
             blend_gamma_from: projector.blend_gamma_from,
             buffer: projector.buffer,
@@ -120,70 +131,47 @@ impl ViewRig {
 
     /// As one of the windows that it is divided among draws it.
     pub fn as_part(&self) -> Self {
-        Self {
-            corners: [DVec2::ZERO, DVec2::ONE],
-            size_px: None,
-            correction: None,
-            composite: None,
-            ..self.clone()
-        }
-    }
-
-    /// Its top left corner and size. Both edges are rounded, so that neighbours meet with no gap.
-    pub fn place_px(&self, window_px: UVec2) -> [UVec2; 2] {
-        let [start, end] = self.corners.map(|corner| (corner * window_px.as_dvec2()).round().as_uvec2());
-        let top_left_px = start.min(window_px - 1);
-        [top_left_px, end.min(window_px).max(top_left_px + 1) - top_left_px]
+        Self { viewport: WindowArea::WHOLE, size_px: None, correction: None, composite: None, ..self.clone() }
     }
 
     /// The view as the scene graph sees it, in a window of this size.
     pub fn setup(&self, window_px: UVec2) -> ViewSetup {
-        let place_px = self.place_px(window_px)[1];
         // Meshes of that kind take a square picture, as a fisheye is.
-        let is_square = matches!(self.shape, Shape::Fisheye(..))
+        let is_square = matches!(self.field, FieldOfView::Fisheye(..))
             && self.correction.as_ref().is_some_and(|it| it.levels.spans_aspect);
         // A window that draws part of a divided view has no correction, and is as large as the picture.
-        let size_px =
-            self.size_px.unwrap_or_else(|| match self.buffer.filter(|_| self.correction.is_some()) {
-                Some(buffer) => scaled(buffer, place_px),
-                None if is_square => UVec2::splat(place_px.max_element()),
-                None => place_px,
-            });
-        let (optics, lens) = self.shape.optics(self.buffer.map_or(size_px, |it| it.size_px));
-        ViewSetup {
-            name: self.name.clone(),
-            eye: self.eye.clone(),
-            lod_group: self.lod_group.clone(),
-            size_px,
-            optics,
-            lens,
+        let resolution = match (self.size_px, self.buffer.filter(|_| self.correction.is_some())) {
+            (Some(size_px), _) => Resolution::Fixed(size_px),
+            (None, Some(buffer)) => Resolution::Scaled(buffer.size_px, buffer.projector_px),
+            (None, None) if is_square => Resolution::Square,
+            (None, None) => Resolution::Viewport,
+        };
+        let mut setup = ViewSetup {
+            window: (!self.is_in_every_window).then_some(self.window),
+            viewport: self.viewport,
+            field: self.field,
+            resolution,
+            aspect_px: self.buffer.map(|it| it.size_px),
+            correction: self.correction.clone(),
             offset_m: self.offset_m,
             near_m: self.near_m,
             far_m: self.far_m,
             mirror: self.mirror,
             layers: self.layers,
+            eye: self.eye.clone(),
+            lod_group: self.lod_group.clone(),
+            turns_with_head: self.turns_with_head,
             has_scene: self.has_scene,
             is_offscreen: self.is_offscreen,
-            host: self.host,
-        }
+            ..ViewSetup::new(self.name.as_str().into(), window_px)
+        };
+        setup.fit();
+        setup
     }
 }
 
-/// A buffer's size, scaled as the viewport is from its projector's, and held to what a texture can be.
-fn scaled(buffer: Buffer, viewport_px: UVec2) -> UVec2 {
-    let size_px = buffer.size_px.as_dvec2();
-    let scale = (viewport_px.as_dvec2() / buffer.projector_px.as_dvec2()).max_element();
-    let scale = scale.min(f64::from(TextureData::MAX_SIDE_PX) / size_px.max_element());
-    (size_px * scale).round().as_uvec2().max(UVec2::ONE)
-}
-
-fn viewport(file: &TomlFile, list: &Spanned<Vec<f64>>) -> Result<[DVec2; 2], Error> {
-    const FORM: &str = "[left, top, width, height] as shares of the window, from 0 to 1";
-    let [left, top, width, height] = file.array(list, "viewport", FORM)?;
-    // Thirds typed to three places may add up to a little over 1.
-    let fits = |start: f64, size: f64| start >= 0.0 && size > 0.0 && start + size <= 1.002;
-    match fits(left, width) && fits(top, height) {
-        true => Ok([DVec2::new(left, top), DVec2::new(left + width, top + height)]),
-        false => Err(file.error(list, format!("`viewport` is empty or leaves the window; give {FORM}"))),
-    }
+fn viewport(file: &TomlFile, list: &Spanned<Vec<f64>>) -> Result<WindowArea, Error> {
+    let form = WindowArea::FORM;
+    WindowArea::new(file.array(list, "viewport", form)?)
+        .ok_or_else(|| file.error(list, format!("`viewport` is empty or leaves the window; give {form}")))
 }

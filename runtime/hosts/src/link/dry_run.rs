@@ -15,12 +15,10 @@ pub(crate) struct DryRun {
 
 impl DryRun {
     pub fn new<P: Protocol>(link: &Link, protocol: impl FnOnce(Entity, &mut World) -> P) -> Self {
-        let views = eyepoint_frame::rig::Rig::default()
-            .views
-            .iter()
-            .map(|it| it.setup(glam::UVec2::splat(64)))
-            .collect();
+        let rig = eyepoint_frame::rig::Rig::default();
+        let views = rig.views.iter().map(|it| it.setup(glam::UVec2::splat(64))).collect();
         let mut stage = PreCullStage::new(asset_store().0, views);
+        stage.world.insert_resource(rig);
         stage.world.insert_resource(eyepoint_frame::Stepping::of(&Options::offline()));
         let ownship = stage.world.spawn((Pose::IDENTITY, Eye)).id();
         let protocol = Box::new(protocol(ownship, &mut stage.world));

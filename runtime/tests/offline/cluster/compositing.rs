@@ -9,6 +9,14 @@ const FRAMES: u64 = 12;
 
 /// Each frame's picture and record.
 fn tumbling_boxes(rig: &str, has_glass: bool) -> (Vec<RgbImage>, Vec<eyepoint::FrameRecord>) {
+    tumbling_boxes_with(rig, has_glass, |_, _| {})
+}
+
+fn tumbling_boxes_with(
+    rig: &str,
+    has_glass: bool,
+    script: fn(u64, &mut Views),
+) -> (Vec<RgbImage>, Vec<eyepoint::FrameRecord>) {
     let (mut studio, mut random) = (
         Studio::new(&format!(
             "window.main.size = [192, 120]\ngraphics.shadows = true\ngraphics.shadow_px = 256\n{rig}"
@@ -48,6 +56,9 @@ fn tumbling_boxes(rig: &str, has_glass: bool) -> (Vec<RgbImage>, Vec<eyepoint::F
             );
         },
     );
+    studio.app.add_systems(PreCull, move |frame: Res<Frame>, mut views: ResMut<Views>| {
+        script(frame.number, &mut views)
+    });
     studio.step(FRAMES as usize);
     let pictures = (0..FRAMES).map(|frame| studio.picture(frame)).collect();
     (pictures, studio.app.world().resource::<FrameLog>().iter().cloned().collect())
@@ -119,4 +130,29 @@ fn the_mixed_rig_shows_all_its_pictures_in_the_gallery() {
     }
     assert_ne!(picture("instructor"), picture("centre"));
     assert_eq!(desk.json("stats.json")["nodes"]["gallery"]["frames"], 1);
+}
+
+#[test]
+fn nodes_follow_views_that_are_added_moved_hidden_and_removed() {
+    fn script(frame: u64, views: &mut Views) {
+        match frame {
+            1 | 9 => views.add("inset", "main", [0.5, 0.5, 0.4, 0.4]).unwrap().set_zoom(3.0).unwrap(),
+            3 => views.get_mut("inset").unwrap().set_viewport([0.1, 0.2, 0.6, 0.3]).unwrap(),
+            5 | 8 => views.get_mut("main").unwrap().set_hidden(frame == 5),
+            7 => views.remove("inset").unwrap(),
+            _ => {}
+        }
+    }
+    let (wanted, own_records) = tumbling_boxes_with("", false, script);
+    let visible = |records: &[eyepoint::FrameRecord]| {
+        Vec::from_iter(records.iter().map(|it| [it.views[0].visible > 0, it.views[1].visible > 0]))
+    };
+    for mode in ["replica", "remote-draw"] {
+        let rig = format!("window.main.node = 'a'\nnode.a = {{ mode = '{mode}', cache_mb = 0 }}");
+        let (got, records) = tumbling_boxes_with(&rig, false, script);
+        assert_same(&got, &wanted);
+        assert_eq!(visible(&records), visible(&own_records));
+    }
+    let split = format!("{NODES}view.main = {{ split = 'sort-first', nodes = ['a', 'b'] }}");
+    assert_same(&tumbling_boxes_with(&split, false, script).0, &wanted);
 }

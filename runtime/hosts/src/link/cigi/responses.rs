@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
 use eyepoint_frame::Stepping;
 use eyepoint_scenegraph::{
-    Answer, Articulated, Earth, Frame, Geodetic, Hit, Model, Pose, QuerySources, Struck, Surroundings, Views,
+    Answer, Articulated, Earth, Frame, Geodetic, Hit, Model, Pose, QuerySources, Struck, Surroundings,
     WorldPoses,
 };
 use glam::DVec3;
@@ -15,7 +15,7 @@ use super::outbox::Outbox;
 use super::placement::Placement;
 use super::requests::{Point, Request, Served};
 use super::sights::Trace;
-use super::views::{HostViews, place_of};
+use super::views::{HostViews, find_view};
 use super::wire::local;
 
 /// A point this near the box round an entity's origin and models is aboard it.
@@ -220,12 +220,14 @@ impl Answers<'_> {
                 (pose, Some(id), Some(values))
             }
             2 => {
-                let views = self.world.resource::<Views>();
-                let place = place_of(id, views).ok()?;
-                let view = views.iter().nth(place)?;
+                let (place, view) = find_view(id, self.world).ok()?;
                 (
                     view.pose(),
-                    Some(self.views.mount(place, view).map_or(self.entities.ownship, |it| it.0)),
+                    Some(
+                        self.views
+                            .mount(place, self.world.resource())
+                            .map_or(self.entities.ownship, |it| it.0),
+                    ),
                     None,
                 )
             }

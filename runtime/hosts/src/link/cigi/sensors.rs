@@ -1,9 +1,10 @@
 //! Sensor Control, as a pass that turns a view's picture grey.
 
 use bevy_ecs::prelude::*;
-use eyepoint_scenegraph::{Assets, Pass, Shader, Source, Views};
+use eyepoint_frame::rig::Rig;
+use eyepoint_scenegraph::{Assets, Pass, Shader, Source};
 
-use super::views::place_of;
+use super::views::find_view;
 use super::wire::Packet;
 use super::{Outcome, Shortfall};
 
@@ -24,7 +25,7 @@ pub(super) struct Sensors {
 
 impl Sensors {
     pub fn new(world: &mut World) -> Self {
-        let passes = vec![None; world.resource::<Views>().iter().count()];
+        let passes = vec![None; world.resource::<Rig>().views.len()];
         Self { shader: world.resource_mut::<Assets>().add_shader("sensor", SHADER), passes }
     }
 
@@ -33,7 +34,7 @@ impl Sensors {
     }
 
     pub fn control(&mut self, packet: Packet, world: &mut World) -> Outcome {
-        let place = place_of(packet.u16(2), world.resource())?;
+        let (place, _) = find_view(packet.u16(2), world)?;
         let (gain, level) = if packet.bit(5, 3) {
             (0.5, 0.5)
         } else {
@@ -46,8 +47,7 @@ impl Sensors {
             (0.0, 0.0)
         };
         let entity = *self.passes[place].get_or_insert_with(|| {
-            let view =
-                Source::view(world.resource::<Views>().iter().nth(place).expect("it was just found").name());
+            let view = Source::view(&world.resource::<Rig>().views[place].name);
             world.spawn(Pass::new(&self.shader, view.clone()).reading("picture", view)).id()
         });
         if let Some(mut pass) = world.get_mut::<Pass>(entity) {

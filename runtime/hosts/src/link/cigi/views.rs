@@ -1,8 +1,8 @@
 //! The host's views and groups, laid over the rig's.
 
 use bevy_ecs::prelude::*;
-use eyepoint_frame::rig::WIDEST_EDGE_DEG;
-use eyepoint_scenegraph::{Optics, Pose, Screen, View, ViewOverride, Views};
+use eyepoint_frame::rig::Rig;
+use eyepoint_scenegraph::{Frustum, Pose, View, Views};
 use rustc_hash::FxHashMap;
 
 use super::entities::Entities;
@@ -46,8 +46,9 @@ struct HostView {
 }
 
 pub(super) struct HostViews {
-    /// In the rig's order.
+    /// These two are in the rig's order.
     views: Vec<HostView>,
+    names: Vec<String>,
     /// Under 0 is the whole cab.
     groups: FxHashMap<u8, Mount>,
     /// The scene's, on the ownship.
@@ -55,30 +56,47 @@ pub(super) struct HostViews {
     ownship: u16,
 }
 
-fn has_ids(views: &Views) -> bool {
-    views.iter().any(|it| it.setup().host.id.is_some())
+fn has_ids(rig: &Rig) -> bool {
+    rig.views.iter().any(|it| it.host.id.is_some())
 }
 
-/// In a rig that gives no ids, views count from 1, and 0 is the front one.
-pub(super) fn place_of(id: u16, views: &Views) -> Result<usize, Fault> {
-    let found = match (has_ids(views), id) {
-        (true, _) => views.iter().position(|it| it.setup().host.id == Some(id)),
-        (false, 0) => views.iter().position(|it| it.name() == views.front().name()),
-        (false, _) => Some(usize::from(id) - 1).filter(|&it| it < views.iter().count()),
+/// A view, with its place in the rig. In a rig that gives no ids, views count from 1, and 0 is the front one.
+pub(super) fn find_view(id: u16, world: &World) -> Result<(usize, &View), Fault> {
+    let (rig, views) = (world.resource::<Rig>(), world.resource::<Views>());
+    let place = match (has_ids(rig), id) {
+        (true, _) => rig.views.iter().position(|it| it.host.id == Some(id)),
+        (false, 0) => rig.views.iter().position(|it| it.name == views.front().name()),
+        (false, _) => Some(usize::from(id) - 1),
     };
+    let found = place.and_then(|place| Some((place, views.get(&rig.views.get(place)?.name)?)));
     found.ok_or("the rig has no such view; expected a view's `host_id`")
 }
 
-/// The rig's, with the host's in their place.
-fn edges_deg(view: &View, frustum: &[Option<f64>; 6]) -> [f64; 4] {
-    let [left, right, down, up] = view.setup().optics.screen().tangents().map(|it| it.atan().to_degrees());
-    std::array::from_fn(|at| frustum[2 + at].unwrap_or([-left, right, up, -down][at]))
+impl HostView {
+    /// The rig's, with the host's edges in their place.
+    fn frustum_of(&self, view: &View) -> Frustum {
+        let (rig, [.., left, right, top, bottom]) = (view.default_frustum(), self.frustum);
+        Frustum {
+            left_deg: left.map_or(rig.left_deg, |it| -it),
+            right_deg: right.unwrap_or(rig.right_deg),
+            up_deg: top.unwrap_or(rig.up_deg),
+            down_deg: bottom.map_or(rig.down_deg, |it| -it),
+            ..rig
+        }
+    }
+
+    /// The rig's, with the host's in their place.
+    fn depth_range_m(&self, view: &View) -> [f64; 2] {
+        [0, 1].map(|at| self.frustum[at].unwrap_or(view.default_depth_range_m()[at]))
+    }
 }
 
 impl HostViews {
     pub fn new(eye: Pose, ownship: u16, world: &World) -> Self {
+        let names: Vec<_> = world.resource::<Rig>().views.iter().map(|it| it.name.clone()).collect();
         Self {
-            views: vec![HostView::default(); world.resource::<Views>().iter().count()],
+            views: vec![HostView::default(); names.len()],
+            names,
             groups: FxHashMap::default(),
             eye: Placement::of(eye, None),
             ownship,
@@ -91,13 +109,13 @@ impl HostViews {
     }
 
     pub fn control(&mut self, packet: Packet, entities: &Entities, world: &World) -> Outcome {
-        let (id, group, values, views) = (packet.u16(2), packet.u8(4), packet.enabled(0)?, world.resource());
+        let (id, group, values) = (packet.u16(2), packet.u8(4), packet.enabled(0)?);
         entities.entity(packet.u16(6))?;
-        let is_the_cab = (id, group) == (0, 0) && !has_ids(views);
+        let is_the_cab = (id, group) == (0, 0) && !has_ids(world.resource());
         let mount = if group != 0 || is_the_cab {
             self.groups.entry(group.max(MAIN_GROUP)).or_default()
         } else {
-            self.views[place_of(id, views)?].mount.get_or_insert_default()
+            self.views[find_view(id, world)?.0].mount.get_or_insert_default()
         };
         *mount = Mount {
             entity: packet.u16(6),
@@ -112,19 +130,14 @@ impl HostViews {
         if packet.bit(6, 3) {
             return Err(Shortfall::Unsupported("an orthographic view"));
         }
-        let (values, views) = (packet.enabled(0)?, world.resource::<Views>());
-        let place = place_of(packet.u16(2), views)?;
-        let (state, view) = (&mut self.views[place], views.iter().nth(place).expect("it was just found"));
+        let (values, (place, view)) = (packet.enabled(0)?, find_view(packet.u16(2), world)?);
+        let state = &mut self.views[place];
         let frustum = std::array::from_fn(|at| values[at].or(state.frustum[at]));
-        let (near_m, far_m) =
-            (frustum[0].unwrap_or(view.setup().near_m), frustum[1].unwrap_or(view.setup().far_m));
-        let edges @ [left, right, top, bottom] = edges_deg(view, &frustum);
+        let wanted = HostView { frustum, ..*state };
+        let [near_m, far_m] = wanted.depth_range_m(view);
         if near_m < 0.001 || far_m <= near_m {
             return Err("it has no depth; expected near to be 1 mm or more, and far beyond it".into());
-        } else if right - left < 0.01
-            || top - bottom < 0.01
-            || edges.iter().any(|it| it.abs() > WIDEST_EDGE_DEG)
-        {
+        } else if !wanted.frustum_of(view).is_possible() {
             return Err(
                 "it has no field; expected left below right and bottom below top, all within ±89°".into()
             );
@@ -149,11 +162,10 @@ impl HostViews {
     }
 
     /// The entity that a view rides on, its eye's place there, and its own offset from that.
-    pub fn mount(&self, place: usize, view: &View) -> Option<(u16, Pose, Placement)> {
-        let HostView { mount: own, group, .. } = self.views[place];
-        let is_in_the_cab =
-            |it: &&Mount| view.setup().eye.is_none() && own.is_none_or(|own| own.entity == it.entity);
-        let shared = match group.or(view.setup().host.group) {
+    pub fn mount(&self, place: usize, rig: &Rig) -> Option<(u16, Pose, Placement)> {
+        let (HostView { mount: own, group, .. }, view) = (self.views[place], &rig.views[place]);
+        let is_in_the_cab = |it: &&Mount| view.eye.is_none() && own.is_none_or(|own| own.entity == it.entity);
+        let shared = match group.or(view.host.group) {
             Some(0) => None,
             Some(group) => self.groups.get(&group),
             None => self.groups.get(&MAIN_GROUP).filter(is_in_the_cab),
@@ -166,7 +178,7 @@ impl HostViews {
             )),
             (None, Some(own)) => {
                 let Placement { position, attitude_deg } = own.over(self.under(&own));
-                let is_turned = own.has_angles() && view.setup().host.takes_frustum;
+                let is_turned = own.has_angles() && view.host.takes_frustum;
                 let eye = Placement {
                     position,
                     attitude_deg: if is_turned { [0.0; 3] } else { self.under(&own).attitude_deg },
@@ -178,27 +190,26 @@ impl HostViews {
     }
 
     pub fn steer(&self, entities: &Entities, world: &mut World) {
-        for (place, view) in world.resource_mut::<Views>().iter_mut().enumerate() {
-            let (state, mount, setup) = (&self.views[place], self.mount(place, view), view.setup());
+        for (place, (state, name)) in self.views.iter().zip(&self.names).enumerate() {
+            let rig = world.resource::<Rig>();
+            let (mount, takes_frustum) = (self.mount(place, rig), rig.views[place].host.takes_frustum);
+            let Some(view) = world.resource_mut::<Views>().into_inner().get_mut(name) else { continue };
             let own = mount.map_or(Pose::IDENTITY, |it| it.2.pose(None));
             let is_turned = state.mount.is_some_and(|it| it.has_angles());
-            let optics = (setup.host.takes_frustum
-                && (is_turned || state.frustum[2..].iter().any(Option::is_some)))
-            .then(|| {
-                let [left, right, top, bottom] =
-                    edges_deg(view, &state.frustum).map(|it| it.to_radians().tan());
-                let direction = if is_turned { own.rotation } else { setup.optics.screen().direction() };
-                Optics::Angles(Screen::from_tangents(-left, right, -bottom, top).turned(direction))
-            });
-            let steering = ViewOverride {
-                eye: mount.and_then(|(id, pose, _)| Some((entities.entity(id).ok()?, pose))),
-                offset_m: own.position,
-                optics,
-                near_m: state.frustum[0],
-                far_m: state.frustum[1],
-                flips: state.flips.map(|it| it && setup.host.takes_frustum),
-            };
-            view.steer(steering);
+            let frustum = (takes_frustum && (is_turned || state.frustum[2..].iter().any(Option::is_some)))
+                .then(|| {
+                    let frustum = state.frustum_of(view);
+                    if is_turned { Frustum { direction: own.rotation, ..frustum } } else { frustum }
+                });
+            let range_m = state.frustum[..2].iter().any(Option::is_some).then(|| state.depth_range_m(view));
+            // The packets were checked. What a reloaded rig has made impossible leaves the view as it was.
+            let _ =
+                (view.set_frustum(frustum), view.set_depth_range_m(range_m), view.set_offset_m(own.position));
+            view.set_flips(state.flips[0] && takes_frustum, state.flips[1] && takes_frustum);
+            match mount.and_then(|(id, pose, _)| Some((entities.entity(id).ok()?, pose))) {
+                Some((entity, pose)) => drop(view.attach(entity, pose)),
+                None => view.detach(),
+            }
         }
     }
 }
