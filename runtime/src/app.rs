@@ -14,8 +14,8 @@ use eyepoint_world::WorldPlugin;
 use crate::logger::log_to_stderr;
 use crate::rig::Rig;
 use crate::{
-    Assets, Error, Link, Loadable, Loader, Model, Options, PassPlan, Protocol, Readback, Runway, Source,
-    Stats, Texture, WhenSlow,
+    Assets, Error, ErrorKind, Link, Loadable, Loader, Model, Options, PassPlan, Protocol, Readback, Runway,
+    Source, Stats, Texture, WhenSlow,
 };
 
 const NO_CLUSTER: &str = "the rig has nodes or composited views, but this build has no `cluster` feature; build it with its default features";
@@ -57,7 +57,7 @@ impl App {
     pub(crate) fn with_inputs(rig: Rig, options: Options, inputs: Vec<Input>) -> Result<Self, Error> {
         log_to_stderr();
         if !cfg!(feature = "cluster") && rig.0.needs_cluster() {
-            return Err(Error::new(NO_CLUSTER));
+            return Err(ErrorKind::Unsupported.error(NO_CLUSTER));
         }
         let mut app = AppBuilder::new(rig.0, options, inputs)?;
         let added = app.add_plugin(default_plugins).map(drop);

@@ -1,5 +1,6 @@
 //! Validates files with no display, and says what they hold.
 
+use crate::ErrorKind;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -37,11 +38,15 @@ pub fn check_with(path: impl AsRef<Path>, loaders: &Loaders) -> FileCheck {
             file_facts(path, loaders, ModelKind::ByExtension, &Articulation::default(), None)
                 .map(Value::from),
         ),
-        Ok(Kind::Calibration(kind)) => ("calibration", kind.facts(path, loaders).map_err(Error::new)),
+        Ok(Kind::Calibration(kind)) => {
+            ("calibration", kind.facts(path, loaders).map_err(|why| ErrorKind::InvalidFile.error(why)))
+        }
         Ok(Kind::Terrain) => ("terrain", Terrain::open(path).and_then(|it| it.facts()).map(|it| json!(it))),
         Ok(Kind::Tileset) => ("tileset", Tileset::open(path).and_then(|it| it.facts()).map(|it| json!(it))),
         Ok(Kind::Track) => ("track", Track::load_with(path, loaders).map(|it| it.facts())),
-        Ok(Kind::Recording) => ("recording", recording::facts(path).map_err(Error::new)),
+        Ok(Kind::Recording) => {
+            ("recording", recording::facts(path).map_err(|why| ErrorKind::InvalidFile.error(why)))
+        }
         Ok(Kind::Rig) => ("rig", Rig::load(path, loaders).map(|rig| rig_facts(&rig))),
         Ok(Kind::Scene(file)) => (
             "scene",
@@ -61,14 +66,17 @@ fn file_facts(
 ) -> Result<Facts, Error> {
     // With the queue dropped, each asset is freed as soon as it has been checked.
     let (mut intake, _) = Intake::apart(ModelSource::alone(path, kind), None);
-    let (data, mut facts) = loaders.check_model(&mut intake).map_err(Error::new)?;
+    let (data, mut facts) =
+        loaders.check_model(&mut intake).map_err(|why| ErrorKind::InvalidFile.error(why))?;
     if facts.is_empty() {
         facts.insert("triangles_stored".into(), intake.triangles().into());
     }
     if let Some(Err(why)) = variant.map(|name| data.find_variant(name)) {
-        return Err(Error::new(format!("{}: {why}", path.display())));
+        return Err(ErrorKind::InvalidFile.error(format!("{}: {why}", path.display())));
     }
-    articulation.missing(|name| data.has_node(name)).map_or(Ok(facts), |why| Err(Error::new(why)))
+    articulation
+        .missing(|name| data.has_node(name))
+        .map_or(Ok(facts), |why| Err(ErrorKind::InvalidFile.error(why)))
 }
 
 fn rig_facts(rig: &Rig) -> Value {
@@ -105,7 +113,7 @@ fn scene_facts(scene: &SceneFile, path: &Path, loaders: &Loaders) -> Result<Valu
             if error.to_string().starts_with(&*path.to_string_lossy()) {
                 error
             } else {
-                Error::new(format!("{}: {error}", path.display()))
+                error.within(path.display())
             }
         })?;
         triangles += facts.get("triangles_stored").and_then(Value::as_u64).unwrap_or(0);
@@ -120,7 +128,7 @@ fn scene_facts(scene: &SceneFile, path: &Path, loaders: &Loaders) -> Result<Valu
     for key in ["ignored", "warnings"].into_iter().filter(|key| remarks.iter().any(|it| it.0 == *key)) {
         facts[key] = remarks.iter().filter(|it| it.0 == key).map(|it| it.1.as_str()).collect();
     }
-    let in_scene = |why: Error| Error::new(format!("{}: {why}", path.display()));
+    let in_scene = |why: Error| why.within(path.display());
     if let Some(protocol) = scene.host_protocol() {
         facts["host"] = protocol.into();
     }

@@ -1,5 +1,6 @@
 //! Tells what kind of thing a file holds.
 
+use crate::ErrorKind;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -27,7 +28,8 @@ pub(crate) enum Kind {
 impl Kind {
     pub fn of(path: &Path, loaders: &Loaders) -> Result<Self, Error> {
         let name = path.display();
-        std::fs::metadata(path).map_err(|cause| Error::new(format!("{name}: cannot read it: {cause}")))?;
+        std::fs::metadata(path)
+            .map_err(|cause| ErrorKind::of_file(path).error(format!("{name}: cannot read it: {cause}")))?;
         let shown = loaders.find::<ModelData>(path);
         match extension_of(path).as_str() {
             _ if path.is_file() && output_files::Kind::HostRecording.is_in(path).unwrap_or(false) => {
@@ -66,7 +68,7 @@ impl Kind {
                     likeness(&["environment", "model", "entity", "terrain", "host", "runway", "lights"]);
                 Ok(if as_rig > as_scene { Self::Rig } else { Self::Scene(file) })
             }
-            _ => Err(Error::new(format!(
+            _ => Err(ErrorKind::InvalidFile.error(format!(
                 "{name}: this kind of file is not known; give a .toml rig or scene, an .hgt, .hgt.zip, .dt1 or .tif elevation, a tileset.json, a .csv, .txt, .gpx, .igc, .kml or .kmz track, a .gltf or .glb model, an .nrrd volume, a .png or .jpg image, a video, or an .mpcdi, .pfm or .data calibration"
             ))),
         }

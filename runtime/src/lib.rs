@@ -90,6 +90,12 @@ pub mod loadable {
     pub use eyepoint_streaming::video::{Frames, Header, OpenVideo};
 }
 
+/// All that the built-in plugins are made from, for plugins that go as deep as they do. Unlike the names that the
+/// manual shows, these may change from one release to the next.
+pub mod extend {
+    pub use eyepoint_frame::*;
+}
+
 /// What most programs use.
 pub mod prelude {
     pub use eyepoint_frame::prelude::*;

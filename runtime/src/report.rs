@@ -2,7 +2,7 @@ use std::path::Path;
 
 use eyepoint_frame::output_files::{Input, Kind, whole_file};
 
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 /// Writes one self-contained HTML page about a puffin recording, or comparing it with another.
 ///
@@ -13,6 +13,8 @@ use crate::Error;
 pub fn report(recording: &Path, compared_with: Option<&Path>, page: &Path) -> Result<(), Error> {
     let recordings: Vec<_> = [recording].into_iter().chain(compared_with).collect();
     let file = whole_file(page, Kind::Report, recordings.iter().map(|path| Input::Plain(path.into())))?;
-    let html = eyepoint_profiling::html_report(&recordings).map_err(Error::new)?;
-    file.finish(|out| out.write_all(html.as_bytes())).map_err(Error::new)
+    let html = eyepoint_profiling::html_report(&recordings).map_err(|why| {
+        ErrorKind::of_file(recordings.iter().find(|it| !it.exists()).unwrap_or(&recording)).error(why)
+    })?;
+    file.finish(|out| out.write_all(html.as_bytes())).map_err(|why| ErrorKind::Output.error(why))
 }

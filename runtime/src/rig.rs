@@ -1,5 +1,6 @@
 //! The rig as programs see it. What it holds is in the frame crate.
 
+use crate::ErrorKind;
 use std::path::Path;
 
 use eyepoint_frame::output_files;
@@ -87,7 +88,7 @@ impl Rig {
         Coverage::of(&self.0).write_svg(&mut svg).expect("a string takes any text");
         whole_file(path.as_ref(), output_files::Kind::Coverage, inputs_of_rig(&self.0))?
             .finish(|out| out.write_all(svg.as_bytes()))
-            .map_err(Error::new)
+            .map_err(|why| ErrorKind::Output.error(why))
     }
 
     /// Makes the TLS keys of the master and every node in the folder that `keys` names, and returns it.

@@ -56,7 +56,7 @@ pub use components::{Billboard, Cab, Eye, Head, Hidden, Layers, LodRange, MorphW
 pub use correction::{Correction, CorrectionData, CorrectionIds, Levels, ProjectorMask};
 pub use cull::Culler;
 pub use environment::{CloudLayer, Environment, Exposure, Moon, Sky, Sun};
-pub use error::{Error, suggest};
+pub use error::{Error, ErrorKind, suggest};
 pub use frame::Frame;
 pub use geodesy::{EARTH_RADIUS_M, Earth, Geodetic, Level, mercator_turns};
 pub use geoid::Geoid;

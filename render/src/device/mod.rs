@@ -36,6 +36,12 @@ impl From<String> for RenderError {
     }
 }
 
+impl From<RenderError> for eyepoint_scenegraph::Error {
+    fn from(error: RenderError) -> Self {
+        eyepoint_scenegraph::ErrorKind::Graphics.error(error)
+    }
+}
+
 impl From<RenderError> for String {
     fn from(error: RenderError) -> Self {
         error.0

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use eyepoint_frame::{Actors, ChannelReceiver};
 use eyepoint_platform::{Placement, give_way};
-use eyepoint_scenegraph::{AssetId, Bricks, Content, Error};
+use eyepoint_scenegraph::{AssetId, Bricks, Content, Error, ErrorKind};
 use eyepoint_streaming::Data;
 use parking_lot::Mutex;
 use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
@@ -64,11 +64,15 @@ impl AssetServer {
             room: RangeAllocator::new(0..u64::MAX / 2),
         });
         let file = tempfile::tempfile().and_then(RandomAccessFile::try_new);
-        let asset_server = Arc::new(Self { served, file: file.map_err(|it| Error::new(cannot_write(it)))? });
+        let asset_server =
+            Arc::new(Self { served, file: file.map_err(|it| ErrorKind::Output.error(cannot_write(it)))? });
         let own = asset_server.clone();
         actors.spawn("asset server".into(), Placement::default(), move |_| {
             give_way();
-            mailbox.until_closed().try_for_each(|(id, data)| own.store(id, &data))
+            mailbox
+                .until_closed()
+                .try_for_each(|(id, data)| own.store(id, &data))
+                .map_err(|why| ErrorKind::Output.error(why))
         })?;
         Ok(asset_server)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use eyepoint_frame::rig::{Admission, Cluster, Rig};
 use eyepoint_platform::create_private_file;
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 use rcgen::{
     BasicConstraints, Certificate, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
 };
@@ -161,10 +161,11 @@ fn generate(cluster: &Cluster) -> Result<Vec<(String, String)>, rcgen::Error> {
 /// If the rig names no such folder, or that has files in it already or cannot be written.
 pub fn make_keys(rig: &Rig) -> Result<PathBuf, Error> {
     let Admission::Keys(folder) = rig.cluster.admission.clone() else {
-        return Err(Error::new("the rig names no folder for keys; add `keys = \"keys\"` to its [cluster]"));
+        return Err(ErrorKind::InvalidFile
+            .error("the rig names no folder for keys; add `keys = \"keys\"` to its [cluster]"));
     };
     if std::fs::read_dir(&folder).is_ok_and(|mut files| files.next().is_some()) {
-        return Err(Error::new(format!(
+        return Err(ErrorKind::Output.error(format!(
             "{}: it has files in it already; remove it to make new keys for every machine",
             folder.display()
         )));
@@ -178,6 +179,8 @@ pub fn make_keys(rig: &Rig) -> Result<PathBuf, Error> {
         }
         std::fs::rename(draft.path(), &folder)
     };
-    write().map_err(|cause| Error::new(format!("{}: cannot write the keys: {cause}", folder.display())))?;
+    write().map_err(|cause| {
+        ErrorKind::Output.error(format!("{}: cannot write the keys: {cause}", folder.display()))
+    })?;
     Ok(folder)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use eyepoint_platform::{Interrupt, Placement};
 use eyepoint_profiling::now_s;
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 use parking_lot::Mutex;
 
 use super::watchdog::{Heartbeat, Piece, StarvationMeter};
@@ -70,7 +70,7 @@ pub fn guarded<T>(who: &str, work: impl FnOnce() -> T) -> Result<T, Error> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let message =
             panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
-        Error::new(format!("{who} panicked: {}", message.unwrap_or("it gave no message")))
+        ErrorKind::Panic.error(format!("{who} panicked: {}", message.unwrap_or("it gave no message")))
     })
 }
 
@@ -81,7 +81,7 @@ impl Actors {
         std::thread::Builder::new()
             .name("watchdog".into())
             .spawn(move || watched.watch(watchdog_s, &stop))
-            .map_err(|cause| Error::new(format!("cannot start the watchdog: {cause}")))?;
+            .map_err(|cause| ErrorKind::System.error(format!("cannot start the watchdog: {cause}")))?;
         Ok(Self { threads, watchdog: Some(watchdog), interrupt: None })
     }
 
@@ -100,26 +100,33 @@ impl Actors {
         (self.watchdog, *self.threads.emergency_close.lock()) = (None, None);
     }
 
-    /// An actor ends when its mailbox closes.
+    /// Starts a thread, which should end when its mailbox closes. An error or a panic in it ends the run, and the
+    /// watchdog times what it does in [`Heartbeat::busy`].
     pub fn spawn(
         &mut self,
         name: String,
         placement: Placement,
-        body: impl FnOnce(&Heartbeat) -> Result<(), String> + Send + 'static,
+        body: impl FnOnce(&Heartbeat) -> Result<(), Error> + Send + 'static,
     ) -> Result<(), Error> {
         let heartbeat = Arc::<Heartbeat>::default();
         let (threads, own_heartbeat, who) =
             (self.threads.clone(), heartbeat.clone(), format!("actor `{name}`"));
         let run = move || {
-            let outcome = guarded(&who, || placement.apply().and_then(|()| body(&own_heartbeat)));
+            let outcome = guarded(&who, || {
+                placement
+                    .apply()
+                    .map_err(|why| ErrorKind::System.error(why))
+                    .and_then(|()| body(&own_heartbeat))
+            });
             if let Err(error) =
-                outcome.and_then(|ended| ended.map_err(|why| Error::new(format!("{who} failed: {why}"))))
+                outcome.and_then(|ended| ended.map_err(|error| error.within(format_args!("{who} failed"))))
             {
                 threads.fault.get_or_init(|| error);
             }
         };
         let thread = std::thread::Builder::new().name(name.clone()).spawn(run);
-        let thread = thread.map_err(|cause| Error::new(format!("cannot start actor `{name}`: {cause}")))?;
+        let thread = thread
+            .map_err(|cause| ErrorKind::System.error(format!("cannot start actor `{name}`: {cause}")))?;
         self.threads.running.lock().push(Running { name, thread, heartbeat, piece: Piece::default() });
         Ok(())
     }
@@ -179,7 +186,9 @@ impl ActorThreads {
             (Piece::default(), StarvationMeter::default(), now_s(), 0.0);
         let stalled = |who: &str| {
             let remedy = "if its work is meant to take so long, raise `watchdog_s` in the rig's [timing]";
-            self.fault.get_or_init(|| Error::new(format!("{who} has stalled for {limit_s} s; {remedy}")));
+            self.fault.get_or_init(|| {
+                ErrorKind::Stall.error(format!("{who} has stalled for {limit_s} s; {remedy}"))
+            });
         };
         while !stop.is_disconnected() {
             std::thread::sleep(Duration::from_secs_f64(interval_s));

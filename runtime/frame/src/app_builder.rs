@@ -8,7 +8,7 @@ use bevy_ecs::schedule::ScheduleLabel;
 use bevy_ecs::system::ScheduleSystem;
 use eyepoint_platform::shield_from_interrupt;
 use eyepoint_profiling::Stats;
-use eyepoint_scenegraph::{Assets, Error, Source, Texture};
+use eyepoint_scenegraph::{Assets, Error, ErrorKind, Source, Texture};
 use eyepoint_streaming::video::Program;
 use eyepoint_streaming::{Loadable, Loader, Loaders, Readback, Streaming, WhenSlow};
 
@@ -68,7 +68,7 @@ impl AppBuilder {
         let when_slow = options.when_slow;
         let frame_loop = FrameLoop::start(rig, options).map_err(|halt| match halt {
             Halt::Failed(error) => error,
-            Halt::Asked => Error::new("the start was interrupted"),
+            Halt::Asked => ErrorKind::Interrupted.error("the start was interrupted"),
         })?;
         let gate = frame_loop.stage.world.resource::<Gate>().clone();
         files.accept(claim, &gate);

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use eyepoint_profiling::now_s;
-use eyepoint_scenegraph::{Error, suggest};
+use eyepoint_scenegraph::{Error, ErrorKind, suggest};
 
 use crate::rig::Rig;
 use crate::toml_file::choose;
@@ -56,7 +56,8 @@ impl Faults {
     pub(crate) fn from_environment(rig: &Rig) -> Result<Self, Error> {
         let text = std::env::var(VARIABLE).unwrap_or_default();
         let parse = |item: &str| {
-            parse(item.trim(), rig).map_err(|why| Error::new(format!("{VARIABLE}: `{item}`: {why}")))
+            parse(item.trim(), rig)
+                .map_err(|why| ErrorKind::InvalidArgument.error(format!("{VARIABLE}: `{item}`: {why}")))
         };
         let items = text.split(',').filter(|item| !item.trim().is_empty());
         let discard = |item: &str| item.trim().strip_prefix("discard=")?.parse().ok();

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use eyepoint_platform::Placement;
 use eyepoint_render::{Effects, PlanInputs, WindowSetup};
-use eyepoint_scenegraph::{Assets, Correction, Error, PreCullStage, ViewPlacement, Views};
+use eyepoint_scenegraph::{Assets, Correction, Error, ErrorKind, PreCullStage, ViewPlacement, Views};
 use glam::UVec2;
 
 use super::actors::Actors;
@@ -43,7 +43,9 @@ fn upload(rig: &Rig, assets: &mut Assets) -> Result<Corrections, Error> {
             .filter(|_| rig.is_here(view.window))
             .map(|data| Correction::new(assets, data.clone()))
             .transpose();
-        made.map_err(|why| Error::new(format!("the warp or a mask of view `{}`: {why}", view.name)))
+        made.map_err(|why| {
+            ErrorKind::InvalidFile.error(format!("the warp or a mask of view `{}`: {why}", view.name))
+        })
     };
     rig.views.iter().map(correction).collect()
 }
@@ -53,7 +55,7 @@ fn check_sizes(rig: &Rig, window_px: &[UVec2], most_px: u32) -> Result<(), Error
     for setup in rig.views.iter().map(|view| view.setup(window_px[view.window])) {
         let side_px = setup.lens.faces(setup.size_px).1.max(setup.size_px).max_element();
         if side_px > most_px {
-            return Err(Error::new(format!(
+            return Err(ErrorKind::Graphics.error(format!(
                 "view `{}` needs {side_px} pixels a side, but the GPU's limit is {most_px}; give it a smaller `size`",
                 setup.name
             )));

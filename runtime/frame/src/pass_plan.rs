@@ -3,7 +3,7 @@
 use std::fmt;
 
 use eyepoint_render::{PlanInputs, Traffic};
-use eyepoint_scenegraph::{AssetId, CorrectionIds, Error, Place, suggest};
+use eyepoint_scenegraph::{AssetId, CorrectionIds, Error, ErrorKind, Place, suggest};
 use serde_json::json;
 
 use crate::rig::Rig;
@@ -41,7 +41,8 @@ impl Rig {
         if let Some(unknown) =
             options.read_depth.iter().find(|name| !names.clone().any(|view| view == **name))
         {
-            return Err(Error::new(format!("the rig has no view `{unknown}`; {}", suggest(unknown, names))));
+            return Err(ErrorKind::InvalidArgument
+                .error(format!("the rig has no view `{unknown}`; {}", suggest(unknown, names))));
         }
         let correction = |view: usize| {
             Some(CorrectionIds {
@@ -65,8 +66,8 @@ impl Rig {
                     view.place_px.is_none().then_some(Place::View(at)),
                 ]
             });
-            let plan_inputs =
-                PlanInputs::of_rig(&layout, &reads.flatten().collect::<Vec<_>>()).map_err(Error::new)?;
+            let plan_inputs = PlanInputs::of_rig(&layout, &reads.flatten().collect::<Vec<_>>())
+                .map_err(|why| ErrorKind::InvalidArgument.error(why))?;
             Ok((keys.name.clone(), plan_inputs.traffic()))
         };
         let windows = self.windows.iter().enumerate().map(plan).collect::<Result<_, Error>>()?;

@@ -11,11 +11,14 @@ use super::stages::Packet;
 use crate::Threads;
 use crate::rig::Rig;
 
+/// The far ends of the mailboxes of a window's cull and draw actors.
+pub(crate) type Mailboxes = [flume::Receiver<Packet>; 2];
+
 struct WindowQueue {
     name: String,
     free: Vec<Packet>,
-    /// Of its cull and draw actors, so that a frame that a stalled window has not begun can be taken back.
-    mailboxes: Option<[flume::Receiver<Packet>; 2]>,
+    /// So that a frame that a stalled window has not begun can be taken back.
+    mailboxes: Option<Mailboxes>,
     /// Whether it is drawn here, and the rig wants it in the frame lock.
     wants_lock: bool,
     /// Whether transfers wait for its draw actor.
@@ -80,12 +83,7 @@ impl WindowQueues {
         }
     }
 
-    pub(crate) fn attach(
-        &mut self,
-        window: usize,
-        mailboxes: Option<[flume::Receiver<Packet>; 2]>,
-        runs_transfers: bool,
-    ) {
+    pub(crate) fn attach(&mut self, window: usize, mailboxes: Option<Mailboxes>, runs_transfers: bool) {
         (self.queues[window].mailboxes, self.queues[window].runs_transfers) = (mailboxes, runs_transfers);
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use eyepoint_platform::Placement;
 use eyepoint_profiling::now_s;
-use eyepoint_scenegraph::{Error, PassQueue, Source};
+use eyepoint_scenegraph::{Error, ErrorKind, PassQueue, Source};
 use eyepoint_streaming::{Readback, ReadbackSender, Room, WhenSlow};
 use parking_lot::Mutex;
 
@@ -96,7 +96,8 @@ impl Readbacks {
         actors: &mut Actors,
     ) -> Result<(), Error> {
         let (name, path) = (name_of(&source), sink.output.path().to_owned());
-        let (every, mut writer) = (sink.every(), sink.writer(&source, display_hz).map_err(Error::new)?);
+        let (every, mut writer) =
+            (sink.every(), sink.writer(&source, display_hz).map_err(|why| ErrorKind::Output.error(why))?);
         let pictures = self.open(source, when_slow, actors)?;
         self.open
             .last_mut()
@@ -104,11 +105,11 @@ impl Readbacks {
             .for_each(|open| (open.every, open.path) = (every, Some(path.clone())));
         actors.spawn(format!("{WRITER} {name}"), Placement::default(), move |heartbeat| {
             while let Some(picture) = pictures.take() {
-                if writer.may_write()? {
-                    heartbeat.busy(|| writer.add(&picture))?;
+                if writer.may_write().map_err(|why| ErrorKind::Output.error(why))? {
+                    heartbeat.busy(|| writer.add(&picture)).map_err(|why| ErrorKind::Output.error(why))?;
                 }
             }
-            writer.finish()
+            writer.finish().map_err(|why| ErrorKind::Output.error(why))
         })
     }
 

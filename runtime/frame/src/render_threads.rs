@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use eyepoint_platform::Placement;
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 
 use super::actors::{ActorThreads, Actors, Halt};
 use super::output::{Output, OutputContext};
-use super::queues::WindowQueues;
+use super::queues::{Mailboxes, WindowQueues};
 use super::stages::{CullStage, DrawSetup, DrawStage, Packet};
 use crate::rig::Rig;
 use crate::{Threads, TransferMethod};
@@ -66,11 +66,11 @@ impl RenderThreads {
         draw: DrawSetup,
         queues: &WindowQueues,
         actors: &mut Actors,
-    ) -> Result<(Wiring, Option<[flume::Receiver<Packet>; 2]>), Halt> {
+    ) -> Result<(Wiring, Option<Mailboxes>), Halt> {
         let (name, cpus) = (&rig.windows[window].name, &rig.windows[window].cpus);
         if rig.timing.threads == Threads::Serial {
             let draw = self.threads.own_heartbeat.busy_compiling(true, || DrawStage::new(draw));
-            let draw = draw.map_err(|why| Error::new(format!("window `{name}`: {why}")))?;
+            let draw = draw.map_err(|why| ErrorKind::Graphics.error(format!("window `{name}`: {why}")))?;
             self.swap_groups += usize::from(draw.has_swap_group);
             return Ok((Wiring::Inline(Box::new((cull, draw))), None));
         }
@@ -95,16 +95,17 @@ impl RenderThreads {
         let (returns, lock, (started, start)) =
             (queues.returns().0, queues.lock().cloned(), flume::bounded(1));
         actors.spawn(format!("draw {name}"), placement(cpus.last()), move |heartbeat| {
-            let mut draw = heartbeat.busy_compiling(true, || DrawStage::new(draw))?;
+            let failed = |why| ErrorKind::Graphics.error(why);
+            let mut draw = heartbeat.busy_compiling(true, || DrawStage::new(draw)).map_err(failed)?;
             let _ = started.send(draw.has_swap_group);
             // What is still queued when the frame loop has gone is stale.
             for mut packet in to_draw.iter().take_while(|_| !returns.is_disconnected()) {
                 if let Some(cull) = &mut paired_cull {
                     cull.cull(&mut packet, heartbeat);
                 }
-                draw.draw(&mut packet, heartbeat)?;
+                draw.draw(&mut packet, heartbeat).map_err(failed)?;
                 let timed = packet.is_held.then_some(heartbeat);
-                draw.swap(&mut packet, lock.as_deref(), timed)?;
+                draw.swap(&mut packet, lock.as_deref(), timed).map_err(failed)?;
                 let _ = returns.send(packet);
             }
             Ok(())
@@ -147,7 +148,9 @@ impl Output for RenderThreads {
                     1 => draw.draw(packet, heartbeat),
                     _ => draw.swap(packet, None, Some(heartbeat)),
                 };
-                done.map_err(|why| Error::new(format!("drawing window `{name}` failed: {why}")))?;
+                done.map_err(|why| {
+                    ErrorKind::Graphics.error(format!("drawing window `{name}` failed: {why}"))
+                })?;
             }
         }
         for packet in packets.drain(..) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use eyepoint_platform::{Displays, PendingContext, Placement, give_way};
 use eyepoint_render::{Capabilities, UploadSetup};
-use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Error};
+use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Error, ErrorKind};
 use eyepoint_streaming::{
     Budget, Data, GpuRequest, GpuTable, LOADERS, LoadJob, Pace, ReadRequest, ReadbackActor, ResidencyActor,
     ResidencyParts, ShaderActor, TileBudget, UploadActor, UploadParts, UploadRequest,
@@ -44,7 +44,7 @@ impl DormantReader {
     pub fn start(self, actors: &mut Actors) -> Result<(), Error> {
         let Self { name, pending_context, requests } = self;
         actors.spawn(name, Placement::default(), move |heartbeat| {
-            let (_context, device) = pending_context.enter()?;
+            let (_context, device) = pending_context.enter().map_err(|why| ErrorKind::Graphics.error(why))?;
             let mut actor = ReadbackActor::new(&device)?;
             for request in &requests {
                 // While more wait, one copy is left running behind the one that is taken.
@@ -145,7 +145,7 @@ fn start_gpu(
         (uploads.downgrade(), flume::bounded(1), displays.pending_context(gpu)?, rig.windows.len());
     let graphics = rig.graphics;
     actors.spawn(name("shaders"), Placement::default(), move |heartbeat| {
-        let (_context, device) = pending_context.enter()?;
+        let (_context, device) = pending_context.enter().map_err(|why| ErrorKind::Graphics.error(why))?;
         let capabilities = device.capabilities.clone();
         let mut actor = heartbeat.busy_compiling(true, || {
             ShaderActor::new(device, windows, graphics.has_shadows(&capabilities), uploads)
@@ -172,7 +172,7 @@ fn start_gpu(
             faults.clone(),
         );
         actors.spawn(name("upload"), Placement::default(), move |heartbeat| {
-            let (_context, device) = pending_context.enter()?;
+            let (_context, device) = pending_context.enter().map_err(|why| ErrorKind::Graphics.error(why))?;
             let (mut actor, mut batch, mut is_busy) = (UploadActor::new(&device, parts)?, 0, false);
             while is_busy && !actor.is_dismissed() || actor.wait() {
                 is_busy = heartbeat.busy(|| {

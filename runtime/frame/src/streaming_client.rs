@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use eyepoint_render::Ring;
-use eyepoint_scenegraph::{AssetChange, AssetId, Content, DisplayList, Error, FrameWork, Needs, PassQueue};
+use eyepoint_scenegraph::{
+    AssetChange, AssetId, Content, DisplayList, Error, ErrorKind, FrameWork, Needs, PassQueue,
+};
 use eyepoint_streaming::{Message, Pace, ResidencyStatus, TileBudget, UploadRequest};
 use parking_lot::Mutex;
 
@@ -103,7 +105,7 @@ impl StreamingClient {
     pub fn hear_faults(&self) -> Result<(), Error> {
         for fault in self.lines.faults.try_iter() {
             if self.faults_are_fatal {
-                return Err(Error::new(fault));
+                return Err(ErrorKind::InvalidFile.error(fault));
             }
             log::warn!("{fault}");
         }

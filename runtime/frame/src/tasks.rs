@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use eyepoint_platform::lower_priority;
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Runs long work outside the frame.
@@ -22,7 +22,7 @@ impl Tasks {
             .start_handler(|_| lower_priority())
             .build();
         pool.map(|pool| Self(Arc::new(pool)))
-            .map_err(|cause| Error::new(format!("cannot start the task threads: {cause}")))
+            .map_err(|cause| ErrorKind::System.error(format!("cannot start the task threads: {cause}")))
     }
 
     /// Queues `work` and returns at once. Keep the task in a component, a resource or a `Local`.

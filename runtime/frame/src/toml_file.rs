@@ -5,7 +5,7 @@ use std::io::Read;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use eyepoint_scenegraph::{Color, Error, Layers, suggest};
+use eyepoint_scenegraph::{Color, Error, ErrorKind, Layers, suggest};
 use glam::DVec3;
 use serde::de::DeserializeOwned;
 
@@ -38,12 +38,13 @@ impl TomlFile {
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| Error::new(format!("{name}: cannot read it: {cause}")))?;
+            .map_err(|cause| ErrorKind::of_file(path).error(format!("{name}: cannot read it: {cause}")))?;
         if bytes.len() as u64 > MOST_BYTES {
-            return Err(Error::new(format!("{name}: it is over the limit of {} MiB", MOST_BYTES >> 20)));
+            return Err(ErrorKind::InvalidFile
+                .error(format!("{name}: it is over the limit of {} MiB", MOST_BYTES >> 20)));
         }
         let text = str::from_utf8(&bytes)
-            .map_err(|cause| Error::new(format!("{name}: {cause}; save it as UTF-8")))?;
+            .map_err(|cause| ErrorKind::InvalidFile.error(format!("{name}: {cause}; save it as UTF-8")))?;
         Ok(Self::new(name, text))
     }
 
@@ -61,13 +62,17 @@ impl TomlFile {
 
     /// An error that names a value's place.
     pub fn error<T>(&self, at: &Spanned<T>, message: impl Display) -> Error {
-        Error::new(format!("{}: {message}", self.place(at.span())))
+        ErrorKind::InvalidFile.error(format!("{}: {message}", self.place(at.span())))
     }
 
     /// Parses with no regard to the version.
     pub fn peek<T: DeserializeOwned>(&self) -> Result<T, Error> {
         toml::from_str(&self.text).map_err(|error| {
-            Error::new(format!("{}: {}", self.place(error.span().unwrap_or(0..0)), reword(error.message())))
+            ErrorKind::InvalidFile.error(format!(
+                "{}: {}",
+                self.place(error.span().unwrap_or(0..0)),
+                reword(error.message())
+            ))
         })
     }
 
@@ -88,7 +93,8 @@ impl TomlFile {
         }
         let parsed = self.peek()?;
         let missing = || {
-            Error::new(format!("{}:1:1: it has no version; start it with `version = {VERSION}`", self.name))
+            ErrorKind::InvalidFile
+                .error(format!("{}:1:1: it has no version; start it with `version = {VERSION}`", self.name))
         };
         version.map(|_| parsed).ok_or_else(missing)
     }

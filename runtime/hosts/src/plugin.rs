@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use eyepoint_frame::{AppBuilder, Exit, FrameNotes, NextFrame, Plugin, guarded};
 use eyepoint_platform::Placement;
-use eyepoint_scenegraph::{Error, FrameSet};
+use eyepoint_scenegraph::{Error, ErrorKind, FrameSet};
 use parking_lot::Mutex;
 
 use crate::link::{HostStatus, Link, Protocol, Session};
@@ -18,7 +18,7 @@ pub struct HostsPlugin;
 impl Plugin for HostsPlugin {
     fn build(self, app: &mut AppBuilder) -> Result<(), Error> {
         if let Some(path) = app.options().replay.iter().chain(&app.options().record_host).next() {
-            let error = Error::new(format!(
+            let error = ErrorKind::InvalidArgument.error(format!(
                 "{}: the run has no host to record or replay; give a scene file that has a [host]",
                 path.display()
             ));
@@ -49,11 +49,12 @@ impl HostLink {
 impl Plugin for HostLink {
     fn build(self, app: &mut AppBuilder) -> Result<(), Error> {
         if app.world().contains_resource::<HostStatus>() || app.has_ended() {
-            return Err(Error::new("a run can have one link to a host, added before it ends"));
+            return Err(
+                ErrorKind::InvalidArgument.error("a run can have one link to a host, added before it ends")
+            );
         }
         let options = app.options().clone();
-        let (session, actors) =
-            Session::open(&self.link, self.protocol, &options, app.world_mut()).map_err(Error::new)?;
+        let (session, actors) = Session::open(&self.link, self.protocol, &options, app.world_mut())?;
         let session = Arc::new(Mutex::new(Some(session)));
         // A step runs the protocol, which may be the app's and may panic.
         let system = |step: fn(&mut Session, &mut World, NextFrame)| {
@@ -75,6 +76,9 @@ impl Plugin for HostLink {
             // Its actors end when it is dropped.
             .add_systems(FrameSet::End, move || *session.lock() = None);
         let placement = Placement { cpu: None, realtime: app.rig().timing.realtime };
-        actors.into_iter().try_for_each(|(name, body)| app.actors().spawn(name.into(), placement, |_| body()))
+        actors.into_iter().try_for_each(|(name, body)| {
+            app.actors()
+                .spawn(name.into(), placement, |_| body().map_err(|why| ErrorKind::Network.error(why)))
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Keyboard, mouse and controllers, sampled at the start of each Pre-Cull.
 
 use bevy_ecs::prelude::*;
+use eyepoint_scenegraph::ErrorKind;
 use eyepoint_scenegraph::{Error, suggest};
 use glam::Vec2;
 
@@ -147,10 +148,13 @@ impl Input {
     pub fn simulate_cursor(&mut self, window: &str, pixel: Vec2) -> Result<(), Error> {
         let names = self.window_names.iter().map(|name| &**name);
         let Some(place) = names.clone().position(|name| name == window) else {
-            return Err(Error::new(format!("the rig has no window `{window}`; {}", suggest(window, names))));
+            return Err(ErrorKind::Display
+                .error(format!("the rig has no window `{window}`; {}", suggest(window, names))));
         };
         if !pixel.is_finite() {
-            return Err(Error::new(format!("the pointer cannot be at {pixel}; give finite numbers")));
+            return Err(
+                ErrorKind::Display.error(format!("the pointer cannot be at {pixel}; give finite numbers"))
+            );
         }
         self.move_cursor(place, pixel);
         Ok(())

@@ -1,5 +1,6 @@
 //! Scene files: an environment, the ground, models, and entities that place them.
 
+use crate::ErrorKind;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -131,7 +132,7 @@ impl SceneFile {
         let mut underground =
             scene.entities.iter().filter(|it| scene.land.is_round.get() && it.pose.position.length() < 6e6);
         match underground.find_map(|it| it.flat_at.as_ref()) {
-            Some(place) => Err(Error::new(format!(
+            Some(place) => Err(ErrorKind::InvalidFile.error(format!(
                 "{place}: the world is round, so a place in metres counts from the Earth's centre; give latitude and longitude instead, or a `parent`"
             ))),
             None => Ok(scene),

@@ -1,5 +1,6 @@
 //! The ground's height at one place, for `eyepoint height`.
 
+use crate::ErrorKind;
 use std::path::Path;
 
 use crate::file_kind::Kind;
@@ -15,7 +16,7 @@ pub fn read_height_m(path: &Path, latitude_deg: f64, longitude_deg: f64) -> Resu
     let height_m = if eyepoint_streaming::extension_of(path) == "toml" && !path.is_dir() {
         let loaders = crate::default_loaders();
         let Kind::Scene(file) = Kind::of(path, &loaders)? else {
-            return Err(Error::new(format!(
+            return Err(ErrorKind::InvalidFile.error(format!(
                 "{}: it is not a scene; give a scene file, an elevation file or a folder of them",
                 path.display()
             )));
@@ -24,5 +25,5 @@ pub fn read_height_m(path: &Path, latitude_deg: f64, longitude_deg: f64) -> Resu
     } else {
         Terrain::open(path)?.read_height_m(latitude_deg, longitude_deg)
     };
-    height_m.map_err(|why| Error::new(format!("{}: {why}", path.display())))
+    height_m.map_err(|why| why.within(path.display()))
 }

@@ -1,5 +1,6 @@
 //! A scene file's `[host]`.
 
+use crate::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 
 use eyepoint_frame::prelude::*;
@@ -168,7 +169,8 @@ impl HostEntry {
             .chain(keys.component.iter().map(|it| it.lights.span()))
             .chain(keys.ownship.iter().map(Spanned::span));
         if let Some(at) = only_for_cigi.next().filter(|_| !is_cigi) {
-            return Err(Error::new(format!("{}: only a CIGI host has this; remove it", file.place(at))));
+            return Err(ErrorKind::InvalidFile
+                .error(format!("{}: only a CIGI host has this; remove it", file.place(at))));
         }
         let mut link = Link::on_port(0);
         link.listen = address(file, &keys.listen, "listen", if is_cigi { 8004 } else { 5550 })?;
@@ -204,7 +206,7 @@ impl HostEntry {
             link.reply.iter_mut().for_each(|it| it.set_ip(anywhere));
         }
         let at = keys.reply.as_ref().or(keys.listen.as_ref()).map_or(keys.protocol.span(), Spanned::span);
-        link.check().map_err(|why| Error::new(format!("{}: {why}", file.place(at))))?;
+        link.check().map_err(|why| ErrorKind::InvalidFile.error(format!("{}: {why}", file.place(at))))?;
 
         let mut types = IndexMap::new();
         for (place, kind) in

@@ -1,5 +1,6 @@
 //! A scene file's `[terrain]` and `[[runway]]`, and places that are given by latitude and longitude.
 
+use crate::ErrorKind;
 use std::cell::Cell;
 use std::path::Path;
 
@@ -252,15 +253,18 @@ impl Land {
         let place = Geodetic::deg(latitude_deg, longitude_deg, 0.0);
         let pavement = |it: &Runway| it.pavement().surface_at(&it.site(Some(&self.earth)).0, place, 0.0);
         let paved_m = self.runways.iter().filter_map(|it| Some(pavement(&it.1)?.height_m)).reduce(f64::max);
-        let fault =
-            |why: &str| Error::new(format!("latitude {latitude_deg}, longitude {longitude_deg} {why}"));
+        let fault = |why: &str| {
+            ErrorKind::NoData.error(format!("latitude {latitude_deg}, longitude {longitude_deg} {why}"))
+        };
         let height_m = match (paved_m, self.shaped_ground()) {
             (Some(height_m), _) => height_m,
             (None, None) => {
                 return Err(fault("is on no runway, and the scene has no terrain; give it an `elevation`"));
             }
             (None, Some(ground)) => {
-                let height_m = ground.read_height_m(latitude_deg, longitude_deg).map_err(Error::new)?;
+                let height_m = ground
+                    .read_height_m(latitude_deg, longitude_deg)
+                    .map_err(|why| ErrorKind::InvalidFile.error(why))?;
                 let height_m = height_m.ok_or_else(|| fault("is outside the scene's terrain"))?;
                 if ground.query_source().height(place) == Answer::NoData {
                     return Err(fault("is cut out of the scene's terrain"));
@@ -293,7 +297,8 @@ fn read_terrain(file: &TomlFile, keys: &TerrainKeys, folder: &Path) -> Result<Op
             .chain(keys.flatten.iter().chain(&keys.cut).map(|it| it.outline_deg.span()))
             .next();
         return stray.map_or(Ok(None), |at| {
-            Err(Error::new(format!("{}: this needs terrain to lie on; give an `elevation`", file.place(at))))
+            Err(ErrorKind::InvalidFile
+                .error(format!("{}: this needs terrain to lie on; give an `elevation`", file.place(at))))
         });
     };
     let mut terrain =

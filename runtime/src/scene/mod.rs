@@ -13,6 +13,7 @@ mod models;
 mod tour;
 mod track_alone;
 
+use crate::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use eyepoint_frame::output_files::Input;
@@ -62,17 +63,16 @@ impl Scene {
             Kind::Terrain => Ok(Source::Terrain(Terrain::open(path)?)),
             Kind::Tileset => Ok(Source::Tileset(Tileset::open(path)?)),
             Kind::Track => Ok(Source::Track(Track::load_with(path, loaders)?)),
-            Kind::Recording => Err(Error::new(format!(
+            Kind::Recording => Err(ErrorKind::InvalidFile.error(format!(
                 "{}: it is a recording of a host; give its scene file, and this with --replay",
                 path.display()
             ))),
-            Kind::Calibration(_) => Err(Error::new(format!(
+            Kind::Calibration(_) => Err(ErrorKind::InvalidFile.error(format!(
                 "{}: it is a calibration, not a scene; name it in a view of the rig",
                 path.display()
             ))),
-            Kind::Rig => {
-                Err(Error::new(format!("{}: it is a rig, not a scene; give it with --rig", path.display())))
-            }
+            Kind::Rig => Err(ErrorKind::InvalidFile
+                .error(format!("{}: it is a rig, not a scene; give it with --rig", path.display()))),
         }?;
         Ok(Self { path: path.to_owned(), source })
     }

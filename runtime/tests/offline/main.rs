@@ -18,6 +18,7 @@ mod completions;
 mod doctor;
 mod elevation;
 mod elevation_files;
+mod error_kinds;
 mod faults;
 mod gltf_files;
 mod hosts;
@@ -53,6 +54,7 @@ mod pictures {
     mod volumes;
 }
 mod pass_model;
+mod plugins;
 mod promises;
 mod residency;
 mod samples;

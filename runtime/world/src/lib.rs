@@ -9,6 +9,7 @@ mod terrain;
 mod tiles;
 mod tileset;
 
+use eyepoint_scenegraph::ErrorKind;
 use std::path::Path;
 
 use bevy_ecs::prelude::*;
@@ -27,7 +28,7 @@ pub use tiles::Tiles;
 /// # Errors
 /// If the file cannot be read, or is none of those.
 pub fn load_geoid(path: impl AsRef<Path>) -> Result<Earth, Error> {
-    elevation::read_geoid(path.as_ref()).map_err(Error::new)
+    elevation::read_geoid(path.as_ref()).map_err(|why| ErrorKind::of_file(&path).error(why))
 }
 
 /// The ground of a round [`Earth`]. As a resource, it is paged in round each eye, and answers
@@ -48,7 +49,7 @@ impl Terrain {
     /// # Errors
     /// If a file is cut off, has the wrong size or has an unknown coordinate system.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Elevation::open(path.as_ref()).map(Self).map_err(Error::new)
+        Elevation::open(path.as_ref()).map(Self).map_err(|why| ErrorKind::of_file(&path).error(why))
     }
 
     /// From heights above sea level, in rows of `columns` from the north. The outermost lie on the sides of
@@ -59,7 +60,7 @@ impl Terrain {
     pub fn from_heights(corners: [Geodetic; 2], columns: u32, heights_m: Vec<f32>) -> Result<Self, Error> {
         Elevation::from_heights(corners, columns, heights_m)
             .map(Self)
-            .map_err(|why| Error::new(format!("a terrain's heights: {why}")))
+            .map_err(|why| ErrorKind::InvalidArgument.error(format!("a terrain's heights: {why}")))
     }
 
     /// Draped with a GeoTIFF, or a folder of them. Elsewhere its colour comes from height and slope.
@@ -67,7 +68,7 @@ impl Terrain {
     /// # Errors
     /// As [`open`](Self::open), or if a file is not grey, RGB or of a palette.
     pub fn with_imagery(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        self.0.open_imagery(path.as_ref()).map(|()| self).map_err(Error::new)
+        self.0.open_imagery(path.as_ref()).map(|()| self).map_err(|why| ErrorKind::of_file(&path).error(why))
     }
 
     /// Draped with a picture, north up, that fills the area between two opposite corners.
@@ -78,7 +79,7 @@ impl Terrain {
         self.0
             .set_image(corners, image)
             .map(|()| self)
-            .map_err(|why| Error::new(format!("a terrain's image: {why}")))
+            .map_err(|why| ErrorKind::InvalidArgument.error(format!("a terrain's image: {why}")))
     }
 
     /// With another limit than 2 pixels on how far the drawn ground is from the true one.
@@ -119,7 +120,7 @@ impl Terrain {
     /// # Errors
     /// If a file cannot be read.
     pub fn facts(&self) -> Result<TerrainFacts, Error> {
-        self.0.facts().map_err(Error::new)
+        self.0.facts().map_err(|why| ErrorKind::InvalidFile.error(why))
     }
 
     /// The height above the built-in sea level, with no footprints. It waits for the file, so it is not for systems.
@@ -129,10 +130,10 @@ impl Terrain {
     pub fn read_height_m(&self, latitude_deg: f64, longitude_deg: f64) -> Result<f64, Error> {
         let (place, [low, high]) =
             (format!("latitude {latitude_deg}, longitude {longitude_deg}"), self.0.corners());
-        match self.0.height_m(latitude_deg, longitude_deg).map_err(Error::new)? {
+        match self.0.height_m(latitude_deg, longitude_deg).map_err(|why| ErrorKind::InvalidFile.error(why))? {
             Some((height_m, false)) => Ok(height_m),
-            Some((_, true)) => Err(Error::new(format!("{place} is a void: the data has no height there"))),
-            None => Err(Error::new(format!(
+            Some((_, true)) => Err(ErrorKind::NoData.error(format!("{place} is a void: the data has no height there"))),
+            None => Err(ErrorKind::NoData.error(format!(
                 "{place} is outside the data, which lies within latitudes {:.4} to {:.4} and longitudes {:.4} to {:.4}",
                 low.latitude_deg, high.latitude_deg, low.longitude_deg, high.longitude_deg
             ))),
@@ -161,7 +162,7 @@ impl Tileset {
     /// # Errors
     /// If it cannot be read or is not valid.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        files::Tileset::open(path.as_ref()).map(Self).map_err(Error::new)
+        files::Tileset::open(path.as_ref()).map(Self).map_err(|why| ErrorKind::of_file(&path).error(why))
     }
 
     /// With another limit than 16 pixels on a tile's geometric error.
@@ -185,7 +186,7 @@ impl Tileset {
     /// # Errors
     /// If a file is damaged. One that is not there is only listed.
     pub fn facts(&self) -> Result<TilesetFacts, Error> {
-        self.0.facts().map_err(Error::new)
+        self.0.facts().map_err(|why| ErrorKind::InvalidFile.error(why))
     }
 
     /// Its files, as an input that no output may replace.

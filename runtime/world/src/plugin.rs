@@ -1,5 +1,6 @@
 //! Puts paging into the frame.
 
+use eyepoint_scenegraph::ErrorKind;
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
@@ -41,7 +42,7 @@ impl Plugin for WorldPlugin {
                 world.resource_mut::<Streaming>().terrain_error_px = paging.progress.worst_error_px;
             }
             if let Err(why) = paging.report_faults(faults_are_fatal) {
-                world.resource_mut::<Exit>().fail(Error::new(why));
+                world.resource_mut::<Exit>().fail(ErrorKind::InvalidFile.error(why));
             }
         });
         app.add_input_finder(|world| world.query::<&Tileset>().iter(world).map(Tileset::as_input).collect());

@@ -5,6 +5,7 @@ mod eyes;
 mod setup;
 mod views;
 
+use crate::ErrorKind;
 use bevy_ecs::prelude::*;
 pub use camera::{Camera, Ray, ViewFrame};
 pub use eyes::Cameras;
@@ -309,7 +310,11 @@ impl View {
     }
 
     fn require(&self, holds: bool, fault: impl std::fmt::Display) -> Result<(), Error> {
-        if holds { Ok(()) } else { Err(Error::new(format_args!("view `{}`: {fault}", self.name()))) }
+        if holds {
+            Ok(())
+        } else {
+            Err(ErrorKind::InvalidArgument.error(format_args!("view `{}`: {fault}", self.name())))
+        }
     }
 
     fn require_flat(&self) -> Result<(), Error> {
@@ -364,7 +369,7 @@ impl View {
 fn area(name: &str, viewport: [f64; 4]) -> Result<WindowArea, Error> {
     WindowArea::new(viewport).ok_or_else(|| {
         let form = WindowArea::FORM;
-        Error::new(format!(
+        ErrorKind::InvalidArgument.error(format!(
             "view `{name}`: the viewport {viewport:?} is empty or leaves the window; give {form}"
         ))
     })

@@ -76,7 +76,9 @@ impl Views {
     /// If the name is in use, is the rig's, or is not 1 to 64 bytes of printable text; if there is no such window; if
     /// the viewport is empty or leaves the window; or if 256 added views exist already.
     pub fn add(&mut self, name: &str, window: &str, viewport: [f64; 4]) -> Result<&mut View, Error> {
-        let refuse = |why: &str| Error::new(format!("view `{}` cannot be added: {why}", name.escape_debug()));
+        let refuse = |why: &str| {
+            ErrorKind::InvalidArgument.error(format!("view `{}` cannot be added: {why}", name.escape_debug()))
+        };
         if !(1..=LONGEST_NAME_BYTES).contains(&name.len()) || name.contains(char::is_control) {
             return Err(refuse(&format!(
                 "give it a name of 1 to {LONGEST_NAME_BYTES} bytes of printable text"
@@ -122,7 +124,7 @@ impl Views {
             return Ok(());
         }
         let remedy = suggest(name, self.all.iter().filter(|view| !view.is_removed).map(View::name));
-        Err(Error::new(format!("there is no view `{name}` to remove; {remedy}")))
+        Err(ErrorKind::InvalidArgument.error(format!("there is no view `{name}` to remove; {remedy}")))
     }
 
     /// The topmost view at a pixel of a window, as `Input::cursor` gives them, and the pixel of its picture that is

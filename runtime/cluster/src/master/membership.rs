@@ -3,7 +3,7 @@
 use eyepoint_frame::rig::{Mode, Rig, Start};
 use eyepoint_frame::{Layouts, Packet, Stepping, WindowQueues, WindowState, each_window, patience_s};
 use eyepoint_profiling::{Stage, now_s, span_between, stall};
-use eyepoint_scenegraph::{Error, PreCullStage, TextureData};
+use eyepoint_scenegraph::{Error, ErrorKind, PreCullStage, TextureData};
 
 use super::{Joined, Master, RemoteNode};
 use crate::connection::Session;
@@ -43,7 +43,7 @@ impl Master {
             }
             let Some((session, machine, layout)) = layout else { continue };
             if self.compression.is_some_and(|family| Some(family) != layout.compression) {
-                return Err(Error::new(format!(
+                return Err(ErrorKind::Graphics.error(format!(
                     "node `{name}` cannot take the master's compressed textures; set `compressed_textures = false` in the rig's [graphics]"
                 )));
             }
@@ -171,7 +171,7 @@ impl Master {
 }
 
 fn needed(node: &str, how: &str) -> Error {
-    Error::new(format!(
+    ErrorKind::Network.error(format!(
         "node `{node}` {how}, and a run with a fixed step needs its pictures; mend that, or give the node `optional = true`"
     ))
 }

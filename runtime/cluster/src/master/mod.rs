@@ -13,7 +13,7 @@ use eyepoint_frame::{
 use eyepoint_platform::Placement;
 use eyepoint_profiling::now_s;
 use eyepoint_render::Ring;
-use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Content, Error, OverlayList};
+use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Content, Error, ErrorKind, OverlayList};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -85,12 +85,14 @@ impl Master {
     pub fn start(setup: &mut OutputSetup) -> Result<Self, Error> {
         let OutputSetup { context: OutputContext { rig, stage, queues, .. }, options, actors, remote: parts } =
             setup;
-        let assets =
-            parts.assets.take().ok_or_else(|| Error::new("a run can have only one master of its nodes"))?;
+        let assets = parts
+            .assets
+            .take()
+            .ok_or_else(|| ErrorKind::InvalidArgument.error("a run can have only one master of its nodes"))?;
         let asset_server = AssetServer::start(assets, actors)?;
         let mut cluster = rig.cluster.clone();
         let (net, (supervisors, stop)) =
-            (Listener::open(&mut cluster).map_err(Error::new)?, flume::bounded(0));
+            (Listener::open(&mut cluster).map_err(|why| ErrorKind::Network.error(why))?, flume::bounded(0));
         let nodes = (0..cluster.nodes.len())
             .map(|node| RemoteNode::start(rig, node, &net, (parts, queues, &asset_server), actors));
         let mut nodes = nodes.collect::<Result<Vec<_>, _>>()?;
@@ -105,7 +107,7 @@ impl Master {
                 question.answer(serde_json::to_vec(&greeting).expect("all keys are strings"));
             }
         })
-        .map_err(Error::new)?;
+        .map_err(|why| ErrorKind::Network.error(why))?;
         let how = if cluster.admission == Admission::Anyone { "unencrypted" } else { "with mutual TLS" };
         log::info!(
             "listening for nodes on {}, {how}; they swap together by software, so without genlock their retraces still differ",
@@ -189,7 +191,7 @@ impl RemoteNode {
         let ticks = parts.retraces_in.iter().filter(|it| windows >> it.0 & 1 != 0).cloned().collect();
         let connection =
             NodeConnection::open(net.link(&keys.name), (node, &keys.name), windows, returns, ticks)
-                .map_err(Error::new)?;
+                .map_err(|why| ErrorKind::Network.error(why))?;
         let on_the_frame_path = Placement { cpu: None, realtime: rig.timing.realtime };
         let name = |job: &str| format!("{job} {}", keys.name);
         let culled = each_window(windows).filter(|_| keys.mode == Mode::RemoteDraw);

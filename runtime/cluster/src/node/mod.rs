@@ -15,7 +15,7 @@ use eyepoint_frame::{DrivenLoop, Halt, Options, POLL_INTERVAL, Threads};
 use eyepoint_platform::Interrupt;
 use eyepoint_platform::STATE_FOLDER_VARIABLE;
 use eyepoint_profiling::now_s;
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 
 use self::cache::Cache;
 use self::session::NodeLoop;
@@ -43,15 +43,15 @@ struct Node {
 /// # Errors
 /// If the rig has no such node, its first master refuses it, or its windows cannot be opened or drawn.
 pub fn run_node(mut rig: Rig, name: &str, headless: bool) -> Result<(), Error> {
-    let place = rig.cluster.find(name).map_err(Error::new)?;
+    let place = rig.cluster.find(name).map_err(|why| ErrorKind::InvalidArgument.error(why))?;
     rig.here = Some(place);
     let mut cluster = rig.cluster.clone();
     if cluster.listen.port() == 0 {
         let port = std::env::var(PORT_VARIABLE).ok().and_then(|it| it.parse().ok());
-        cluster.use_port(port.ok_or_else(|| Error::new(format!("the master starts node `{name}` itself; to start it by hand, give it `start = false` in the rig's [node.{name}]")))?);
+        cluster.use_port(port.ok_or_else(|| ErrorKind::InvalidArgument.error(format!("the master starts node `{name}` itself; to start it by hand, give it `start = false` in the rig's [node.{name}]")))?);
     }
-    let net = Net::connect(&cluster, name).map_err(Error::new)?;
-    let router = SessionRouter::open(&net, place).map_err(Error::new)?;
+    let net = Net::connect(&cluster, name).map_err(|why| ErrorKind::Network.error(why))?;
+    let router = SessionRouter::open(&net, place).map_err(|why| ErrorKind::Network.error(why))?;
     let mut node = Node {
         cache: Arc::new(Cache::open(&cluster.nodes[place])),
         rig,
@@ -88,7 +88,7 @@ impl Node {
                     let refusal = format!("the master refuses this node: {}", printable(&why));
                     // One wrong launch must not end every node of a simulator that is in service.
                     if self.frame_loop.is_none() {
-                        return Err(Error::new(refusal).into());
+                        return Err(ErrorKind::Network.error(refusal).into());
                     } else if std::mem::replace(&mut last_refusal, refusal.clone()) != refusal {
                         log::error!("{refusal}");
                     }

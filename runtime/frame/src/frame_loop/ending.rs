@@ -1,7 +1,7 @@
 //! The end of a run: its summary, and an ordered, bounded shutdown.
 
 use eyepoint_profiling::{Stats, now_s};
-use eyepoint_scenegraph::{Error, FrameSet};
+use eyepoint_scenegraph::{Error, ErrorKind, FrameSet};
 
 use super::{ActorHandles, FrameLoop, Unlockable};
 use crate::actors::POLL_INTERVAL;
@@ -114,7 +114,7 @@ impl FrameLoop {
         self.actors.join(now_s() + HURRIED_END_S, |_| true);
         self.actors.stop_watching();
         let unwritten = |name| {
-            Err(Error::new(format!(
+            Err(ErrorKind::Output.error(format!(
                 "actor `{name}` did not end in {readback_s} s, so its output is not complete"
             )))
         };
@@ -132,7 +132,7 @@ impl FrameLoop {
             .and(ended)
             .and(assets)
             .and(written)
-            .and(stats.and(profile).map_err(Error::new))
+            .and(stats.and(profile).map_err(|why| ErrorKind::Output.error(why)))
             .and(gate.outcome())
     }
 }

@@ -1,6 +1,6 @@
 //! What an app asks about the pictures: readbacks, views as textures, and the passes that drew them.
 
-use eyepoint_scenegraph::{Assets, Error, PixelFormat, Source, Texture, TextureShape, Views};
+use eyepoint_scenegraph::{Assets, Error, ErrorKind, PixelFormat, Source, Texture, TextureShape, Views};
 use eyepoint_streaming::{Readback, WhenSlow};
 
 use super::FrameLoop;
@@ -12,11 +12,10 @@ use crate::readbacks::Readbacks;
 impl FrameLoop {
     fn readbacks_for(&mut self, source: &Source) -> Result<(&mut Readbacks, &mut Actors), Error> {
         self.arrange_views();
-        self.passes.check_readable(source).map_err(Error::new)?;
-        let handles = self
-            .handles
-            .as_mut()
-            .ok_or_else(|| Error::new("nothing can be read back, since the run has ended"))?;
+        self.passes.check_readable(source).map_err(|why| ErrorKind::InvalidArgument.error(why))?;
+        let handles = self.handles.as_mut().ok_or_else(|| {
+            ErrorKind::InvalidArgument.error("nothing can be read back, since the run has ended")
+        })?;
         Ok((&mut handles.readbacks, &mut self.actors))
     }
 
@@ -41,7 +40,7 @@ impl FrameLoop {
         );
         self.passes
             .view_texture(view, || assets.add_target(shape).map_err(|why| why.to_string()))
-            .map_err(Error::new)
+            .map_err(|why| ErrorKind::InvalidArgument.error(why))
     }
 
     pub fn has_shadows(&self) -> bool {

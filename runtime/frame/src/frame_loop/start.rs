@@ -6,7 +6,9 @@ use bevy_ecs::schedule::Schedules;
 use eyepoint_platform::{Controllers, Input, Placement, Tick};
 use eyepoint_profiling::{Profiler, Setup};
 use eyepoint_render::Ring;
-use eyepoint_scenegraph::{AssetId, Compression, Error, PassQueue, PreCull, PreCullStage, asset_store};
+use eyepoint_scenegraph::{
+    AssetId, Compression, Error, ErrorKind, PassQueue, PreCull, PreCullStage, asset_store,
+};
 use eyepoint_streaming::{Data, Streaming};
 
 use super::{ActorHandles, FrameLoop, Stepping, Unlockable};
@@ -93,7 +95,7 @@ impl FrameLoop {
         let Some(ActorHandles { queues, outputs, remote, .. }) =
             self.handles.as_mut().filter(|_| self.in_flight.frames_begun == 0)
         else {
-            return Err(Error::new("an output must be added before the first frame"));
+            return Err(ErrorKind::InvalidArgument.error("an output must be added before the first frame"));
         };
         let context =
             OutputContext { rig: &self.rig, stage: &mut self.stage, layouts: &mut self.layouts, queues };
@@ -232,7 +234,8 @@ impl FrameLoop {
         let gate = stage.world.get_resource_or_init::<Gate>();
         let profile = options.profile.as_deref().map(|path| gate.profile_file(path));
         // Last, since only `close` lets its writer go.
-        let profiler = Profiler::start(profile, options.serve_profile.as_deref()).map_err(Error::new)?;
+        let profiler = Profiler::start(profile, options.serve_profile.as_deref())
+            .map_err(|why| ErrorKind::Network.error(why))?;
         let mut frame_loop = Self {
             stepping,
             defers_input: false,
@@ -331,7 +334,7 @@ fn start_cull_workers(rig: &Rig) -> Result<Option<Arc<rayon::ThreadPool>>, Error
                 .build()
         })
         .transpose()
-        .map_err(|cause| Error::new(format!("cannot start the cull workers: {cause}")))?
+        .map_err(|cause| ErrorKind::System.error(format!("cannot start the cull workers: {cause}")))?
         .map(Arc::new);
     Ok(pool)
 }

@@ -3,7 +3,7 @@
 use bevy_ecs::schedule::Schedules;
 use eyepoint_platform::{Input, Key};
 use eyepoint_profiling::{HostRecord, Span, Stopwatch};
-use eyepoint_scenegraph::{Error, FrameSet, PreCull};
+use eyepoint_scenegraph::{Error, ErrorKind, FrameSet, PreCull};
 
 use super::{FrameLoop, running};
 use crate::actors::{Halt, guarded};
@@ -118,7 +118,7 @@ impl FrameLoop {
         let (picker, world) =
             (&mut running(&mut self.handles)?.streaming_client.stream_picker, &mut self.stage.world);
         picker.advance(time_s, |stream, picks| self.passes.holds_back(world, stream, picks));
-        Ok(self.passes.schedule(world, &picker.picks).map_err(Error::new)?)
+        Ok(self.passes.schedule(world, &picker.picks).map_err(|why| ErrorKind::InvalidArgument.error(why))?)
     }
 
     pub(super) fn host_record(&mut self) -> Option<HostRecord> {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use eyepoint_platform::Placement;
 use eyepoint_profiling::{Span, now_s, span_between};
 use eyepoint_scenegraph::{
-    CullIndex, Culler, DisplayList, Error, Frame, FrameSet, Needs, Overlay, QuerySources, Simd, SubViewKind,
+    CullIndex, Culler, DisplayList, Error, ErrorKind, Frame, FrameSet, Needs, Overlay, QuerySources, Simd,
+    SubViewKind,
 };
 use eyepoint_streaming::Room;
 use parking_lot::{ArcRwLockWriteGuard, RawRwLock};
@@ -49,7 +50,7 @@ impl FrameLoop {
         }
         // Last, so that no thread started so far inherits the app thread's CPU.
         let placement = Placement { cpu: self.rig.timing.app_cpu, realtime: self.rig.timing.realtime };
-        Ok(placement.apply().map_err(|why| Error::new(format!("the app thread: {why}")))?)
+        Ok(placement.apply().map_err(|why| ErrorKind::System.error(format!("the app thread: {why}")))?)
     }
 
     /// A live run waits only for the windows whose pictures may not be dropped, and takes the rest in as they come.
@@ -205,7 +206,7 @@ impl FrameLoop {
         let (start_s, limit_s, waits_for_gpu) =
             (now_s(), self.rig.timing.watchdog_s, self.stepping.waits_for_data());
         self.wait_until(|handles| match handles.readbacks.blocker(waits_for_gpu) {
-            Some((source, Room::Untaken)) if now_s() - start_s > limit_s => Err(Error::new(format!(
+            Some((source, Room::Untaken)) if now_s() - start_s > limit_s => Err(ErrorKind::Stall.error(format!(
                 "no picture of {} has been taken for {limit_s} s; take them as they come, or open it with `WhenSlow::Drop`",
                 describe(source)
             ))),

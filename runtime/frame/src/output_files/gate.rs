@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use bevy_ecs::resource::Resource;
 use eyepoint_platform::{has_other_names, is_stream, open_in_place, real_path};
 use eyepoint_profiling::ProfileFile;
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 use eyepoint_streaming::cannot_write;
 use parking_lot::Mutex;
 
@@ -134,6 +134,6 @@ impl Gate {
     /// Waits for the last of the earlier frames to go.
     pub fn outcome(&self) -> Result<(), Error> {
         let cleared = self.0.earlier_frames.finish();
-        self.0.failure.get().cloned().map_or(cleared, Err).map_err(Error::new)
+        self.0.failure.get().cloned().map_or(cleared, Err).map_err(|why| ErrorKind::Output.error(why))
     }
 }

@@ -12,12 +12,11 @@ mod of_run;
 mod sink;
 mod whole_file;
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use earlier_frames::Fate;
 use eyepoint_platform::{is_stream, real_path};
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 use eyepoint_streaming::{Loaders, cannot_write};
 pub(crate) use frames::Frames;
 pub use gate::Gate;
@@ -74,9 +73,9 @@ impl Output {
         };
         let (name, unwritable) = (path.display(), |cause| cannot_write(path, cause));
         match path.metadata() {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => {}
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {}
             Err(cause) => return Err(unwritable(cause)),
-            Ok(found) if found.is_dir() => return Err(unwritable(ErrorKind::IsADirectory.into())),
+            Ok(found) if found.is_dir() => return Err(unwritable(std::io::ErrorKind::IsADirectory.into())),
             Ok(found) if found.len() > 0 && !kind.is_in(path).map_err(unwritable)? => {
                 return Err(format!(
                     "{name}: it holds something other than {}, so it is not replaced; give the output another name, or remove the file",
@@ -160,12 +159,12 @@ impl Files {
             input.keep_from(replaced)?;
             input.keep_named_from(&self.loaders, replaced)
         };
-        new.iter().try_for_each(keep).map_err(Error::new)
+        new.iter().try_for_each(keep).map_err(|why| ErrorKind::Output.error(why))
     }
 
     /// Refuses outputs that would destroy something. It changes no file, but makes the folders for pictures.
     pub fn examine(&self, outputs: Vec<Output>) -> Result<Claim, Error> {
-        self.refuse_or_claim(outputs).map_err(Error::new)
+        self.refuse_or_claim(outputs).map_err(|why| ErrorKind::Output.error(why))
     }
 
     fn refuse_or_claim(&self, outputs: Vec<Output>) -> Result<Claim, String> {
@@ -222,5 +221,5 @@ pub fn whole_file(
     let mut files = Files::default();
     files.add_inputs(inputs);
     files.examine(vec![Output::File(path.to_owned(), kind)])?;
-    WholeFile::create(path).map_err(Error::new)
+    WholeFile::create(path).map_err(|why| ErrorKind::Output.error(why))
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use eyepoint_platform::{is_device, is_stream};
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 
 use super::{Frames, Input, Kind, Output};
 use crate::Options;
@@ -46,7 +46,7 @@ fn video_of(path: &Path, window: &str) -> Result<PathBuf, Error> {
     if is_stream(path) && path.extension().is_none() {
         return match is_device(path) {
             true => Ok(path.to_owned()),
-            false => Err(Error::new(format!(
+            false => Err(ErrorKind::Output.error(format!(
                 "{}: one stream cannot take the videos of several windows; give a file's name",
                 path.display()
             ))),

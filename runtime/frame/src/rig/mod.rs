@@ -24,7 +24,7 @@ pub use cluster::{Admission, Cluster, Mode, NodeRig, Start};
 pub use composite::Compositing;
 pub use coverage::Coverage;
 use eyepoint_platform::Monitor;
-use eyepoint_scenegraph::{Error, LONGEST_NAME_BYTES};
+use eyepoint_scenegraph::{Error, ErrorKind, LONGEST_NAME_BYTES};
 use eyepoint_streaming::Loaders;
 pub use facts::CalibrationKind;
 use glam::UVec2;
@@ -226,7 +226,7 @@ impl Rig {
             rig.views.iter().map(outline).collect::<Vec<_>>()
         };
         if outline(self) != outline(&edited) {
-            return Err(Error::new(format!(
+            return Err(ErrorKind::InvalidFile.error(format!(
                 "{name}: a view was added, removed, renamed, moved or composed otherwise, or an offscreen one resized; start the run again for that"
             )));
         }

@@ -1,6 +1,6 @@
 //! The `[timing]` table: the processing model and its settings.
 
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 
 use super::schema::TimingKeys;
 use super::window::WindowRig;
@@ -64,7 +64,7 @@ impl Threads {
         };
         let remedy = ["remove its `cpu`", "give one CPU", "give two CPUs, for cull and draw"][wanted];
         let (place, name, cpus, word) = (&window.place, &window.name, &window.cpus, self.word());
-        Err(Error::new(format!(
+        Err(ErrorKind::InvalidFile.error(format!(
             "{place}: window `{name}` has `cpu = {cpus:?}`, which disagrees with `threads = \"{word}\"`; {remedy}"
         )))
     }
@@ -118,7 +118,7 @@ impl Timing {
                 }
             }
             None => windows.iter().position(|window| window.locked).ok_or_else(|| {
-                Error::new(format!(
+                ErrorKind::InvalidFile.error(format!(
                     "{}: every window has `lock = false`; leave one locked, to pace the frame",
                     windows[0].place
                 ))

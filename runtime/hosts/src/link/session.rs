@@ -6,7 +6,7 @@ use std::time::Duration;
 use bevy_ecs::prelude::*;
 use eyepoint_frame::{Exit, FrameNotes, NextFrame, Options, Stepping};
 use eyepoint_profiling::{HostRecord, Span, Stopwatch, now_s};
-use eyepoint_scenegraph::Frame;
+use eyepoint_scenegraph::{Error, ErrorKind, Frame};
 
 use super::cadence::Cadence;
 use super::peer::Peer;
@@ -63,20 +63,23 @@ impl Session {
         protocol: Box<dyn Protocol>,
         options: &Options,
         world: &mut World,
-    ) -> Result<(Self, Actors), String> {
-        link.check()?;
+    ) -> Result<(Self, Actors), Error> {
+        link.check().map_err(|why| ErrorKind::InvalidArgument.error(why))?;
         let (mut link, mut actors) = (link.clone(), Actors::new());
         let source = match (&options.replay, &options.record_host) {
             (Some(_), Some(_)) => {
-                return Err("a run cannot both replay a host and record one; choose one".into());
+                return Err(ErrorKind::InvalidArgument
+                    .error("a run cannot both replay a host and record one; choose one"));
             }
             (Some(path), None) => {
-                let (replay, read) = Replay::open(path, protocol.name(), options.frames.is_none())?;
+                let (replay, read) = Replay::open(path, protocol.name(), options.frames.is_none())
+                    .map_err(|why| ErrorKind::of_file(path).error(why))?;
                 actors.push(("replay", read));
                 Source::Replay(replay)
             }
             (None, path) => {
-                let (socket, drain) = Socket::bind(link.listen)?;
+                let (socket, drain) =
+                    Socket::bind(link.listen).map_err(|why| ErrorKind::Network.error(why))?;
                 link.listen = socket.address().unwrap_or(link.listen);
                 let (writer, write) =
                     path.as_ref().map(|it| Writer::create(it, protocol.name(), world.resource())).unzip();

@@ -21,6 +21,7 @@ mod table;
 #[cfg(feature = "tracks")]
 mod xml;
 
+use eyepoint_scenegraph::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -96,7 +97,7 @@ impl Track {
     /// # Errors
     /// As `load`.
     pub fn load_with(path: impl AsRef<Path>, loaders: &Loaders) -> Result<Self, Error> {
-        loaders.load(path.as_ref(), &mut ()).map_err(Error::new)
+        loaders.load(path.as_ref(), &mut ()).map_err(|why| ErrorKind::of_file(&path).error(why))
     }
 
     /// When its first row was written, in seconds since 1970, if its file says so.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use eyepoint_profiling::now_s;
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 use glam::{IVec2, UVec2};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle};
 use winit::dpi::{PhysicalPosition, PhysicalSize};
@@ -80,7 +80,7 @@ impl Displays {
     pub fn pending_context(&self, group: usize) -> Result<PendingContext, Error> {
         self.groups[group]
             .pending_context()
-            .map_err(|cause| Error::new(format!("cannot make a shared GL context: {cause}")))
+            .map_err(|cause| ErrorKind::Graphics.error(format!("cannot make a shared GL context: {cause}")))
     }
 
     fn group(&mut self, key: u8, open: impl FnOnce() -> Result<ShareGroup, String>) -> Result<usize, String> {
@@ -185,7 +185,7 @@ impl Displays {
 pub fn open(windows: &[WindowRequest], api: Option<Api>) -> Result<Displays, Error> {
     let mut displays = Displays::default();
     let blame = |window: &WindowRequest, why: String| {
-        Error::new(format!("{}: window `{}`: {why}", window.place, window.name))
+        ErrorKind::Display.error(format!("{}: window `{}`: {why}", window.place, window.name))
     };
     let is_on_a_screen = |window: &&WindowRequest| window.destination == Destination::Screen;
     let on_screens = || windows.iter().filter(is_on_a_screen);
@@ -196,7 +196,9 @@ pub fn open(windows: &[WindowRequest], api: Option<Api>) -> Result<Displays, Err
             .try_for_each(|window| displays.add_unseen(window, api).map_err(|why| blame(window, why)))?;
         if displays.groups.is_empty() {
             // A master with no window of its own still keeps its assets as a GPU has them.
-            displays.group(0, || ShareGroup::headless(0, api)).map_err(Error::new)?;
+            displays
+                .group(0, || ShareGroup::headless(0, api))
+                .map_err(|why| ErrorKind::Graphics.error(why))?;
         }
         return Ok(displays);
     }

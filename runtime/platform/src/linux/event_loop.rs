@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::time::Duration;
 
-use eyepoint_scenegraph::Error;
+use eyepoint_scenegraph::{Error, ErrorKind};
 use raw_window_handle::HasDisplayHandle;
 use winit::application::ApplicationHandler;
 use winit::error::EventLoopError;
@@ -56,7 +56,7 @@ pub(super) fn pump(
         };
         match event_loop.pump_app_events(Some(Duration::ZERO), &mut Handler(events, Some(idle))) {
             winit::platform::pump_events::PumpStatus::Continue if !xlib::is_lost() => Ok(()),
-            _ => Err(Error::new("the connection to the display server was lost")),
+            _ => Err(ErrorKind::Display.error("the connection to the display server was lost")),
         }
     })
 }
@@ -64,19 +64,19 @@ pub(super) fn pump(
 pub(super) fn with_display<T>(work: impl FnOnce(&ActiveEventLoop) -> T) -> Result<T, Error> {
     let mut outcome = None;
     pump(|_, _| {}, |display| outcome = Some(work(display)))?;
-    outcome.ok_or_else(|| Error::new("the display server did not answer"))
+    outcome.ok_or_else(|| ErrorKind::Display.error("the display server did not answer"))
 }
 
 fn open() -> Result<EventLoop<()>, Error> {
     // winit panics if it cannot load libxkbcommon-x11.
     let opened = std::panic::catch_unwind(|| EventLoop::builder().with_any_thread(true).build());
-    let event_loop = opened.map_err(|_| Error::new(NO_LIBRARY))?.map_err(no_display)?;
+    let event_loop = opened.map_err(|_| ErrorKind::Display.error(NO_LIBRARY))?.map_err(no_display)?;
     event_loop.display_handle().into_iter().for_each(|handle| xlib::survive_a_loss(handle.as_raw()));
     Ok(event_loop)
 }
 
 fn no_display(error: EventLoopError) -> Error {
-    Error::new(match error {
+    ErrorKind::Display.error(match error {
         EventLoopError::RecreationAttempt => {
             "cannot open the display again: use one thread for all windows".to_owned()
         }

@@ -13,15 +13,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser};
+use eyepoint::{Color, Environment, Error, ErrorKind, Eye, Pose, Rig, Scene};
 use grammar::{Command, SchemaKind};
-
-use eyepoint::Color;
-use eyepoint::Environment;
-use eyepoint::Error;
-use eyepoint::Eye;
-use eyepoint::Pose;
-use eyepoint::Rig;
-use eyepoint::Scene;
 
 fn rig_or_default(path: Option<PathBuf>) -> Result<Rig, Error> {
     path.map_or_else(|| Ok(Rig::default()), Rig::load)
@@ -67,7 +60,9 @@ fn execute(command: Command) -> Result<bool, Error> {
         Command::Check { files, json, coverage } => {
             match (coverage, &files[..]) {
                 (Some(svg), [rig]) => Rig::load(rig)?.draw_coverage(svg)?,
-                (Some(_), _) => return Err(Error::new("--coverage draws one rig; give only that")),
+                (Some(_), _) => {
+                    return Err(ErrorKind::InvalidArgument.error("--coverage draws one rig; give only that"));
+                }
                 (None, _) => {}
             }
             let checks: Vec<_> = files.iter().map(eyepoint::check).collect();
@@ -140,7 +135,7 @@ fn print(text: &str) -> Result<(), Error> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("cannot print: {cause}")))
+            Err(ErrorKind::Output.error(format!("cannot print: {cause}")))
         }
         _ => Ok(()),
     }

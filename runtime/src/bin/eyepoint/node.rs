@@ -4,9 +4,7 @@ use std::io::{BufRead, IsTerminal};
 use std::path::PathBuf;
 
 use clap::Args;
-
-use eyepoint::Error;
-use eyepoint::Rig;
+use eyepoint::{Error, Rig};
 use eyepoint_cluster::LIFELINE;
 use eyepoint_platform::{Interrupt, use_display};
 

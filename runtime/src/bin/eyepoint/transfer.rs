@@ -1,13 +1,8 @@
 //! `eyepoint transfer`: which transfer methods suit this GPU.
 
+use eyepoint::{Error, Rig, TransferDirection, TransferMethod, TransferTrial};
 use glam::UVec2;
 use serde_json::json;
-
-use eyepoint::Error;
-use eyepoint::Rig;
-use eyepoint::TransferDirection;
-use eyepoint::TransferMethod;
-use eyepoint::TransferTrial;
 
 const SIZE_PX: UVec2 = UVec2::new(1920, 1080);
 const PROCESSING_MS: f64 = 10.0;

@@ -4,6 +4,7 @@ mod lights;
 mod markings;
 
 use eyepoint_frame::prelude::*;
+use eyepoint_scenegraph::ErrorKind;
 use eyepoint_scenegraph::{Error, Level, LightPoint, Pavement};
 use glam::{DMat3, DVec2};
 
@@ -108,7 +109,7 @@ impl Runway {
             app.world_mut().init_resource::<Earth>();
         }
         let earth = app.world().get_resource::<Earth>().cloned();
-        self.check(earth.as_ref()).map_err(Error::new)?;
+        self.check(earth.as_ref()).map_err(|why| ErrorKind::InvalidArgument.error(why))?;
         let (pose, footprint) = self.site(earth.as_ref());
         let entity = app.spawn((pose, footprint, self.pavement()));
         let paved_m = self.pavement().half_m.as_vec2() * 2.0;

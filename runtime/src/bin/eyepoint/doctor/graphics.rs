@@ -1,9 +1,9 @@
 //! The GL contexts that a run would get, and what they offer.
 
+use eyepoint::{Error, ErrorKind};
 use eyepoint_render::{Capabilities, Device, Feature};
 
 use super::{Finding, attempt, trial_rig};
-use eyepoint::Error;
 
 const UPDATE: &str = "update the GPU's driver, or use a GPU that has it";
 
@@ -48,7 +48,7 @@ fn probe(gpu: Option<u8>) -> Result<Driver, Error> {
     let headless = gpu.is_some();
     let mut displays = trial_rig(gpu).settings().open_windows(headless)?;
     let pending_context = displays.windows[0].pending_context.take().expect("the rig has no nodes");
-    let (current, device) = pending_context.enter().map_err(Error::new)?;
+    let (current, device) = pending_context.enter().map_err(|why| ErrorKind::Graphics.error(why))?;
     let Capabilities { renderer, version, is_software, max_samples, max_texture_px, max_3d_px, .. } =
         &device.capabilities;
     let limits = format!("{max_samples}× MSAA, textures of {max_texture_px} px, 3D ones of {max_3d_px} px");

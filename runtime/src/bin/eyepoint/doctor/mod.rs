@@ -7,12 +7,9 @@ mod retrace;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use eyepoint::{Error, Monitor, Rig};
 pub(super) use finding::Diagnosis;
 use finding::Finding;
-
-use eyepoint::Error;
-use eyepoint::Monitor;
-use eyepoint::Rig;
 
 pub(super) fn examine() -> Diagnosis {
     // The trial run's own account of itself would only repeat the findings.

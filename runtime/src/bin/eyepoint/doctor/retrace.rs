@@ -2,17 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use eyepoint::{App, Color, Environment, Error, ErrorKind, Eye, Options, Pose, Rig, Stats, TimingSource};
+
 use super::{Finding, attempt};
-use eyepoint::App;
-use eyepoint::Color;
-use eyepoint::Environment;
-use eyepoint::Error;
-use eyepoint::Eye;
-use eyepoint::Options;
-use eyepoint::Pose;
-use eyepoint::Rig;
-use eyepoint::Stats;
-use eyepoint::TimingSource;
 
 /// Enough for the scheduler to lock to swaps that block.
 const FRAMES: u64 = 45;
@@ -39,9 +31,8 @@ fn run(rig: Rig, headless: bool) -> Result<Stats, Error> {
     while start.elapsed() < PATIENCE && app.step()? {}
     match app.finish()? {
         stats if stats.frames > 0 => Ok(stats),
-        _ => Err(Error::new(
-            "the trial window showed no frame; unlock the screen, and leave the window in view",
-        )),
+        _ => Err(ErrorKind::Display
+            .error("the trial window showed no frame; unlock the screen, and leave the window in view")),
     }
 }
 

@@ -4,10 +4,7 @@ use std::f32::consts::FRAC_PI_2;
 
 use eyepoint::math::Affine3A;
 use eyepoint::prelude::*;
-use eyepoint_world::procedural::joined;
-use eyepoint_world::procedural::loft;
-use eyepoint_world::procedural::material;
-use eyepoint_world::procedural::mesh;
+use eyepoint_world::procedural::{joined, loft, material, mesh};
 
 /// From the wheels to the origin.
 pub(super) const STANDING_HEIGHT_M: f64 = 1.45;

@@ -1,14 +1,10 @@
 //! Runway 36/18, centred on the origin, with its taxiway, apron and buildings.
 
-use super::{aircraft, land};
-use eyepoint::math::Affine3A;
-use eyepoint::math::DVec2;
+use eyepoint::math::{Affine3A, DVec2};
 use eyepoint::prelude::*;
-use eyepoint_world::procedural::asphalt;
-use eyepoint_world::procedural::joined;
-use eyepoint_world::procedural::material;
-use eyepoint_world::procedural::mesh;
-use eyepoint_world::procedural::patch;
+use eyepoint_world::procedural::{asphalt, joined, material, mesh, patch};
+
+use super::{aircraft, land};
 
 pub(super) const HALF_LENGTH_M: f32 = 900.0;
 const WIDTH_M: f32 = 45.0;

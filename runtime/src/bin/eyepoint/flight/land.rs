@@ -1,19 +1,10 @@
 //! A valley among hills and mountains, with a lake. Places are metres east and south of the runway, on a map.
 
-use rayon::prelude::*;
-
-use eyepoint::math::FloatExt;
-use eyepoint::math::UVec2;
+use eyepoint::math::{FloatExt, UVec2};
 use eyepoint::prelude::*;
-use eyepoint_world::procedural::material;
-use eyepoint_world::procedural::mesh;
-use eyepoint_world::procedural::noise::hash;
-use eyepoint_world::procedural::noise::layered;
-use eyepoint_world::procedural::noise::ramp;
-use eyepoint_world::procedural::noise::rough;
-use eyepoint_world::procedural::noise::smooth;
-use eyepoint_world::procedural::patch;
-use eyepoint_world::procedural::shaded;
+use eyepoint_world::procedural::noise::{hash, layered, ramp, rough, smooth};
+use eyepoint_world::procedural::{material, mesh, patch, shaded};
+use rayon::prelude::*;
 
 /// The middle of the runway. The valley is not a real one.
 const ORIGIN: Geodetic = Geodetic::deg(46.0, 9.0, 20.0);

@@ -7,9 +7,8 @@ mod pilot;
 mod town;
 mod trees;
 
-use land::Land;
-
 use eyepoint::prelude::*;
+use land::Land;
 
 pub(crate) fn add_to(app: &mut App) {
     let land = Land::generate();

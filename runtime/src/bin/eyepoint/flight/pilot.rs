@@ -2,14 +2,13 @@
 
 use std::f64::consts::PI;
 
-use super::aircraft::{self, Aircraft, STANDING_HEIGHT_M};
-use super::airfield::HALF_LENGTH_M;
 use eyepoint::prelude::*;
 use eyepoint_world::flight_controls;
-use eyepoint_world::flight_controls::CRUISE_M_PER_S;
-use eyepoint_world::flight_controls::GRAVITY;
-use eyepoint_world::flight_controls::Stick;
+use eyepoint_world::flight_controls::{CRUISE_M_PER_S, GRAVITY, Stick};
 use eyepoint_world::procedural::noise::ramp;
+
+use super::aircraft::{self, Aircraft, STANDING_HEIGHT_M};
+use super::airfield::HALF_LENGTH_M;
 
 const EYE_HEIGHT_M: f64 = 3.2;
 const HALF_STRAIGHT_M: f64 = 2200.0;

@@ -1,13 +1,9 @@
 //! A grid of streets, lined with houses, round a church.
 
-use super::land::{TOWN, TOWN_RADIUS_M};
 use eyepoint::prelude::*;
-use eyepoint_world::procedural::joined;
-use eyepoint_world::procedural::loft;
-use eyepoint_world::procedural::material;
-use eyepoint_world::procedural::mesh;
-use eyepoint_world::procedural::patch;
-use eyepoint_world::procedural::texture;
+use eyepoint_world::procedural::{joined, loft, material, mesh, patch, texture};
+
+use super::land::{TOWN, TOWN_RADIUS_M};
 
 const BLOCK_M: Vec2 = Vec2::new(108.0, 62.0);
 const PLOTS_A_BLOCK: i32 = 5;

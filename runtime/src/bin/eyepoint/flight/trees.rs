@@ -1,14 +1,11 @@
 //! Woods and hedgerows, as upright billboards.
 
-use super::land::{Land, from_level_ground_m, pose_at};
 use eyepoint::Wrap;
 use eyepoint::prelude::*;
-use eyepoint_world::procedural::material;
-use eyepoint_world::procedural::mesh;
-use eyepoint_world::procedural::noise::ramp;
-use eyepoint_world::procedural::noise::rough;
-use eyepoint_world::procedural::shaded;
-use eyepoint_world::procedural::texture;
+use eyepoint_world::procedural::noise::{ramp, rough};
+use eyepoint_world::procedural::{material, mesh, shaded, texture};
+
+use super::land::{Land, from_level_ground_m, pose_at};
 
 /// Further out, the dark of the land's own colour stands in for them.
 const RANGE_M: f64 = 2800.0;
