@@ -158,3 +158,25 @@ fn the_dome_rigs_meshes_are_what_their_program_makes() {
         );
     }
 }
+
+#[test]
+fn custom_is_short_and_a_node_without_its_code_draws_the_same_pixels() {
+    assert!(include_str!("../src/bin/custom.rs").lines().count() < 150);
+    let pictures = |node: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        let rig = format!("version = 1\ntiming.rate_hz = 1\nwindow.main.size = [240, 135]\n{node}");
+        std::fs::write(folder.path().join("rig.toml"), rig).unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_custom"));
+        command.args("--rig rig.toml --headless --frames 2 --capture .".split(' ')).current_dir(&folder);
+        succeed(command.env("XDG_CACHE_HOME", folder.path()).env("XDG_STATE_HOME", folder.path()));
+        ["main-000000.png", "main-000001.png"]
+            .map(|name| image::open(folder.path().join(name)).unwrap().into_rgb8())
+    };
+    let here = pictures("");
+    // Neither the sky, the grass nor a placeholder is red.
+    let is_red = |pixel: &&image::Rgb<u8>| pixel[0] > 60 && pixel[0] / 3 * 2 > pixel[1].max(pixel[2]);
+    assert!(here[0] != here[1] && here[0].pixels().filter(is_red).count() > 40);
+    for mode in ["replica", "remote-draw"] {
+        assert!(pictures(&format!("window.main.node = 'ig'\nnode.ig.mode = '{mode}'")) == here, "{mode}");
+    }
+}
