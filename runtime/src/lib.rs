@@ -33,6 +33,7 @@
 
 mod app;
 mod check;
+pub mod extend;
 mod file_kind;
 mod loaders;
 mod logger;
@@ -88,12 +89,6 @@ pub mod loadable {
     pub use eyepoint_streaming::TextureSettings;
     pub use eyepoint_streaming::calibration::{Frustum, Node, Region, Warp, WarpEye, WarpMaps};
     pub use eyepoint_streaming::video::{Frames, Header, OpenVideo};
-}
-
-/// All that the built-in plugins are made from, for plugins that go as deep as they do. Unlike the names that the
-/// manual shows, these may change from one release to the next.
-pub mod extend {
-    pub use eyepoint_frame::*;
 }
 
 /// What most programs use.

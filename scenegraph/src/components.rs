@@ -132,7 +132,6 @@ impl LodRange {
     }
 
     /// Drawn while `error_m` would span more than a pixel if it `is_finer`, and otherwise less.
-    #[doc(hidden)]
     pub fn by_error(error_m: f64, radius_m: f64, is_finer: bool) -> Self {
         let (near_m, far_m) = if is_finer { (0.0, error_m) } else { (error_m, f64::INFINITY) };
         Self { near_m, far_m, tile_radius_m: Some(radius_m as f32) }

@@ -144,7 +144,6 @@ impl PartialEq for SeaLevel {
     }
 }
 
-#[doc(hidden)]
 impl From<Geoid> for Earth {
     fn from(geoid: Geoid) -> Self {
         Self(SeaLevel::Grid(Arc::new(geoid)))
@@ -183,7 +182,6 @@ impl Earth {
     }
 
     /// As [`pose_deg`](Self::pose_deg) and [`Pose::turned_deg`], but several times as fast, with the attitude in f32.
-    #[doc(hidden)]
     #[inline]
     pub fn flying_deg(
         &self,

@@ -200,7 +200,6 @@ impl Loaders {
     }
 
     /// Reads what an intake was made for, with its facts.
-    #[doc(hidden)]
     pub fn check_model(&self, intake: &mut Intake) -> Result<(ModelData, Facts), String> {
         let source = intake.source();
         named(&source.path, || self.loader_for(intake)?.check(&source.path, intake))

@@ -29,7 +29,7 @@ fn decode_as_each_kind(bytes: &[u8]) {
 }
 
 /// Returns how many objects were drawn, as far as the messages are sound as orders.
-pub(crate) fn decode(mut input: &[u8]) -> usize {
+pub fn decode(mut input: &[u8]) -> usize {
     thread_local!(static RIG: Rig = Rig::default());
     let (size_px, (assets, _changes)) = (UVec2::splat(64), asset_store());
     let mut stage = PreCullStage::new(assets, vec![RIG.with(|rig| rig.views[0].setup(size_px))]);

@@ -16,7 +16,7 @@ mod asset_server;
 mod compositor;
 mod connection;
 #[cfg(any(fuzzing, test))]
-pub(crate) mod fuzzing;
+pub mod fuzzing;
 mod keys;
 mod manifest;
 mod master;

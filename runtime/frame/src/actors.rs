@@ -141,7 +141,7 @@ impl Actors {
     }
 
     /// Waits for an actor's answer, for as long as all is well.
-    pub fn wait<T>(&self, answers: &flume::Receiver<T>) -> Result<T, Halt> {
+    pub(crate) fn wait<T>(&self, answers: &flume::Receiver<T>) -> Result<T, Halt> {
         loop {
             match answers.recv_timeout(POLL_INTERVAL) {
                 Ok(answer) => return Ok(answer),

@@ -4,17 +4,13 @@ use std::net::SocketAddr;
 use std::path::Path;
 
 use eyepoint::loadable::{Region, Warp, WarpEye, WarpMaps};
-use eyepoint::{Terrain, default_loaders, load_geoid};
+use eyepoint::{RawLayout, Rig, SampleType, Terrain, VolumeOptions, default_loaders, load_geoid};
 use eyepoint_formats::tileset::{Source, Tileset};
 use eyepoint_profiling::{FrameRecord, Setup, html_report, write_recording};
 use eyepoint_scenegraph::{Compression, Intake, ModelKind, ModelSource};
 use glam::UVec3;
 
 use super::scratch::Scratch;
-use eyepoint::RawLayout;
-use eyepoint::Rig;
-use eyepoint::SampleType;
-use eyepoint::VolumeOptions;
 
 const SMALLEST_HGT_BYTES: u64 = 2 * 601 * 1201;
 const DAC_BYTES: u64 = 2 * 1440 * 721;
@@ -102,7 +98,12 @@ pub fn calibration(input: &[u8]) {
     let warp = |input, name: &str, choices: u8| {
         let maps = [None, Some(WarpMaps::Sources), Some(WarpMaps::Targets)][usize::from(choices / 4 % 3)];
         let eye = [WarpEye::Detect, WarpEye::Left, WarpEye::Right, WarpEye::Mono][usize::from(choices % 4)];
-        assert!(default_loaders().load::<Warp>(&Scratch::of(input, &[name]).path(name), &mut (maps, eye)).iter().all(is_sound));
+        assert!(
+            default_loaders()
+                .load::<Warp>(&Scratch::of(input, &[name]).path(name), &mut (maps, eye))
+                .iter()
+                .all(is_sound)
+        );
     };
     match input {
         [b'z', input @ ..] => mpcdi(input, &["it.mpcdi"]),
@@ -118,7 +119,9 @@ fn survey(path: &Path) {
     let Ok(terrain) = Terrain::open(path) else { return };
     let [low, high] = terrain.corners();
     for place in [low, terrain.centre().0, high] {
-        assert!(terrain.read_height_m(place.latitude_deg, place.longitude_deg).iter().all(|it| it.is_finite()));
+        assert!(
+            terrain.read_height_m(place.latitude_deg, place.longitude_deg).iter().all(|it| it.is_finite())
+        );
     }
 }
 
@@ -222,11 +225,12 @@ pub fn setup(input: &[u8]) {
         [b'r', input @ ..] => toml(input, &rig_files, |path| drop(Rig::load(path))),
         [b's', input @ ..] => {
             toml(input, &["it.toml", "m.gltf", "t.csv", "t.json", "v.raw", "e.tif"], |path| {
-                let file = eyepoint_frame::toml_file::TomlFile::read(path);
-                drop(file.and_then(|it| eyepoint::scene::SceneFile::read(&it, path)));
+                drop(eyepoint::Scene::load(path));
             })
         }
-        [b'i', input @ ..] => _ = eyepoint_frame::inject::is_a_fault(&String::from_utf8_lossy(input), &Rig::default()),
+        [b'i', input @ ..] => {
+            _ = eyepoint_frame::inject::is_a_fault(&String::from_utf8_lossy(input), Rig::default().settings())
+        }
         [b'g', input @ ..] => eyepoint_render::fuzz_shader_text(&String::from_utf8_lossy(input)),
         _ => {}
     }

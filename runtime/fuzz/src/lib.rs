@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` call. It is built only by `cargo fuzz`.
+//! What the fuzz targets call. It is built only by `cargo fuzz`.
 
 mod files;
 mod scratch;

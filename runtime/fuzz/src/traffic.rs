@@ -2,18 +2,11 @@
 
 use std::sync::Arc;
 
-use eyepoint_hosts::link::cigi::Cigi;
-use eyepoint_hosts::link::cigi::EntityType;
-use eyepoint_hosts::link::cigi::Stage;
+use eyepoint::{Assets, Earth, Link, Pose, Smoothing, Track};
+use eyepoint_hosts::link::cigi::{Cigi, EntityType, Stage};
 use eyepoint_hosts::link::dry_run::DryRun;
 use eyepoint_hosts::link::native_fdm::NativeFdm;
 use eyepoint_hosts::link::recording::Reader;
-use eyepoint::Assets;
-use eyepoint::Earth;
-use eyepoint::Link;
-use eyepoint::Pose;
-use eyepoint::Smoothing;
-use eyepoint::Track;
 
 /// The input is a byte of settings, and then datagrams, each after a byte of delay and two of length.
 fn play(mut input: &[u8], start: impl FnOnce(&Link) -> DryRun) {

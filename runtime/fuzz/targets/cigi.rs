@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| eyepoint::fuzzing::cigi(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| eyepoint_fuzz::cigi(input));

@@ -5,7 +5,7 @@ mod imports;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use imports::{circles, imports_of};
+use imports::{circles, imports_of, names_from_other_crates};
 use toml::Table;
 
 /// Each crate may use those in the rows above its own.
@@ -159,5 +159,27 @@ fn a_circle_is_found_however_its_last_import_is_written() {
         "#[cfg(test)] mod tests { use crate::A; }",
     ] {
         assert_eq!(circles_with(harmless), [""; 0], "{harmless}");
+    }
+}
+
+#[test]
+fn the_plugins_use_only_what_an_app_can() {
+    let exported =
+        names_from_other_crates(&std::fs::read_to_string(folder("runtime/src/extend.rs")).unwrap());
+    let plugins =
+        ["world", "hosts", "cluster"].map(|it| sources(&folder("runtime").join(it).join("src"))).concat();
+    let is_for_tests = |path: &Path| {
+        ["tests", "dry_run", "fuzzing"]
+            .iter()
+            .any(|it| path.strip_prefix(folder("")).unwrap().to_string_lossy().contains(it))
+    };
+    let used = plugins.iter().filter(|it| !is_for_tests(&it.0)).flat_map(|it| names_from_other_crates(&it.1));
+    // Those two crates are exported whole.
+    let used: BTreeSet<_> =
+        used.filter(|it| it.0 != "eyepoint_frame" && it.0 != "eyepoint_formats").collect();
+    let lacking: Vec<_> = used.difference(&exported).collect();
+    assert!(used.len() > 100 && lacking.is_empty(), "runtime/src/extend.rs lacks {lacking:?}");
+    for (path, text) in LAYERS[..8].concat().into_iter().flat_map(|it| sources(&folder(it).join("src"))) {
+        assert!(path.ends_with("prelude.rs") || !text.contains("doc(hidden)"), "{path:?} hides an item");
     }
 }

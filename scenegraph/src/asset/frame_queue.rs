@@ -106,7 +106,6 @@ impl FrameQueue for Undrawn {
 
 impl Assets {
     /// Says what queues its streams and videos have from now on. Until then, they take no frames.
-    #[doc(hidden)]
     pub fn queue_frames_with(&mut self, make: MakeFrameQueue) {
         self.make_frame_queue = make;
     }

@@ -48,7 +48,6 @@ impl Intake {
 
     /// For a reading that no model waits for. Its assets go to the queue that is returned; those not
     /// in `only` may be left unread.
-    #[doc(hidden)]
     pub fn apart(
         source: Arc<ModelSource>,
         only: Option<Vec<AssetId>>,
@@ -59,7 +58,6 @@ impl Intake {
     }
 
     /// For the first reading of a tile. It takes all of the store's ids.
-    #[doc(hidden)]
     pub fn for_tile(assets: Assets, reload: Reload, context: JobContext) -> Self {
         let ids = assets.next_id..assets.next_id + IDS_A_LOAD;
         let source = ModelSource::new(Path::new(""), ModelKind::Tile(reload), ids);

@@ -25,7 +25,7 @@ impl Material {
         self.0.0.id
     }
 
-    #[doc(hidden)]
+    /// Whether at least so much of it is on every GPU.
     pub fn is(&self, least: Presence) -> bool {
         self.0.0.status.is(least) && self.data().textures().all(|texture| texture.status().is(least))
     }
@@ -238,7 +238,6 @@ impl MaterialData {
     }
 
     /// With what glTF's extensions say of it.
-    #[doc(hidden)]
     pub fn with_optics(self, optics: SurfaceOptics) -> Self {
         Self { optics, ..self }
     }

@@ -40,7 +40,7 @@ impl Mesh {
         self.0.deforms
     }
 
-    #[doc(hidden)]
+    /// Whether at least so much of it is on every GPU.
     pub fn is(&self, least: Presence) -> bool {
         self.0.lease.status.is(least)
     }
@@ -59,7 +59,6 @@ impl Mesh {
     }
 
     /// Its triangles. They are sent for if they are not there.
-    #[doc(hidden)]
     pub fn shape(&self) -> Answer<&Arc<Shape>> {
         let status = &self.0.lease.status;
         match status.shape.get() {

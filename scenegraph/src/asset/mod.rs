@@ -237,7 +237,6 @@ impl Assets {
     }
 
     /// A store with ids of its own, for another thread to add meshes and textures to.
-    #[doc(hidden)]
     pub fn share(&mut self) -> Self {
         self.loads_started += 1;
         let first = FIRST_LOAD + self.loads_started * IDS_A_LOAD;
@@ -250,13 +249,12 @@ impl Assets {
         self.queue(Job { urgency: f32::INFINITY, work: Box::new(|_| work()) });
     }
 
-    #[doc(hidden)]
+    /// Has a loader thread run a job.
     pub fn queue(&self, job: Job) {
         let _ = self.changes.send(AssetChange::Job(job));
     }
 
     /// Each file that it has been asked to read.
-    #[doc(hidden)]
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter()
     }

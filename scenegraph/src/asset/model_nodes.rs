@@ -25,13 +25,11 @@ impl ModelNodes {
     }
 
     /// The entity that turns the file's axes to the model's, and then every node.
-    #[doc(hidden)]
     pub fn tree(&self) -> (Entity, &[Entity]) {
         (self.root, &self.nodes)
     }
 
     /// The first node of that name, its pose in the file, and the scale of the nodes above it.
-    #[doc(hidden)]
     pub fn at_rest(&self, name: &str) -> Option<(Entity, Pose, f64)> {
         let (&place, all) = (self.data.by_name.get(name)?, &self.data.nodes);
         let above = std::iter::successors(all[place].parent, |&it| all[it].parent);
@@ -43,7 +41,6 @@ impl ModelNodes {
     }
 
     /// The length of its longest clip, if it has any.
-    #[doc(hidden)]
     pub fn duration_s(&self) -> Option<f64> {
         self.data.clips.iter().map(|clip| clip.duration_s).reduce(f64::max)
     }

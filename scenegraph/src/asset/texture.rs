@@ -150,7 +150,6 @@ impl TextureData {
     }
 
     /// Whether every pixel's alpha is 255.
-    #[doc(hidden)]
     pub fn is_opaque(&self) -> bool {
         self.rgba.as_chunks::<4>().0.iter().all(|pixel| pixel[3] == u8::MAX)
     }

@@ -68,7 +68,7 @@ impl Overlay {
         self.by_target[place].1.canvas()
     }
 
-    #[doc(hidden)]
+    /// What has been drawn on textures in this frame.
     pub fn on_targets(&self) -> impl Iterator<Item = &OverlayList> {
         self.by_target.iter().map(|(_, drawing)| drawing)
     }

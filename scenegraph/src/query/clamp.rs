@@ -24,10 +24,8 @@ pub struct Clamp {
     /// Across and along: how far apart the four wheels are that it stands on. With zero, it stands on one point.
     pub wheels_m: DVec2,
     /// Turns it from the slope. Its pose must be written afresh in each frame.
-    #[doc(hidden)]
     pub tilt: DQuat,
     /// Whether it rests on the level sea where no data covers the place.
-    #[doc(hidden)]
     pub floats: bool,
 }
 

@@ -212,7 +212,6 @@ impl Surroundings<'_, '_> {
     }
 
     /// Sea level, below or above a position.
-    #[doc(hidden)]
     pub fn sea_at(&self, position: DVec3) -> Hit {
         let level = self.level(position);
         let (position, normal) = (position - level.up() * level.altitude_m, level.up());

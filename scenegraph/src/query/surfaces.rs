@@ -30,7 +30,6 @@ fn tidy(hits: &mut Vec<Hit>, from: glam::DVec3) {
 impl Surroundings<'_, '_> {
     /// Adds where a segment meets the tilesets, and the meshes of the entities that it `admits`, which may be
     /// see-through. `hits` is left nearest first. False if some data is still to come.
-    #[doc(hidden)]
     pub fn objects_along(
         &self,
         segment: &Segment,
@@ -59,7 +58,6 @@ impl Surroundings<'_, '_> {
 
     /// Adds where a segment meets the terrain between two of its shares, so that a long one can be followed a
     /// piece at a time. It is `NoData` if the end of that piece may have met terrain outside the files.
-    #[doc(hidden)]
     pub fn terrain_along(
         &self,
         segment: &Segment,

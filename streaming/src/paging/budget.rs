@@ -19,7 +19,6 @@ pub struct TileBudget {
 
 impl TileBudget {
     /// Takes in how residency stands, given the rig's two budgets.
-    #[doc(hidden)]
     pub fn update(&mut self, gpu_bytes: u64, ram_bytes: u64, status: &ResidencyStatus) {
         let evictable = gpu_bytes.saturating_sub(status.permanent_bytes);
         // Other assets can lose what is out of view, so they cannot crowd the tiles out.
@@ -36,7 +35,6 @@ impl TileBudget {
     }
 
     /// Where residency reads that.
-    #[doc(hidden)]
     pub fn cached_bytes(&self) -> Arc<AtomicU64> {
         self.cached_bytes.clone()
     }

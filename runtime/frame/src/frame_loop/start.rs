@@ -122,7 +122,7 @@ impl FrameLoop {
             rig.transfer.upload = TransferMethod::Threaded;
         }
         let faults = Faults::from_environment(&rig)?;
-        let mut displays = rig.open_windows(options.headless)?;
+        let mut displays = eyepoint_platform::open(&rig.window_requests(options.headless), rig.graphics.api)?;
 
         let mut actors = Actors::new(rig.timing.watchdog_s)?;
         let (mut assets, changes) = asset_store();

@@ -1,6 +1,6 @@
 //! A `[window.NAME]` table.
 
-use eyepoint_platform::{Destination, Displays, MonitorChoice, WindowRequest};
+use eyepoint_platform::{Destination, MonitorChoice, WindowRequest};
 use eyepoint_scenegraph::Error;
 use glam::{IVec2, UVec2};
 
@@ -53,8 +53,8 @@ pub struct WindowRig {
 }
 
 impl Rig {
-    /// Opens this machine's windows, on its desktop unless it is `headless`.
-    pub fn open_windows(&self, headless: bool) -> Result<Displays, Error> {
+    /// What to ask of the platform, for each window.
+    pub fn window_requests(&self, headless: bool) -> Vec<WindowRequest> {
         let choice = |key: &MonitorKey| match key {
             MonitorKey::Name(name) => MonitorChoice::Name(name.clone()),
             MonitorKey::Number(number) => MonitorChoice::Number(*number),
@@ -74,7 +74,7 @@ impl Rig {
             x_parent: window.x_parent,
             gpu: window.gpu,
         };
-        eyepoint_platform::open(&self.windows.iter().map(request).collect::<Vec<_>>(), self.graphics.api)
+        self.windows.iter().map(request).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use eyepoint_scenegraph::{PreCullStage, asset_store};
 use super::reception::{Reception, Times};
 use super::{Link, Protocol};
 
-pub(crate) struct DryRun {
+pub struct DryRun {
     pub stage: PreCullStage,
     pub ownship: Entity,
     reception: Reception,

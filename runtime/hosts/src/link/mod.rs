@@ -9,7 +9,8 @@ pub mod cigi;
 mod clock;
 mod datagram;
 #[cfg(any(test, fuzzing))]
-pub(crate) mod dry_run;
+#[allow(missing_docs, reason = "only tests and the fuzzer see it")]
+pub mod dry_run;
 mod elevation;
 mod ground;
 mod losses;

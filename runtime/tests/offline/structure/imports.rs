@@ -154,3 +154,25 @@ pub fn circles(imports: &Imports) -> Vec<String> {
     };
     imports.keys().filter_map(through).collect()
 }
+
+/// Each `(crate, name)` that some source takes from the root of another of the workspace's crates.
+pub fn names_from_other_crates(source: &str) -> BTreeSet<(String, String)> {
+    fn gather(stream: TokenStream, names: &mut BTreeSet<(String, String)>) {
+        let tokens = without_tests(stream);
+        for (at, token) in tokens.iter().enumerate() {
+            match token {
+                TokenTree::Group(group) => gather(group.stream(), names),
+                _ if token.to_string().starts_with("eyepoint_") && is(tokens.get(at + 1), ":") => names
+                    .extend(
+                        flatten(&tokens[at..], Vec::new())
+                            .into_iter()
+                            .map(|(path, _)| (path[0].clone(), path[1].clone())),
+                    ),
+                _ => {}
+            }
+        }
+    }
+    let mut names = BTreeSet::new();
+    gather(source.parse().unwrap(), &mut names);
+    names
+}

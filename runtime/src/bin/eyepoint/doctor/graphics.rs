@@ -46,7 +46,7 @@ pub(super) fn examine(has_display: bool, findings: &mut Vec<Finding>) -> Option<
 
 fn probe(gpu: Option<u8>) -> Result<Driver, Error> {
     let headless = gpu.is_some();
-    let mut displays = trial_rig(gpu).settings().open_windows(headless)?;
+    let mut displays = eyepoint_platform::open(&trial_rig(gpu).settings().window_requests(headless), None)?;
     let pending_context = displays.windows[0].pending_context.take().expect("the rig has no nodes");
     let (current, device) = pending_context.enter().map_err(|why| ErrorKind::Graphics.error(why))?;
     let Capabilities { renderer, version, is_software, max_samples, max_texture_px, max_3d_px, .. } =

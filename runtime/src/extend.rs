@@ -1,0 +1,56 @@
+//! All that the built-in plugins are made from, for plugins that go as deep as they do.
+//!
+//! Unlike the names that the manual shows, these may change from one release to the next.
+
+pub use eyepoint_formats as formats;
+pub use eyepoint_frame::*;
+
+/// The clock, and the parts of a frame's record.
+pub mod profiling {
+    pub use eyepoint_profiling::{
+        HostRecord, NodeRecord, Span, Stage, Stopwatch, ViewRecord, WindowRecord, now_s, span_between, stall,
+    };
+}
+
+/// Components, assets, articulation, the cull index and display lists.
+pub mod scenegraph {
+    pub use eyepoint_scenegraph::{
+        AlphaMode, Animation, Answer, Articulated, Articulation, AssetChange, AssetId, Assets, Attitude,
+        Billboard, BoundingSphere, Bounds, BrickKey, BrickLayout, Bricks, CONTROLS, Calendar, ChangeFeed,
+        Clamp, CloudLayer, Color, Compression, Content, Crossing, CullIndex, Culler, Delivery, DisplayList,
+        EARTH_RADIUS_M, Earth, Environment, Error, ErrorKind, Footprint, Footprints, ForeignAsset,
+        ForeignAssets, Frame, FrameLayout, FrameQueue, FrameSet, FrameWork, Geodetic, Geoid, Hidden, Hit,
+        INSTANCES_PER_PAGE, Image, Instance, InstanceData, InstancePage, InstanceSet, Intake, Layers, Level,
+        LightPoint, LodRange, MOVER_BIT, Material, MaterialRecord, Mesh, Model, ModelNodes, Moon, Needs,
+        Optics, Origin, Overlay, OverlayList, Pacing, PackedMesh, Packing, Palette, Part, Pass, Pavement,
+        Pin, PixelFormat, Place, PlacedFootprint, Playback, Portion, Pose, PreCullStage, Presence,
+        QuerySource, QuerySources, Run, RunwaySurface, Screen, Segment, Shader, ShaderText, Shape, Simd,
+        Source, Status, StreamPick, Struck, SubViewKind, Sun, Surroundings, Switch, TerrainPatch,
+        TextureData, TextureMap, TextureShape, TextureStream, Topology, Vertex, View, ViewOverride, Views,
+        WorldPoses, mercator_turns, serde_pod,
+    };
+}
+
+/// Windows' layouts, and the frames of streams.
+pub mod render {
+    pub use eyepoint_render::{Effects, Ring, Showing, WindowSetup};
+}
+
+/// Loaders, the pager and readback.
+pub mod streaming {
+    pub use eyepoint_streaming::{
+        Data, HAND_OVER, LoadError, Loadable, Loader, Loaders, Pager, Picture, Progress, Readback, Streaming,
+        Ticket, Tile, TileBudget, TileSource, Viewers, cannot_write, survive,
+    };
+}
+
+/// Threads' priorities, processes, sockets and private files.
+pub mod platform {
+    pub use eyepoint_platform::{
+        Interrupt, Placement, STATE_FOLDER_VARIABLE, Tick, ask_for_receive_buffer, cache_folder,
+        create_private_file, create_private_folder, end_group, give_way, machine_name, open_private_file,
+        send_without_waiting, state_folder, tie_to_this_thread,
+    };
+    #[cfg(feature = "cluster")]
+    pub use eyepoint_platform::{LocalListener, LocalSockets, LocalStream};
+}
