@@ -19,21 +19,21 @@ pub mod scenegraph {
         Billboard, BoundingSphere, Bounds, BrickKey, BrickLayout, Bricks, CONTROLS, Calendar, ChangeFeed,
         Clamp, CloudLayer, Color, Compression, Content, Crossing, CullIndex, Culler, Delivery, DisplayList,
         EARTH_RADIUS_M, Earth, Environment, Error, ErrorKind, Footprint, Footprints, ForeignAsset,
-        ForeignAssets, Frame, FrameLayout, FrameQueue, FrameSet, FrameWork, Geodetic, Geoid, Hidden, Hit,
-        INSTANCES_PER_PAGE, Image, Instance, InstanceData, InstancePage, InstanceSet, Intake, Layers, Level,
-        LightPoint, LodRange, MOVER_BIT, Material, MaterialRecord, Mesh, Model, ModelNodes, Moon, Needs,
-        Optics, Origin, Overlay, OverlayList, Pacing, PackedMesh, Packing, Palette, Part, Pass, Pavement,
-        Pin, PixelFormat, Place, PlacedFootprint, Playback, Portion, Pose, PreCullStage, Presence,
-        QuerySource, QuerySources, Run, RunwaySurface, Screen, Segment, Shader, ShaderText, Shape, Simd,
-        Source, Status, StreamPick, Struck, SubViewKind, Sun, Surroundings, Switch, TerrainPatch,
-        TextureData, TextureMap, TextureShape, TextureStream, Topology, Vertex, View, ViewOverride, Views,
-        WorldPoses, mercator_turns, serde_pod,
+        ForeignAssets, Frame, FrameLayout, FrameQueue, FrameSet, FrameWork, Frustum, Geodetic, Geoid, Hidden,
+        Hit, INSTANCES_PER_PAGE, Image, Instance, InstanceData, InstancePage, InstanceSet, Intake,
+        LONGEST_NAME_BYTES, Layers, Level, LightPoint, LodRange, MOVER_BIT, Material, MaterialRecord, Mesh,
+        Model, ModelNodes, Moon, Needs, Origin, Overlay, OverlayList, Pacing, PackedMesh, Packing, Palette,
+        Part, Pass, Pavement, Pin, PixelFormat, Place, PlacedFootprint, Playback, Portion, Pose,
+        PreCullStage, Presence, QuerySource, QuerySources, Run, RunwaySurface, Segment, Shader, ShaderText,
+        Shape, Simd, Source, Status, StreamPick, Struck, SubViewKind, Sun, Surroundings, Switch,
+        TerrainPatch, TextureData, TextureMap, TextureShape, TextureStream, Topology, Vertex, View,
+        ViewPlacement, Views, WindowArea, WorldPoses, mercator_turns, serde_pod,
     };
 }
 
 /// Windows' layouts, and the frames of streams.
 pub mod render {
-    pub use eyepoint_render::{Effects, Ring, Showing, WindowSetup};
+    pub use eyepoint_render::{Ring, Showing};
 }
 
 /// Loaders, the pager and readback.
