@@ -307,3 +307,25 @@ fn an_inset_looks_down_on_an_aircraft_that_the_cursor_can_pick_there() -> Result
     }
     Ok(())
 }
+
+#[test]
+fn a_plugin_can_fail_the_run() -> Result<(), Error> {
+    fn fuel(app: &mut AppBuilder) -> Result<(), Error> {
+        app.add_systems(FrameSet::AfterFrame, |frame: Res<Frame>, mut exit: ResMut<Exit>| {
+            if frame.time_s >= 0.1 {
+                exit.fail(Error::new("the fuel has run out"));
+            }
+        });
+        Ok(())
+    }
+    let mut app = App::with_options(
+        Rig::parse("version = 1\ntiming.rate_hz = 25\nwindow.main.size = [9, 9]")?,
+        Options::offline(),
+    )?;
+    app.add_plugin(fuel)?.spawn(Eye);
+    assert_eq!(
+        [(); 4].map(|()| app.step()),
+        [Ok(true), Ok(true), Ok(true), Err(Error::new("the fuel has run out"))]
+    );
+    Ok(())
+}

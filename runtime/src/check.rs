@@ -1,6 +1,5 @@
 //! Validates files with no display, and says what they hold.
 
-use crate::ErrorKind;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::file_kind::Kind;
 use crate::scene::SceneFile;
-use crate::{Error, Facts, Loaders, ModelData, Terrain, Tileset, Track, default_loaders};
+use crate::{Error, ErrorKind, Facts, Loaders, ModelData, Terrain, Tileset, Track, default_loaders};
 
 const JSON_VERSION: u32 = 1;
 

@@ -1,6 +1,5 @@
 //! Tells what kind of thing a file holds.
 
-use crate::ErrorKind;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -11,7 +10,7 @@ use eyepoint_frame::toml_file::TomlFile;
 use eyepoint_streaming::extension_of;
 use serde::de::IgnoredAny;
 
-use crate::{Error, Loaders, ModelData, Track};
+use crate::{Error, ErrorKind, Loaders, ModelData, Track};
 
 pub(crate) enum Kind {
     /// With its loader's word for it.

@@ -57,17 +57,16 @@ pub use eyepoint_profiling::{
     Stats, TimingSource, ViewRecord, ViewStats, WindowRecord, WindowStats,
 };
 pub use eyepoint_scenegraph::{
-    AlphaMode, Animation, Answer, Asset, AssetError, Assets, Attitude, Axis, Billboard, Bounds, Cab,
-    Calendar, Camera, Cameras, Canvas, Clamp, CloudLayer, Color, Delivery, Earth, Environment, Error,
-    Exposure, Eye, Footprint, Frame, FrameSet, Frustum, Geodetic, Geometry, Ground, Head, Hidden, Hit,
-    InstanceData, InstanceSet, Label, Layers, LightPoint, LodRange, Material, MaterialData, MaterialShader,
-    Mesh, MeshData, MeshStream, Model, ModelNodes, Moon, MorphWeights, Overlay, Pass, Pin, PixelFormat,
-    Playback, PointLight, Pose, PreCull, RawLayout, Ray, SampleType, Shader, Sky, Source, SpotLight,
-    StreamError, Struck, Sun, Surroundings, Switch, Texture, TextureData, TextureMap, TextureShape,
-    TextureStream, Topology, TransferFunction, Uniform, Video, VideoOptions, View, Views, VolumeOptions,
-    WorldPoses, Wrap,
+    AlphaMode, Animation, Answer, Asset, AssetError, Assets, Attitude, Axis, Billboard, BoundingSphere,
+    Bounds, Cab, Calendar, Camera, Cameras, Canvas, Clamp, CloudLayer, Color, Delivery, Earth, Environment,
+    Error, ErrorKind, Exposure, Eye, Footprint, Frame, FrameSet, Frustum, Geodetic, Geometry, Ground, Head,
+    Hidden, Hit, InstanceData, InstanceSet, Intake, Label, Layers, LightPoint, LodRange, Material,
+    MaterialData, MaterialShader, Mesh, MeshData, MeshStream, Model, ModelData, ModelNode, ModelNodes, Moon,
+    MorphWeights, Overlay, Pass, Pin, PixelFormat, Playback, PointLight, Pose, PreCull, RawLayout, Ray,
+    SampleType, Shader, Sky, Source, SpotLight, StreamError, Struck, Sun, Surroundings, Switch, Texture,
+    TextureData, TextureMap, TextureShape, TextureStream, Topology, TransferFunction, Uniform, Video,
+    VideoOptions, View, Views, VolumeOptions, WorldPoses, Wrap,
 };
-pub use eyepoint_scenegraph::{BoundingSphere, Intake, ModelData, ModelNode};
 pub use eyepoint_streaming::{
     Facts, LoadError, Loadable, Loader, Loaders, Picture, Readback, Streaming, Tile, TileSource, WhenSlow,
 };

@@ -1,13 +1,12 @@
 //! The rig as programs see it. What it holds is in the frame crate.
 
-use crate::ErrorKind;
 use std::path::Path;
 
 use eyepoint_frame::output_files;
 use eyepoint_frame::output_files::{inputs_of_rig, whole_file};
 use eyepoint_frame::rig::Coverage;
 
-use crate::{Error, Loaders, Monitor, PassPlan, PlanOptions, default_loaders};
+use crate::{Error, ErrorKind, Loaders, Monitor, PassPlan, PlanOptions, default_loaders};
 
 /// Windows, views and timing, as a rig file describes them.
 ///

@@ -1,8 +1,7 @@
 //! Keyboard, mouse and controllers, sampled at the start of each Pre-Cull.
 
 use bevy_ecs::prelude::*;
-use eyepoint_scenegraph::ErrorKind;
-use eyepoint_scenegraph::{Error, suggest};
+use eyepoint_scenegraph::{Error, ErrorKind, suggest};
 use glam::Vec2;
 
 use crate::Controller;

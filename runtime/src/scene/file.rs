@@ -1,6 +1,5 @@
 //! Scene files: an environment, the ground, models, and entities that place them.
 
-use crate::ErrorKind;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -19,7 +18,7 @@ use super::land::{Land, RunwayKeys, TerrainKeys};
 use super::lights::{LightKeys, count_lights, read_lights};
 use super::models::{ModelEntry, ModelKeys};
 use super::{controls, tour};
-use crate::{App, Error, Loaders, Terrain, Tileset, Track};
+use crate::{App, Error, ErrorKind, Loaders, Terrain, Tileset, Track};
 
 const MOST_DEPTH: usize = 256;
 

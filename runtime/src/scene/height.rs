@@ -1,11 +1,10 @@
 //! The ground's height at one place, for `eyepoint height`.
 
-use crate::ErrorKind;
 use std::path::Path;
 
 use crate::file_kind::Kind;
 use crate::scene::SceneFile;
-use crate::{Error, Terrain};
+use crate::{Error, ErrorKind, Terrain};
 
 /// The height above sea level of the ground as it is drawn, in a scene file or in elevation files. It waits for the
 /// files, so it is not for systems.

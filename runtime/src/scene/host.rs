@@ -1,6 +1,5 @@
 //! A scene file's `[host]`.
 
-use crate::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 
 use eyepoint_frame::prelude::*;
@@ -17,7 +16,7 @@ use serde::Deserialize;
 use super::entities::{EntityKeys, Placed};
 use super::land::Land;
 use super::models::ModelKeys;
-use crate::{App, Error, Link, Smoothing};
+use crate::{App, Error, ErrorKind, Link, Smoothing};
 
 pub(super) const OWNSHIP: &str = "ownship";
 /// Until the host has spoken, an ownship that the scene does not place is this far above the ground.

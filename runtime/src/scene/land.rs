@@ -1,6 +1,5 @@
 //! A scene file's `[terrain]` and `[[runway]]`, and places that are given by latitude and longitude.
 
-use crate::ErrorKind;
 use std::cell::Cell;
 use std::path::Path;
 
@@ -14,7 +13,7 @@ use glam::Vec3Swizzles;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{App, Error, Runway, Terrain, load_geoid};
+use crate::{App, Error, ErrorKind, Runway, Terrain, load_geoid};
 
 const LIT_ENDS: [(&str, [bool; 2]); 4] =
     [("both", [true, true]), ("first", [true, false]), ("second", [false, true]), ("none", [false, false])];

@@ -13,7 +13,6 @@ mod models;
 mod tour;
 mod track_alone;
 
-use crate::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use eyepoint_frame::output_files::Input;
@@ -21,7 +20,7 @@ pub(crate) use file::SceneFile;
 pub use height::read_height_m;
 
 use crate::file_kind::Kind;
-use crate::{Animation, App, Error, Loaders, Terrain, Tileset, Track, default_loaders};
+use crate::{Animation, App, Error, ErrorKind, Loaders, Terrain, Tileset, Track, default_loaders};
 
 /// A ready-made world, for [`App::add_scene`].
 #[derive(Debug)]

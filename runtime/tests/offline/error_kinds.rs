@@ -21,7 +21,8 @@ fn app_with(options: Options) -> Result<App, Error> {
 #[test]
 fn a_missing_file_is_told_from_a_bad_one() {
     let desk = Desk::new();
-    let loads: [(&str, fn(&std::path::Path) -> Result<(), Error>); 6] = [
+    type Load = fn(&std::path::Path) -> Result<(), Error>;
+    let loads: [(&str, Load); 6] = [
         ("rig.toml", |path| Rig::load(path).map(drop)),
         ("scene.toml", |path| Scene::load(path).map(drop)),
         ("track.csv", |path| Track::load(path).map(drop)),

@@ -9,13 +9,14 @@ mod terrain;
 mod tiles;
 mod tileset;
 
-use eyepoint_scenegraph::ErrorKind;
 use std::path::Path;
 
 use bevy_ecs::prelude::*;
 use eyepoint_formats::elevation;
 use eyepoint_formats::tileset::{self as files, TilesetFacts};
-use eyepoint_scenegraph::{BoundingSphere, Earth, Error, Geodetic, PlacedFootprint, Pose, TextureData};
+use eyepoint_scenegraph::{
+    BoundingSphere, Earth, Error, ErrorKind, Geodetic, PlacedFootprint, Pose, TextureData,
+};
 pub use plugin::WorldPlugin;
 pub use runway::Runway;
 use terrain::Elevation;

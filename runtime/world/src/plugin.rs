@@ -1,11 +1,10 @@
 //! Puts paging into the frame.
 
-use eyepoint_scenegraph::ErrorKind;
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use eyepoint_frame::{AppBuilder, Exit, FrameNotes, Plugin, Stepping};
-use eyepoint_scenegraph::{Error, Frame, FrameSet, QuerySources};
+use eyepoint_scenegraph::{Error, ErrorKind, Frame, FrameSet, QuerySources};
 use eyepoint_streaming::Streaming;
 use parking_lot::Mutex;
 

@@ -44,7 +44,6 @@ pub enum Struck {
     /// This entity's mesh. In a model, it is one of the nodes.
     Entity(Entity),
     /// The level sea, which a host finds where no data covers a place.
-    #[doc(hidden)]
     Sea,
 }
 

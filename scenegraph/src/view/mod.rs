@@ -5,7 +5,6 @@ mod eyes;
 mod setup;
 mod views;
 
-use crate::ErrorKind;
 use bevy_ecs::prelude::*;
 pub use camera::{Camera, Ray, ViewFrame};
 pub use eyes::Cameras;
@@ -18,7 +17,7 @@ pub use setup::{
 pub use views::{LONGEST_NAME_BYTES, Views};
 
 use crate::sky::ViewLight;
-use crate::{Error, Head, Layers, Lens, Optics, Pose, Screen};
+use crate::{Error, ErrorKind, Head, Layers, Lens, Optics, Pose, Screen};
 
 /// What the unaided eye resolves. Finer views are magnifiers, and stretch LOD ranges.
 const EYE_ACUITY_RAD: f64 = std::f64::consts::PI / (180.0 * 60.0);

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use glam::{UVec2, Vec2};
 
 use super::{View, ViewPlacement, ViewSetup, area};
-use crate::{Error, suggest};
+use crate::{Error, ErrorKind, suggest};
 
 /// A name must fit in a file name and in a profile scope.
 pub const LONGEST_NAME_BYTES: usize = 64;

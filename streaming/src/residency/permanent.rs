@@ -13,8 +13,7 @@ use super::gpus::Gpus;
 use super::load::LoadSetup;
 use super::pager::Pager;
 use super::{Budget, Event, Message};
-use crate::survive;
-use crate::video;
+use crate::{survive, video};
 
 /// A paged texture's atlas takes up to this fraction of what the other fixtures leave of the budget.
 const ATLASES_A_BUDGET: u64 = 4;

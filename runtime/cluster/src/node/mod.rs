@@ -12,8 +12,7 @@ use std::time::Duration;
 use eyepoint_frame::rig::{Admission, Rig};
 use eyepoint_frame::toml_file::choose;
 use eyepoint_frame::{DrivenLoop, Halt, Options, POLL_INTERVAL, Threads};
-use eyepoint_platform::Interrupt;
-use eyepoint_platform::STATE_FOLDER_VARIABLE;
+use eyepoint_platform::{Interrupt, STATE_FOLDER_VARIABLE};
 use eyepoint_profiling::now_s;
 use eyepoint_scenegraph::{Error, ErrorKind};
 

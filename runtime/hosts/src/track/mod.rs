@@ -21,12 +21,11 @@ mod table;
 #[cfg(feature = "tracks")]
 mod xml;
 
-use eyepoint_scenegraph::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
 use eyepoint_frame::prelude::*;
-use eyepoint_scenegraph::{Error, Level};
+use eyepoint_scenegraph::{Error, ErrorKind, Level};
 use eyepoint_streaming::Loaders;
 use glam::{DVec4, Quat};
 pub use loader::FlightLogLoader;

@@ -4,8 +4,7 @@ mod lights;
 mod markings;
 
 use eyepoint_frame::prelude::*;
-use eyepoint_scenegraph::ErrorKind;
-use eyepoint_scenegraph::{Error, Level, LightPoint, Pavement};
+use eyepoint_scenegraph::{Error, ErrorKind, Level, LightPoint, Pavement};
 use glam::{DMat3, DVec2};
 
 use crate::Terrain;

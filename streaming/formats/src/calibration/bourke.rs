@@ -1,8 +1,7 @@
 //! Paul Bourke's warp meshes: a type, the grid's size, and then `x y u v intensity` for each node.
 
-use glam::{UVec2, Vec2};
-
 use eyepoint_streaming::calibration::{Node, Warp};
+use glam::{UVec2, Vec2};
 
 const POLAR: f32 = 1.0;
 const RECTANGULAR: f32 = 2.0;

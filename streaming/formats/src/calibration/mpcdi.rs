@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use eyepoint_streaming::calibration::{Buffer, Node, Screen, Warp, share_of};
 use glam::{DMat3, DVec2, DVec3, UVec2, Vec2};
 
 use super::archive::{self, Members};
@@ -10,7 +11,6 @@ use super::interpolation::Interpolation;
 use super::pfm::Grid;
 use super::xml::Element;
 use super::{Frustum, Region, ScreenPoints, as_text, mask};
-use eyepoint_streaming::calibration::{Buffer, Node, Screen, Warp, share_of};
 
 const MOST_REGIONS: usize = 256;
 /// Places in a picture average about a half each way, and offsets about none.

@@ -1,8 +1,7 @@
 //! Portable float maps. Calibration tools write the top row first, though images have the bottom one.
 
-use glam::{UVec2, Vec2, Vec3};
-
 use eyepoint_streaming::calibration::{Node, Warp, WarpEye, WarpMaps, share_of};
+use glam::{UVec2, Vec2, Vec3};
 
 /// How little a stereo grid's halves differ on average, as a share of the screen.
 const ALIKE: f32 = 0.05;

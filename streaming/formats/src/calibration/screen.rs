@@ -1,12 +1,12 @@
 //! The points of a screen that a projector lights, and the warp that they give from an eyepoint.
 
 use eyepoint_scenegraph::Attitude;
+use eyepoint_streaming::calibration::{Node, Screen, Warp, share_of};
 use glam::{DVec2, DVec3, Vec3};
 
 use super::Frustum;
 use super::interpolation::Interpolation;
 use super::pfm::Grid;
-use eyepoint_streaming::calibration::{Node, Screen, Warp, share_of};
 
 /// For each place on a projector, the point that it lights, in metres and in the cab's axes.
 #[derive(Debug)]

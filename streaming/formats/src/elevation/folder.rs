@@ -7,8 +7,7 @@ use parking_lot::Mutex;
 use super::geotiff::{self, GeoTiff};
 use super::raster::Raster;
 use super::{EXTENSIONS, ForEach, hgt_archive, srtm};
-use crate::extension_of;
-use crate::survive;
+use crate::{extension_of, survive};
 
 const MOST_DEPTH: usize = 8;
 

@@ -6,8 +6,7 @@ use eyepoint_scenegraph::{Earth, Geoid};
 use glam::DVec2;
 
 use super::geotiff;
-use crate::survive;
-use crate::{extension_of, read_plain_file};
+use crate::{extension_of, read_plain_file, survive};
 
 const DAC_COLUMNS: usize = 1440;
 const GTX_HEADER_BYTES: usize = 40;

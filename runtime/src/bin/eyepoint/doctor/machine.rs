@@ -2,10 +2,9 @@
 
 use std::process::{Command, Stdio};
 
+use eyepoint_platform::{REALTIME_REMEDY, survey_controllers, take_realtime_priority};
+
 use super::Finding;
-use eyepoint_platform::REALTIME_REMEDY;
-use eyepoint_platform::survey_controllers;
-use eyepoint_platform::take_realtime_priority;
 
 pub(super) fn examine(monitors: usize) -> [Finding; 6] {
     [
