@@ -31,7 +31,7 @@ pub enum ErrorKind {
     Stall,
     /// A signal came before the app had started.
     Interrupted,
-    /// This build lacks a cargo feature that is needed.
+    /// The rig needs the `cluster` feature, which this build lacks.
     Unsupported,
 }
 

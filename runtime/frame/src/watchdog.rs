@@ -49,7 +49,7 @@ pub(super) struct Piece {
 }
 
 impl Piece {
-    /// Looks at the pulse again, `elapsed_s` after the last look. True if it is still the same piece.
+    /// Looks at the heartbeat again, `elapsed_s` after the last look. True if it is still the same piece.
     pub fn follow(&mut self, heartbeat: &Heartbeat, elapsed_s: f64) -> bool {
         let count = heartbeat.count.load(Ordering::Relaxed);
         let goes_on = count % 2 == 1 && count == self.count;

@@ -7,7 +7,7 @@ use eyepoint_platform::{Controllers, Input, Placement, Tick};
 use eyepoint_profiling::{Profiler, Setup};
 use eyepoint_render::Ring;
 use eyepoint_scenegraph::{
-    AssetId, Compression, Error, ErrorKind, PassQueue, PreCull, PreCullStage, asset_store,
+    AssetId, Compression, Error, ErrorKind, FrameSet, PassQueue, PreCull, PreCullStage, asset_store,
 };
 use eyepoint_streaming::{Data, Streaming};
 
@@ -217,7 +217,7 @@ impl FrameLoop {
         stage.world.resource_mut::<Schedules>().add_systems(PreCull, draw_lanes);
         if options.pattern {
             stage.has_pattern = true;
-            stage.world.resource_mut::<Schedules>().add_systems(PreCull, label_pattern);
+            stage.world.resource_mut::<Schedules>().add_systems(FrameSet::Views, label_pattern);
         }
         stage.world.init_resource::<Streaming>();
         stage.world.insert_resource(tile_budget);

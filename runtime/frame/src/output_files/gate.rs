@@ -103,11 +103,11 @@ impl Gate {
     }
 
     pub(crate) fn profile_file(&self, path: &Path) -> ProfileFile {
-        let (opener, keeper, own_path) = (self.clone(), self.clone(), path.to_owned());
+        let (opener, reporter, own_path) = (self.clone(), self.clone(), path.to_owned());
         ProfileFile {
             path: path.to_owned(),
             open: Box::new(move || opener.open_file(&own_path, Kind::Profile)),
-            on_failure: Box::new(move |why| keeper.note_failure(why)),
+            on_failure: Box::new(move |why| reporter.note_failure(why)),
         }
     }
 
