@@ -64,7 +64,7 @@ impl Plugin for Festival {
         let look = MaterialData::matt(Color::WHITE).with_shader(&shader).with_uniform("ripple_m", 0.15);
         app.add_loader(LatheLoader { look: look.with_bounds_margin_m(0.15) });
 
-        let model = app.assets().load_model(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes/balloon.lathe"));
+        let model = app.assets().load_model(concat!(env!("CARGO_MANIFEST_DIR"), "/models/balloon.lathe"));
         for number in (0..self.balloons).map(f64::from) {
             let (range_m, bearing_rad) = (90.0 + 22.0 * number, (number * 2.4).sin() * 1.4);
             let height_m = 12.0 + range_m * 0.09 * (1.0 + (number * 1.7).sin());

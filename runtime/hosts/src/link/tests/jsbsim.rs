@@ -31,7 +31,8 @@ fn fly(elevation_ft: f64, replies: bool) -> Vec<Vec<u8>> {
     socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
     let read =
         |path: &str| std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
-    let (manual, mut script) = (read("../docs/hosts.md"), read("../examples/scenes/jsbsim-circuit.xml"));
+    let (manual, mut script) =
+        (read("../../docs/hosts.md"), read("../../examples/scenes/jsbsim-circuit.xml"));
     let element = manual.split("```xml").nth(1).and_then(|it| it.split("```").next()).filter(|_| replies);
     for (old, new) in [
         ("\"5550\"", format!("\"{}\"", socket.local_addr().unwrap().port())),
