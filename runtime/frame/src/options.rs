@@ -4,7 +4,7 @@ use eyepoint_streaming::WhenSlow;
 
 use crate::{Phase, Threads};
 
-/// How to run an [`App`](eyepoint::App), and what to write. These are the flags of `eyepoint run`.
+/// How to run an `App`, and what to write. These are the flags of `eyepoint run`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {

@@ -32,7 +32,7 @@ pub struct PlanOptions {
 impl Rig {
     /// The passes that a GPU would draw this rig with. It needs no display.
     ///
-    /// [`App::passes`](eyepoint::App::passes) has an app's own passes too.
+    /// `App::passes` has an app's own passes too.
     ///
     /// # Errors
     /// If `options` name a view that the rig lacks, or that has no depth.

@@ -34,7 +34,7 @@ pub use datagram::Datagram;
 pub(crate) use session::Session;
 pub use status::{HostState, HostStatus};
 
-/// What a host's datagrams mean. Give one to [`App::add_link`](eyepoint::App::add_link).
+/// What a host's datagrams mean. Give one to `App::add_link`.
 ///
 /// Its methods run on the thread of the app's systems. For a replay to give the same frames, what they
 /// do to the world must follow from the datagrams and, in `update`, the [`Frame`](eyepoint_scenegraph::Frame) alone.

@@ -20,7 +20,7 @@ pub enum HostState {
     Quiet,
 }
 
-/// The resource that [`App::add_link`] adds. The counts are of the whole run.
+/// The resource that `App::add_link` adds. The counts are of the whole run.
 #[derive(Resource, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct HostStatus {

@@ -14,7 +14,7 @@ use crate::procedural::{asphalt, material, mesh, painted, patch, shaded};
 /// Beside the pavement, and beyond its ends, the ground is level for this far.
 const STRIP_M: f64 = 60.0;
 
-/// For [`App::add_runway`].
+/// For `App::add_runway`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Runway {
