@@ -135,6 +135,7 @@ fn parse(item: &str, rig: &Rig) -> Result<Fault, String> {
     Ok(Fault { stage, name: name.map(str::to_owned), frames, action })
 }
 
+/// Whether an item of the variable is valid.
 #[cfg(fuzzing)]
 pub fn is_a_fault(item: &str, rig: &Rig) -> bool {
     parse(item, rig).is_ok()

@@ -6,7 +6,7 @@ use eyepoint::{Assets, Earth, Link, Pose, Smoothing, Track};
 use eyepoint_hosts::link::cigi::{Cigi, EntityType, Stage};
 use eyepoint_hosts::link::dry_run::DryRun;
 use eyepoint_hosts::link::native_fdm::NativeFdm;
-use eyepoint_hosts::link::recording::Reader;
+use eyepoint_hosts::link::recording::datagram_bytes;
 
 /// The input is a byte of settings, and then datagrams, each after a byte of delay and two of length.
 fn play(mut input: &[u8], start: impl FnOnce(&Link) -> DryRun) {
@@ -63,8 +63,7 @@ pub fn track(input: &[u8]) {
 
 /// A recording of a host.
 pub fn recording(input: &[u8]) {
-    let bytes: usize = Reader::new(input).into_iter().flatten().map(|it| it.1.len()).sum();
-    assert!(bytes <= input.len());
+    assert!(datagram_bytes(input) <= input.len());
 }
 
 /// Messages of a cluster, each after two bytes of length. Each is tried as every kind, and as the next order.

@@ -82,6 +82,12 @@ impl Writer {
     }
 }
 
+/// How many bytes the datagrams of a recording have, as far as it can be read.
+#[cfg(fuzzing)]
+pub fn datagram_bytes(recording: &[u8]) -> usize {
+    Reader::new(recording).into_iter().flatten().map(|it| it.1.len()).sum()
+}
+
 /// Yields each datagram, until the file ends or is damaged.
 pub(crate) struct Reader<R> {
     input: R,
