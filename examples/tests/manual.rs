@@ -329,3 +329,22 @@ fn a_plugin_can_fail_the_run() -> Result<(), Error> {
     );
     Ok(())
 }
+
+#[test]
+fn a_system_on_the_workers() -> Result<(), Error> {
+    #[derive(Component)]
+    struct Velocity(DVec3);
+
+    fn drift(frame: Res<Frame>, workers: Res<Workers>, mut flakes: Query<(&Velocity, &mut Pose)>) {
+        workers.for_each(&mut flakes, |(velocity, pose)| pose.position += velocity.0 * frame.delta_s);
+    }
+
+    let mut app =
+        App::with_options(Rig::parse("version = 1\nwindow.main.size = [9, 9]")?, Options::offline())?;
+    let flake = app.add_systems(PreCull, drift).spawn((Pose::IDENTITY, Velocity(DVec3::X * 60.0)));
+    app.step()?;
+    let before = app.world().get::<Pose>(flake).unwrap().position;
+    app.step()?;
+    assert!(app.world().get::<Pose>(flake).unwrap().position.abs_diff_eq(before + DVec3::X, 1e-9));
+    Ok(())
+}

@@ -8,6 +8,7 @@ using Matrix = std::array<float, 12>;
 int main(int count, char** words) {
     Arguments arguments(count, words);
     if (arguments.scene != "city") return std::fputs("this loop knows only the scene `city`\n", stderr), 2;
+    const float eye_height_m = eye_place(arguments)[2];
     Figures figures;
     double start = wall_ms();
     const int objects = arguments.objects;
@@ -34,7 +35,7 @@ int main(int count, char** words) {
         }
         double updated = wall_ms();
         for (int view = 0; view < arguments.views; view++) {
-            const auto planes = frustum<float>(frame, view, arguments.views);
+            const auto planes = frustum<float>(frame, view, arguments);
             uint8_t* __restrict flags = inside.data();
             const float *px = x.data(), *py = y.data(), *pz = z.data(), *pr = radius.data();
             for (int i = 0; i < objects; i++) {
@@ -51,7 +52,7 @@ int main(int count, char** words) {
             list.resize(std::max(list.size(), seen));
             for (size_t at = 0; at < seen; at++) {
                 int i = visible[at];
-                list[starts[state[i]]++] = {cosine[i], -sine[i], 0, x[i], sine[i], cosine[i], 0, y[i], 0, 0, 1, -float(EYE_HEIGHT_M)};
+                list[starts[state[i]]++] = {cosine[i], -sine[i], 0, x[i], sine[i], cosine[i], 0, y[i], 0, 0, 1, -eye_height_m};
             }
             // Keeps the compiler from dropping a list that nothing reads.
             asm volatile("" : : "r"(list.data()) : "memory");

@@ -17,7 +17,7 @@
 namespace city {
 
 constexpr int MESHES = 16, MATERIALS = 64, PARTS = 20, WARM_UP_FRAMES = 10;
-constexpr double DEGREE = M_PI / 180, NEAR_M = 1, FAR_M = 20000, EYE_HEIGHT_M = 150, PITCH = -10 * DEGREE;
+constexpr double DEGREE = M_PI / 180, NEAR_M = 1, FAR_M = 20000;
 const double TAN_ACROSS = std::tan(30 * DEGREE), TAN_UP = TAN_ACROSS * 9 / 16;
 
 struct Arguments {
@@ -37,8 +37,8 @@ struct Arguments {
             else if (flag == "--threading" && has_value) threading = words[++at];
             else if (flag != "--json") frames = 0;
         }
-        if (frames <= WARM_UP_FRAMES || roots() < 1 || views < 1 || (scene != "city" && scene != "unique" && !has_vehicles())) {
-            std::fprintf(stderr, "usage: %s [--scene city|unique|vehicles] [--objects N] [--frames 11+] [--moving SHARE] "
+        if (frames <= WARM_UP_FRAMES || roots() < 1 || views < 1 || (scene != "city" && scene != "street" && scene != "unique" && !has_vehicles())) {
+            std::fprintf(stderr, "usage: %s [--scene city|street|unique|vehicles] [--objects N] [--frames 11+] [--moving SHARE] "
                                  "[--views N] [--threading MODEL]\n", words[0]);
             std::exit(2);
         }
@@ -83,17 +83,25 @@ inline Vector sum(const Vector& a, double s, const Vector& b, double t) {
     return {a[0] * s + b[0] * t, a[1] * s + b[1] * t, a[2] * s + b[2] * t};
 }
 
+// In the street it stands on the crossing that is nearest the middle.
+inline Vector eye_place(const Arguments& arguments) {
+    double aside = side(arguments) % 2 * 10;
+    return arguments.scene == "street" ? Vector{aside, aside, 2} : Vector{0, 0, 150};
+}
+inline double eye_pitch(const Arguments& arguments) { return arguments.scene == "street" ? 0 : -10 * DEGREE; }
+
 // Its planes face inwards.
-template <class Real> Frustum<Real> frustum(int frame, int view, int views) {
-    double turn = eye_turn_left(frame), aside = view_turn_left(view, views);
+template <class Real> Frustum<Real> frustum(int frame, int view, const Arguments& arguments) {
+    double turn = eye_turn_left(frame), aside = view_turn_left(view, arguments.views), pitch = eye_pitch(arguments);
+    Vector eye = eye_place(arguments);
     Vector level = {-std::sin(turn), std::cos(turn), 0}, wing = {std::cos(turn), std::sin(turn), 0}, zenith = {0, 0, 1};
-    Vector nose = sum(level, std::cos(PITCH), zenith, std::sin(PITCH));
-    Vector up = sum(level, -std::sin(PITCH), zenith, std::cos(PITCH));
+    Vector nose = sum(level, std::cos(pitch), zenith, std::sin(pitch));
+    Vector up = sum(level, -std::sin(pitch), zenith, std::cos(pitch));
     Vector ahead = sum(nose, std::cos(aside), wing, -std::sin(aside));
     Vector right = sum(nose, std::sin(aside), wing, std::cos(aside));
-    auto plane = [](const Vector& n, double offset) {
+    auto plane = [&](const Vector& n, double offset) {
         double length = std::hypot(n[0], n[1], n[2]);
-        return std::array<Real, 4>{Real(n[0] / length), Real(n[1] / length), Real(n[2] / length), Real(offset - n[2] / length * EYE_HEIGHT_M)};
+        return std::array<Real, 4>{Real(n[0] / length), Real(n[1] / length), Real(n[2] / length), Real(offset - (n[0] * eye[0] + n[1] * eye[1] + n[2] * eye[2]) / length)};
     };
     return {plane(sum(ahead, TAN_ACROSS, right, 1), 0), plane(sum(ahead, TAN_ACROSS, right, -1), 0),
             plane(sum(ahead, TAN_UP, up, 1), 0),        plane(sum(ahead, TAN_UP, up, -1), 0),

@@ -229,8 +229,9 @@ int main(int count, char** words) {
         viewer.advance();
         scene.update(frame);
         root->getBound();
-        double turn = eye_turn_left(frame);
-        osg::Vec3d from(0, 0, EYE_HEIGHT_M), nose(-std::sin(turn) * std::cos(PITCH), std::cos(turn) * std::cos(PITCH), std::sin(PITCH));
+        double turn = eye_turn_left(frame), pitch = eye_pitch(arguments);
+        Vector place = eye_place(arguments);
+        osg::Vec3d from(place[0], place[1], place[2]), nose(-std::sin(turn) * std::cos(pitch), std::cos(turn) * std::cos(pitch), std::sin(pitch));
         eye->setViewMatrixAsLookAt(from, from + nose, osg::Z_AXIS);
         viewer.updateTraversal();
         figures.update.push_back(wall_ms() - begun);

@@ -24,7 +24,7 @@ int main(int count, char** words) {
     Counts must, may;
     for (int frame : {0, 100}) {
         std::vector<Frustum<double>> frusta;
-        for (int view = 0; view < arguments.views; view++) frusta.push_back(frustum<double>(frame, view, arguments.views));
+        for (int view = 0; view < arguments.views; view++) frusta.push_back(frustum<double>(frame, view, arguments));
         must[frame] = may[frame] = std::vector<long>(arguments.views);
         auto count_box = [&](const Place& place, double half, double height) {
             for (int view = 0; view < arguments.views; view++) {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::GpuPass;
+
 /// A step on a frame's way to the screen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -101,12 +103,14 @@ pub struct Blame {
     pub missed: u32,
     /// Whether only windows that the rig leaves unlocked missed them.
     pub is_unlocked: bool,
+    /// If the GPU overran and passes are timed: the one that did most.
+    pub pass: Option<GpuPass>,
 }
 
 impl Blame {
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        (self.stage, &self.place, self.cause, self.is_unlocked)
-            == (other.stage, &other.place, other.cause, other.is_unlocked)
+        (self.stage, &self.place, self.cause, self.is_unlocked, self.pass)
+            == (other.stage, &other.place, other.cause, other.is_unlocked, other.pass)
     }
 }
 
@@ -115,7 +119,8 @@ impl fmt::Display for Blame {
         match &self.place {
             Some(place) => write!(formatter, "{} of {place}, {}", self.stage, self.cause),
             None => write!(formatter, "{}, {}", self.stage, self.cause),
-        }
+        }?;
+        self.pass.map_or(Ok(()), |pass| write!(formatter, " in the {pass} pass"))
     }
 }
 

@@ -19,6 +19,11 @@ pub fn now_s() -> f64 {
     read_s(ClockId::Monotonic)
 }
 
+/// The CPU time that all of the process's threads have used.
+pub fn process_cpu_s() -> f64 {
+    read_s(ClockId::ProcessCPUTime)
+}
+
 /// Sleeps plainly: under load, a spinning thread wakes later than a sleeping one.
 pub fn sleep_until(time_s: f64) {
     if let Ok(rest) = Duration::try_from_secs_f64(time_s - now_s()) {

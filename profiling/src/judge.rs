@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Blame, Cause, FrameRecord, Setup, Span, Stage, Stall, Usual, span_between};
+use crate::{Blame, Cause, FrameRecord, GpuPass, GpuTimes, Setup, Span, Stage, Stall, Usual, span_between};
 
 const FRAMES_IN_FLIGHT: u64 = 3;
 /// After an overrun that held up several frames, the scheduler can keep to a lower rate for this many.
@@ -61,14 +61,41 @@ impl BlameCandidate {
             _ if span.waits == 0 => Cause::Preempted,
             _ => Cause::Blocked,
         };
-        let blame =
-            Blame { stage, place: place.cloned(), cause, took_s, usual_s, missed: 0, is_unlocked: false };
+        let blame = Blame {
+            stage,
+            place: place.cloned(),
+            cause,
+            took_s,
+            usual_s,
+            missed: 0,
+            is_unlocked: false,
+            pass: None,
+        };
         Self { blame, span, load_s: if stage == Stage::Swap { span.cpu_s } else { took_s } }
     }
 
     /// For a delay that no measured stage accounts for.
     fn outside(stage: Stage, place: Option<&Arc<str>>, frame: &FrameRecord) -> Blame {
         Self::new(stage, place, span_between(frame.wake_s, frame.shown_s), 0.0, Default::default()).blame
+    }
+
+    /// Names the pass that has overrun most or, in a steady overload, the longest. Passes that are fenced, or
+    /// that a driver runs as they are issued, take their time in dispatch.
+    fn name_the_pass(&mut self, times: GpuTimes, usual: &PassUsuals) {
+        if matches!(self.blame.stage, Stage::Gpu | Stage::Dispatch)
+            && times.total_s() > self.span.duration_s() / 2.0
+        {
+            let is_overrun = self.excess_s() > self.blame.usual_s / 4.0;
+            let excess_s = |(pass, took_s): (GpuPass, f64)| {
+                took_s - f64::from(is_overrun) * usual[pass as usize].seconds()
+            };
+            self.blame.pass =
+                times.iter().max_by(|&a, &b| excess_s(a).total_cmp(&excess_s(b))).map(|it| it.0);
+            // A thread that waits for the GPU is not itself at fault.
+            if self.blame.cause == Cause::Blocked {
+                self.blame.cause = Cause::Busy;
+            }
+        }
     }
 
     fn excess_s(&self) -> f64 {
@@ -81,11 +108,15 @@ impl BlameCandidate {
     }
 }
 
+type PassUsuals = [Usual; GpuPass::ALL.len()];
+
 /// Sees every frame in order, to know what is usual.
 #[derive(Default)]
 pub struct BlameAssigner {
     /// For each stage and place, in the order of `slot`: its time, and its CPU time.
     usual: Vec<[Usual; 2]>,
+    /// By window.
+    usual_passes: Vec<PassUsuals>,
     /// What may have made the whole frame late.
     suspects: Vec<BlameCandidate>,
     /// When stages ended, in the frame before and then in this one.
@@ -210,6 +241,9 @@ impl BlameAssigner {
             if window.hidden > 0 && stall.stage == Stage::Swap {
                 new.blame.cause = Cause::Hidden;
             }
+            if let Some(usual) = self.usual_passes.get(place).filter(|_| stall.frame == frame.number) {
+                new.name_the_pass(window.passes, usual);
+            }
             let replaces = behind.as_ref().is_none_or(|(old, _)| {
                 let (took_s, since_s) = (stall.span.duration_s(), stall.span.start_s - old.span.end_s);
                 stall.is_same_as(old)
@@ -283,6 +317,18 @@ impl BlameAssigner {
             consider(Stage::Dispatch, Some(name), window.dispatch, Some(frame.dispatch_due_s), counts);
             consider(Stage::Gpu, Some(name), gpu, None, counts);
             consider(Stage::Swap, Some(name), window.swap, swap_due_s, counts);
+        }
+        self.usual_passes.resize(frame.windows.len(), Default::default());
+        for ((window, name), usual) in
+            frame.windows.iter().zip(setup.window_labels()).zip(&mut self.usual_passes)
+        {
+            if window.passes != GpuTimes::default() {
+                let own = self.suspects.iter_mut().filter(|it| it.blame.place.as_ref() == Some(name));
+                own.for_each(|suspect| suspect.name_the_pass(window.passes, usual));
+                GpuPass::ALL
+                    .into_iter()
+                    .for_each(|pass| _ = usual[pass as usize].follow(window.passes.seconds(pass)));
+            }
         }
     }
 }

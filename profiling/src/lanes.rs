@@ -1,6 +1,6 @@
 //! A frame as bars in lanes, for the report, the live overlay and saved recordings.
 
-use crate::{FrameRecord, Setup, Span, Stage, span_between};
+use crate::{FrameRecord, GpuPass, Setup, Span, Stage, span_between};
 
 /// One stage of one frame.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +11,8 @@ pub struct Bar<'a> {
     pub frame: u64,
     /// What ran.
     pub stage: Stage,
+    /// For the GPU, if its passes are timed.
+    pub pass: Option<GpuPass>,
     /// The view or window, or nothing.
     pub place: &'a str,
     /// When, and how.
@@ -53,14 +55,24 @@ pub fn for_each_bar<'a>(setup: &'a Setup, frame: &FrameRecord, mut visit: impl F
                 lane: first + stall.place,
                 frame: stall.frame,
                 stage: stall.stage,
+                pass: None,
                 place,
                 span: stall.span,
             });
         }
     }
+    for ((window, place), lane) in frame.windows.iter().zip(&setup.windows).zip(first_window + windows..) {
+        // Only the end of the GPU's work is known, so its passes are laid end to end before that.
+        let mut start_s = window.gpu_done_s - window.passes.total_s();
+        for (pass, took_s) in window.passes.iter() {
+            let span = span_between(start_s, start_s + took_s);
+            visit(Bar { lane, frame: frame.number, stage: Stage::Gpu, pass: Some(pass), place, span });
+            start_s = span.end_s;
+        }
+    }
     let mut bar = |lane: usize, stage: Stage, place: &'a str, span: Span| {
         if span.end_s > 0.0 {
-            visit(Bar { lane, frame: frame.number, stage, place, span });
+            visit(Bar { lane, frame: frame.number, stage, pass: None, place, span });
         }
     };
     bar(0, Stage::Host, "", frame.host.unwrap_or_default().wait);
@@ -74,8 +86,10 @@ pub fn for_each_bar<'a>(setup: &'a Setup, frame: &FrameRecord, mut visit: impl F
         bar(lane, Stage::Dispatch, name, window.dispatch);
         bar(lane, Stage::FrameLock, name, span_between(window.gpu_done_s, window.swap.start_s));
         bar(lane, Stage::Swap, name, window.swap);
-        // The GPU may start on the first command; only its end is known.
-        bar(lane + windows, Stage::Gpu, name, span_between(window.dispatch.start_s, window.gpu_done_s));
+        if window.passes.total_s() == 0.0 {
+            // The GPU may start on the first command.
+            bar(lane + windows, Stage::Gpu, name, span_between(window.dispatch.start_s, window.gpu_done_s));
+        }
     }
     for ((node, name), lane) in frame.nodes.iter().zip(&setup.nodes).zip(first_window + 2 * windows..) {
         bar(lane, Stage::Network, name, node.network);

@@ -6,6 +6,7 @@ mod blame;
 mod clock;
 mod judge;
 mod lanes;
+mod passes;
 mod puffin_frame;
 mod record;
 mod recording;
@@ -15,9 +16,10 @@ mod stats;
 mod version_3;
 
 pub use blame::{Blame, Cause, Stage, Usual};
-pub use clock::{Started, Stopwatch, now_s, sleep_until};
+pub use clock::{Started, Stopwatch, now_s, process_cpu_s, sleep_until};
 pub use judge::{BlameAssigner, BlameContext};
 pub use lanes::{Bar, for_each_bar, lane_names};
+pub use passes::{GpuPass, GpuTimes};
 pub use record::{
     FrameRecord, HostRecord, NodeRecord, Setup, Span, Stall, TimingSource, ViewRecord, WindowRecord,
     WindowRole, span_between, stall,

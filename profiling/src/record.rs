@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Blame, Stage};
+use crate::{Blame, GpuTimes, Stage};
 
 /// Where retrace times come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +63,8 @@ pub struct ViewRecord {
     pub draw_calls: u32,
     /// GL state changes.
     pub state_changes: u32,
+    /// Those of the visible objects that occlusion culling left out.
+    pub occluded: u32,
 }
 
 /// One window's part in a frame.
@@ -79,6 +81,8 @@ pub struct WindowRecord {
     pub dispatch: Span,
     /// When the GPU had finished them.
     pub gpu_done_s: f64,
+    /// Its time in each kind of pass.
+    pub passes: GpuTimes,
     /// The buffer swap.
     pub swap: Span,
     /// The frames that it has shown since the last record: this one, and any earlier one that came late.
@@ -213,6 +217,8 @@ pub struct FrameRecord {
     pub shader_compiles: u32,
     /// What the load manager multiplied LOD ranges by.
     pub lod_scale: f64,
+    /// What it multiplied the width and height of views' scenes by.
+    pub resolution_scale: f64,
     /// In a run with a host.
     pub host: Option<HostRecord>,
     /// In the rig's order.

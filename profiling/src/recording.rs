@@ -13,7 +13,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use puffin::{FrameData, GlobalProfiler, NanoSecond, ScopeDetails, ScopeId, StreamInfo, ThreadInfo};
 
 use crate::puffin_frame::read_frame;
-use crate::{FrameRecord, Setup, Stage, for_each_bar, lane_names, now_s, version_3};
+use crate::{Bar, FrameRecord, GpuPass, Setup, Stage, for_each_bar, lane_names, now_s, version_3};
 
 pub(crate) const MAGIC: &[u8; 4] = b"PUF0";
 const VERSION: u8 = 4;
@@ -90,6 +90,7 @@ impl Packer {
 pub(crate) struct Lanes {
     streams: Vec<(String, StreamInfo)>,
     scopes: [Option<ScopeId>; Stage::Apply as usize + 1],
+    pass_scopes: [Option<ScopeId>; GpuPass::ALL.len()],
     offset_ns: NanoSecond,
 }
 
@@ -99,6 +100,7 @@ impl Lanes {
         Self {
             streams,
             scopes: Default::default(),
+            pass_scopes: Default::default(),
             offset_ns: puffin::now_ns() - (now_s() * 1e9) as NanoSecond,
         }
     }
@@ -112,12 +114,16 @@ impl Lanes {
         setup: &Setup,
         record: &FrameRecord,
         profiler: &mut GlobalProfiler,
-        is_wanted: impl Fn(usize) -> bool,
+        is_wanted: impl Fn(&Bar) -> bool,
     ) {
         for_each_bar(setup, record, |bar| {
-            if is_wanted(bar.lane) {
-                let id = *self.scopes[bar.stage as usize]
-                    .get_or_insert_with(|| register(profiler, &bar.stage.to_string()));
+            if is_wanted(&bar) {
+                let id = match bar.pass {
+                    Some(pass) => *self.pass_scopes[pass as usize]
+                        .get_or_insert_with(|| register(profiler, &format!("{pass} pass"))),
+                    None => *self.scopes[bar.stage as usize]
+                        .get_or_insert_with(|| register(profiler, &bar.stage.to_string())),
+                };
                 // A stall is in the record of every frame that it lasts through, and must not stretch them all.
                 let start_s = bar.span.start_s.max(record.wake_s.min(bar.span.end_s));
                 let (start_ns, end_ns) = (self.ns(start_s), self.ns(bar.span.end_s));

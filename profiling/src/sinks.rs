@@ -43,7 +43,7 @@ pub struct Profiler {
     file: Option<Writer>,
     server: Option<puffin_http::Server>,
     packer: Option<Packer>,
-    /// For the work of a cluster's nodes.
+    /// For the work that no thread of ours does: the GPU's, and that of a cluster's nodes.
     lanes: Option<Lanes>,
 }
 
@@ -82,9 +82,11 @@ impl Profiler {
     pub fn add_record(&mut self, setup: &Setup, record: &FrameRecord) {
         if let Some(packer) = &mut self.packer {
             packer.add(setup, record, puffin::now_ns());
-            if !setup.nodes.is_empty() {
+            if !setup.nodes.is_empty() || record.windows.iter().any(|it| it.passes.total_s() > 0.0) {
                 let lanes = self.lanes.get_or_insert_with(|| Lanes::new(setup));
-                lanes.report(setup, record, &mut GlobalProfiler::lock(), |lane| is_on_a_node(setup, lane));
+                lanes.report(setup, record, &mut GlobalProfiler::lock(), |bar| {
+                    bar.pass.is_some() || is_on_a_node(setup, bar.lane)
+                });
             }
         }
     }

@@ -6,7 +6,7 @@ use hdrhistogram::Histogram;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::{Blame, FrameRecord, Setup, Stage, TimingSource};
+use crate::{Blame, FrameRecord, GpuPass, Setup, Stage, TimingSource};
 
 /// The median and the 99th percentile, in milliseconds and to three digits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -28,6 +28,8 @@ pub struct ViewStats {
     pub draw_calls: u32,
     /// GL state changes.
     pub state_changes: u32,
+    /// Those of the visible objects that occlusion culling left out.
+    pub occluded: u32,
 }
 
 /// A window's frames, and its monitor against that of the window that paces the frame.
@@ -130,6 +132,7 @@ pub struct Stats {
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     nodes: IndexMap<Arc<str>, NodeStats>,
     stages: IndexMap<&'static str, Percentiles>,
+    passes: IndexMap<&'static str, Percentiles>,
     views: IndexMap<Arc<str>, ViewStats>,
     windows: IndexMap<Arc<str>, WindowStats>,
     late: Vec<Late>,
@@ -141,6 +144,8 @@ struct Late {
     stage: String,
     place: Option<Arc<str>>,
     cause: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pass: Option<&'static str>,
     frames: u64,
     missed: u64,
     unlocked: bool,
@@ -150,6 +155,11 @@ impl Stats {
     /// The time in `pre_cull`, `cull`, `dispatch`, `gpu` or `swap`, in the slowest view or window.
     pub fn stage_ms(&self, name: &str) -> Option<Percentiles> {
         self.stages.get(name).copied()
+    }
+
+    /// The GPU's time in each kind of pass, summed over the windows, in the frames that had that pass.
+    pub fn passes_ms(&self) -> impl Iterator<Item = (&str, Percentiles)> {
+        self.passes.iter().map(|(&name, &times)| (name, times))
     }
 
     /// The counts of the view of that name.
@@ -211,6 +221,7 @@ pub struct Tally {
     barrier: Spread,
     nodes: Vec<NodeStats>,
     stages: [Spread; STAGES.len()],
+    passes: [Spread; GpuPass::ALL.len()],
     /// By stage: the longest stall that was not over in the last record.
     unfinished_s: [Option<f64>; STAGES.len()],
     views: Vec<ViewStats>,
@@ -224,6 +235,12 @@ impl Tally {
     pub fn add(&mut self, setup: &Setup, frame: &FrameRecord) {
         self.add_misses(setup, frame);
         self.add_stages(frame);
+        for (pass, spread) in GpuPass::ALL.into_iter().zip(&mut self.passes) {
+            let took_s: f64 = frame.windows.iter().map(|window| window.passes.seconds(pass)).sum();
+            if took_s > 0.0 {
+                spread.add(took_s);
+            }
+        }
         if frame.is_shown() {
             self.frames += 1;
             self.reported += u64::from(frame.shown_is_reported);
@@ -256,6 +273,7 @@ impl Tally {
                 visible: view.visible,
                 draw_calls: view.draw_calls,
                 state_changes: view.state_changes,
+                occluded: view.occluded,
             };
         }
     }
@@ -341,6 +359,7 @@ impl Tally {
             stage: blame.stage.to_string(),
             place: blame.place.clone(),
             cause: blame.cause.to_string(),
+            pass: blame.pass.map(GpuPass::name),
             frames: *frames,
             missed: *missed,
             unlocked: blame.is_unlocked,
@@ -373,6 +392,12 @@ impl Tally {
                 .map(|(place, name)| (name.clone(), self.nodes.get(place).copied().unwrap_or_default()))
                 .collect(),
             stages: STAGES.into_iter().zip(self.stages.iter().zip(self.unfinished_s).map(stage)).collect(),
+            passes: GpuPass::ALL
+                .into_iter()
+                .zip(&self.passes)
+                .filter(|(_, spread)| !spread.0.is_empty())
+                .map(|(pass, spread)| (pass.name(), spread.percentiles()))
+                .collect(),
             views: setup.views.iter().enumerate().map(view).collect(),
             windows: setup
                 .windows

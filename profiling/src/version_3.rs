@@ -24,6 +24,14 @@ struct StoredSetup {
 }
 
 #[derive(Deserialize)]
+struct StoredView {
+    cull: Span,
+    visible: u32,
+    draw_calls: u32,
+    state_changes: u32,
+}
+
+#[derive(Deserialize)]
 struct StoredWindow {
     drawn: bool,
     locked: bool,
@@ -55,7 +63,7 @@ struct StoredRecord {
     swap_due_s: f64,
     systems: Span,
     commit: Span,
-    views: Vec<ViewRecord>,
+    views: Vec<StoredView>,
     windows: Vec<StoredWindow>,
     shown_s: f64,
     shown_is_reported: bool,
@@ -84,6 +92,7 @@ pub(crate) fn record(packed: &[u8]) -> postcard::Result<FrameRecord> {
             left_lock,
             dispatch,
             gpu_done_s,
+            passes: Default::default(),
             swap,
             shown,
             missed,
@@ -99,6 +108,14 @@ pub(crate) fn record(packed: &[u8]) -> postcard::Result<FrameRecord> {
         usual_s,
         missed: old.missed,
         is_unlocked: false,
+        pass: None,
+    };
+    let view = |StoredView { cull, visible, draw_calls, state_changes }| ViewRecord {
+        cull,
+        visible,
+        draw_calls,
+        state_changes,
+        occluded: 0,
     };
     Ok(FrameRecord {
         number: old.number,
@@ -112,7 +129,7 @@ pub(crate) fn record(packed: &[u8]) -> postcard::Result<FrameRecord> {
         swap_due_s: old.swap_due_s,
         systems: old.systems,
         commit: old.commit,
-        views: old.views,
+        views: old.views.into_iter().map(view).collect(),
         windows: old.windows.into_iter().map(window).collect(),
         shown_s: old.shown_s,
         shown_is_reported: old.shown_is_reported,
@@ -122,6 +139,7 @@ pub(crate) fn record(packed: &[u8]) -> postcard::Result<FrameRecord> {
         upload_bytes: old.upload_bytes,
         shader_compiles: old.shader_compiles,
         lod_scale: old.lod_scale,
+        resolution_scale: 1.0,
         host: old.host,
         nodes: old.nodes,
     })

@@ -8,11 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::draw::glyph_atlas;
 use crate::material_shader::MaterialCode;
-use crate::program::{Shader, compile};
+use crate::program::{Shader, ToneMap, compile};
 use crate::resident::{BuiltIn, Linked};
 use crate::upload::upload_now;
 use crate::user_shader::UserProgram;
-use crate::variants::{Variant, as_caster, in_clear_air};
+use crate::variants::{Air, Variant, as_caster};
 use crate::{Compiled, Device, RenderError, SharedPrograms, Upload};
 
 static NOISE: LazyLock<Image> = LazyLock::new(|| Image::new(crate::noise::noise()));
@@ -47,13 +47,24 @@ impl Compiler {
 
     /// Makes the built-in shaders and the font.
     pub fn basics(device: &Device) -> Result<SharedPrograms, RenderError> {
+        let skies = |air: Air| {
+            let air = if Air::on(&device.capabilities).contains(&air) { air } else { Air::Any };
+            let sky = |at_night| compile(device, Shader::Sky { air, at_night });
+            Ok::<_, RenderError>([sky(false)?, sky(true)?])
+        };
+        let tone_map = |kind| compile(device, Shader::ToneMap(kind));
         let built_in = BuiltIn {
-            sky: compile(device, Shader::Sky)?,
+            generation: device.generation,
+            skies: [skies(Air::Haze)?, skies(Air::OneLayer)?, skies(Air::Any)?],
+            cloud: compile(device, Shader::Cloud)?,
+            terrain_probe: compile(device, Shader::TerrainProbe)?,
+            heaps: crate::noise::upload_heaps(device, &NOISE)?,
             overlay: compile(device, Shader::Overlay)?,
             depth_in_metres: compile(device, Shader::DepthInMetres)?,
             tone_map: [
-                compile(device, Shader::ToneMap { of_depth: false })?,
-                compile(device, Shader::ToneMap { of_depth: true })?,
+                tone_map(ToneMap::PixelForPixel)?,
+                tone_map(ToneMap::Resampled)?,
+                tone_map(ToneMap::OfDepth)?,
             ],
             warp_blend: compile(device, Shader::WarpBlend)?,
             pattern: compile(device, Shader::Pattern)?,
@@ -76,6 +87,7 @@ impl Compiler {
                 wanted.push(Variant {
                     shader: bindings.as_ref().and_then(|it| it.shader),
                     features: info.features,
+                    air: Air::None,
                 });
                 upload = match bindings {
                     Some(bindings) => Upload::CustomMaterial(id, info, bindings),
@@ -98,15 +110,18 @@ impl Compiler {
             }
             _ => {}
         }
-        for Variant { shader, features: plain } in wanted {
+        for Variant { shader, features: plain, .. } in wanted {
             let bent = (self.has_deformed_meshes
                 && ![Features::VOLUME, Features::LIGHTS, Features::TERRAIN].iter().any(|&it| plain.has(it)))
             .then(|| plain.with(Features::DEFORMED));
             let (seen, has_shadows) = ([plain].into_iter().chain(bent), self.has_shadows);
             let casters =
                 seen.clone().filter_map(as_caster).filter(|_| has_shadows && !plain.has(Features::CASTER));
-            for features in seen.flat_map(|features| [features, in_clear_air(features)]).chain(casters) {
-                let variant = Variant { shader, features };
+            // Every kind of air is compiled now, so that the first cloud or lamp finds its programs ready.
+            let airs = if plain.has(Features::CASTER) { &[Air::None] } else { Air::on(&device.capabilities) };
+            let seen = seen.flat_map(|features| airs.iter().map(move |&air| (features, air)));
+            for (features, air) in seen.chain(casters.map(|features| (features, Air::None))) {
+                let variant = Variant { shader, features, air };
                 if self.surfaces.insert(variant) {
                     programs
                         .push(Compiled(Linked::Surface(variant, self.surface(device, variant, &mut fault)?)));
@@ -128,19 +143,19 @@ impl Compiler {
     fn surface(
         &self,
         device: &Device,
-        Variant { shader, features }: Variant,
+        Variant { shader, features, air }: Variant,
         fault: &mut Option<String>,
     ) -> Result<glow::Program, RenderError> {
         let has_shadows = self.has_shadows;
         if !features.has(Features::CUSTOM) {
-            return compile(device, Shader::Surface { features, has_shadows });
+            return compile(device, Shader::Surface { features, air, has_shadows });
         }
-        match shader.map(|it| self.material_code(it)?.compile(device, features, has_shadows)) {
+        match shader.map(|it| self.material_code(it)?.compile(device, features, air, has_shadows)) {
             Some(Ok(program)) => return Ok(program),
             Some(Err(why)) => *fault = Some(why),
             None => {}
         }
-        Ok(MaterialCode::placeholder().compile(device, features, has_shadows)?)
+        Ok(MaterialCode::placeholder().compile(device, features, air, has_shadows)?)
     }
 
     /// Compiles a pass's shader for each of `windows`. A material's is only checked and kept, since its
@@ -155,11 +170,13 @@ impl Compiler {
         if text.is_material {
             let checked = MaterialCode::new(text).and_then(|code| {
                 let program =
-                    code.compile(device, in_clear_air(Features::CUSTOM.with(Features::UNLIT)), false)?;
+                    code.compile(device, Features::CUSTOM.with(Features::UNLIT), Air::None, false)?;
                 // SAFETY: takes no pointers.
                 unsafe { device.gl.delete_program(program) };
                 Ok(code)
             });
+            // A lost context refuses every shader, which is not the user's fault.
+            device.check("compiling a shader")?;
             self.material_shaders.insert(id, checked);
             return Ok(self.material_code(id).map(|_| None));
         }

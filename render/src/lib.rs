@@ -19,6 +19,9 @@ mod readback;
 mod resident;
 mod ring;
 mod setup;
+#[cfg(test)]
+mod shader_checks;
+mod shadow_maps;
 mod texture;
 mod upload;
 mod user_shader;
@@ -32,7 +35,7 @@ pub use plan::{ActionLine, PassLine, PlanInputs, Traffic};
 pub use readback::{Reader, Reading, Snapshot};
 pub use resident::{Compiled, Resident, SharedPrograms};
 pub use ring::{Blank, Ring, SLOTS, Showing};
-pub use setup::{Effects, Policy, Viewport, WindowSetup};
+pub use setup::{Effects, PassTimes, Policy, Viewport, WindowSetup};
 pub use upload::{Retired, Upload, UploadSetup, Uploader};
 #[cfg(fuzzing)]
 pub use user_shader::fuzz_shader_text;

@@ -9,7 +9,7 @@ use crate::Device;
 use crate::glsl::{blanked, is_name, tokens, with_prefixed_globals, without_comments};
 use crate::program::{Shader, bind_names, link, source_of};
 use crate::user_shader::{plain_source, reword};
-use crate::variants::symbols;
+use crate::variants::{Air, symbols};
 
 const PREFIX: &str = "eyepoint_";
 /// Ours take up to eight of the sixteen that GL promises to a stage.
@@ -129,14 +129,16 @@ impl MaterialCode {
         &self,
         device: &Device,
         features: Features,
+        air: Air,
         has_shadows: bool,
     ) -> Result<glow::Program, String> {
         let features = if self.sets_finish { features.with(Features::GLOSSY) } else { features };
         let mut ours = include_str!("shaders/custom.glsl").to_owned();
-        ours += &with_prefixed_globals(&source_of(device, Shader::Surface { features, has_shadows }), PREFIX);
-        ours.extend(
-            symbols(features).chain(["SHADOWS", "LOG_DEPTH", "VARYING"]).map(|it| format!("#undef {it}\n")),
-        );
+        let surface = source_of(device.capabilities.dialect, Shader::Surface { features, air, has_shadows });
+        ours += &with_prefixed_globals(&surface, PREFIX);
+        let others =
+            [air.symbol(), "SHADOWS", "LOG_DEPTH", "SAMPLE_MASK", "CLOUD_SLICES", "VARYING", "CENTROID"];
+        ours.extend(symbols(features).chain(others).map(|it| format!("#undef {it}\n")));
         if !self.uniforms.is_empty() {
             let members =
                 self.uniforms.iter().map(|(name, line, kind)| format!("#line {line}\n{} {name};\n", kind.0));

@@ -1,7 +1,10 @@
 //! The patterns that clouds and the ground's detail are made from.
 
-use eyepoint_scenegraph::TextureData;
-use glam::{FloatExt, Vec2};
+use eyepoint_scenegraph::{Image, TextureData};
+use glam::{FloatExt, UVec2, Vec2};
+
+use crate::texture::{Format, GpuTexture, Region, Texels};
+use crate::{Device, RenderError};
 
 const SIDE: usize = 256;
 /// For each channel: how many cells its coarsest and finest octaves have across, and how much each
@@ -39,4 +42,27 @@ pub(crate) fn noise() -> TextureData {
         (0..).zip(ranked).for_each(|(rank, (_, at))| rgba[4 * at as usize + channel] = (rank / SIDE) as u8);
     }
     TextureData::linear(SIDE as u32, SIDE as u32, rgba)
+}
+
+/// The first pattern, with its change over a texel along each axis. It is in floats, since a march through bytes
+/// would show their steps as terraces.
+pub(crate) fn upload_heaps(device: &Device, noise: &Image) -> Result<GpuTexture, RenderError> {
+    let value = |x: usize, y: usize| f32::from(noise.levels[0][4 * (y % SIDE * SIDE + x % SIDE)]) / 255.0;
+    let texel = |at: usize| {
+        let (x, y) = (at % SIDE + SIDE, at / SIDE + SIDE);
+        [
+            value(x, y),
+            (value(x + 1, y) - value(x - 1, y)) / 2.0,
+            (value(x, y + 1) - value(x, y - 1)) / 2.0,
+            0.0,
+        ]
+    };
+    let (texels, size_px): (Vec<_>, _) = ((0..SIDE * SIDE).map(texel).collect(), UVec2::splat(SIDE as u32));
+    let texture = GpuTexture::flat(device, Format::HALVES_FROM_FLOATS, size_px)?;
+    texture.write(
+        &device.gl,
+        Region::whole(0, size_px.extend(1)),
+        Texels::Memory(bytemuck::cast_slice(&texels)),
+    );
+    Ok(texture)
 }

@@ -6,7 +6,8 @@
 use eyepoint_scenegraph::Features;
 use glow::HasContext;
 
-use crate::variants::symbols;
+use crate::device::Dialect;
+use crate::variants::{Air, symbols};
 use crate::{Device, RenderError};
 
 pub(crate) const VIEW_BLOCK: u32 = 0;
@@ -17,8 +18,8 @@ pub(crate) const VALUES_BLOCK: u32 = 3;
 
 /// Texture units. A material's maps take the first five, and a user's pass counts from 0 too.
 pub(crate) mod unit {
-    pub const STILLS: u32 = 5;
-    pub const MOVERS: u32 = 6;
+    pub const INSTANCES: u32 = 5;
+    pub const CLOUD_TABLE: u32 = 6;
     pub const PAGE_ROWS: u32 = 7;
     pub const GLYPHS: u32 = 8;
     pub const PALETTES: u32 = 9;
@@ -41,8 +42,8 @@ const SAMPLERS: [&str; 16] = [
     "normal_map",
     "occlusion_map",
     "emissive_map",
-    "stills",
-    "movers",
+    "instances",
+    "cloud_table",
     "page_rows",
     "glyphs",
     "palettes",
@@ -56,18 +57,37 @@ const SAMPLERS: [&str; 16] = [
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Shader {
-    Surface { features: Features, has_shadows: bool },
-    Sky,
+    Surface {
+        features: Features,
+        air: Air,
+        has_shadows: bool,
+    },
+    /// Stars and the moon are drawn only `at_night`.
+    Sky {
+        air: Air,
+        at_night: bool,
+    },
+    Cloud,
+    /// Terrain a little nearer than it is, with no colour.
+    TerrainProbe,
     Overlay,
     DepthInMetres,
     Video,
-    ToneMap { of_depth: bool },
+    ToneMap(ToneMap),
     WarpBlend,
     Pattern,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ToneMap {
+    /// For a flat view at its full resolution.
+    PixelForPixel,
+    Resampled,
+    OfDepth,
+}
+
 pub(crate) fn compile(device: &Device, shader: Shader) -> Result<glow::Program, RenderError> {
-    let source = source_of(device, shader);
+    let source = source_of(device.capabilities.dialect, shader);
     let refused = |log| format!("{} refused the shader {shader:?}: {log}", device.capabilities.renderer);
     let program = link(device, &source, &source).map_err(refused)?;
     bind_names(device, program, "", []);
@@ -75,7 +95,7 @@ pub(crate) fn compile(device: &Device, shader: Shader) -> Result<glow::Program, 
 }
 
 /// The text of both stages.
-pub(crate) fn source_of(device: &Device, shader: Shader) -> String {
+pub(crate) fn source_of(dialect: Dialect, shader: Shader) -> String {
     let (place, paged) = (include_str!("shaders/place.glsl"), include_str!("shaders/paged.glsl"));
     let (cover, finish) = (include_str!("shaders/cover.glsl"), include_str!("shaders/finish.glsl"));
     let (air, cut_out) = (include_str!("shaders/air.glsl"), include_str!("shaders/cut_out.glsl"));
@@ -98,24 +118,33 @@ pub(crate) fn source_of(device: &Device, shader: Shader) -> String {
             include_str!("shaders/terrain.glsl"),
             include_str!("shaders/surface.glsl"),
         ],
-        Shader::Sky => &[air, include_str!("shaders/sky.glsl")],
+        Shader::Sky { .. } => &[air, include_str!("shaders/sky.glsl")],
+        Shader::TerrainProbe => &[place, include_str!("shaders/caster.glsl")],
+        Shader::Cloud => &[air, include_str!("shaders/cloud.glsl")],
         Shader::Pattern => &[include_str!("shaders/pattern.glsl")],
         Shader::Overlay => &[finish, include_str!("shaders/overlay.glsl")],
         Shader::DepthInMetres => &[cover, include_str!("shaders/depth.glsl")],
-        Shader::ToneMap { .. } => &[cover, finish, include_str!("shaders/tone_map.glsl")],
+        Shader::ToneMap(_) => &[cover, finish, include_str!("shaders/tone_map.glsl")],
         Shader::WarpBlend => &[finish, include_str!("shaders/warp_blend.glsl")],
         Shader::Video => &[cover, include_str!("shaders/video.glsl")],
     };
     let own = match shader {
-        Shader::Surface { features, has_shadows } => {
-            symbols(features).chain(has_shadows.then_some("SHADOWS")).collect()
+        Shader::Surface { features, air, has_shadows } => {
+            symbols(features).chain([air.symbol()]).chain(has_shadows.then_some("SHADOWS")).collect()
         }
-        Shader::ToneMap { of_depth: true } => vec!["OF_DEPTH"],
+        Shader::Sky { air, at_night } => {
+            ["SKY", air.symbol()].into_iter().chain(at_night.then_some("NIGHT")).collect()
+        }
+        Shader::TerrainProbe => vec!["TERRAIN", "UNLIT", "DECAL"],
+        Shader::ToneMap(ToneMap::OfDepth) => vec!["OF_DEPTH"],
+        Shader::ToneMap(ToneMap::PixelForPixel) => vec!["PIXEL_FOR_PIXEL"],
         _ => Vec::new(),
     };
-    let symbols = own.into_iter().chain((!device.capabilities.supports_clip_control).then_some("LOG_DEPTH"));
+    let symbols = own.into_iter().chain(dialect.has_log_depth.then_some("LOG_DEPTH"));
+    let symbols = symbols.chain(dialect.has_sample_mask.then_some("SAMPLE_MASK"));
     let defines: String = symbols.map(|symbol| format!("#define {symbol}\n")).collect();
-    format!("{defines}{}{}", include_str!("shaders/view.glsl"), parts.concat())
+    let view = include_str!("shaders/view.glsl");
+    format!("{defines}#define CLOUD_SLICES {}\n{view}{}", dialect.cloud_slices, parts.concat())
 }
 
 /// Gives our blocks and samplers, whose names start with `prefix`, their places, and then an app's samplers.
@@ -148,13 +177,9 @@ pub(crate) fn bind_names<'a>(
     }
 }
 
-/// An error is the driver's log. Each source gets a version, precisions, and its stage as a symbol.
+/// An error is the driver's log. Each source gets its [preamble](Dialect::preamble).
 pub(crate) fn link(device: &Device, vertex: &str, fragment: &str) -> Result<glow::Program, String> {
     puffin::profile_scope!("compile shader");
-    let version = if device.capabilities.is_embedded { "300 es" } else { "330 core" };
-    let precisions = ["float", "int", "sampler2D", "usampler2D", "sampler3D"]
-        .map(|kind| format!("precision highp {kind};\n"))
-        .concat();
     let gl = &device.gl;
     // SAFETY: every name used here is made here.
     unsafe {
@@ -164,7 +189,7 @@ pub(crate) fn link(device: &Device, vertex: &str, fragment: &str) -> Result<glow
             [(glow::VERTEX_SHADER, "VERTEX", vertex), (glow::FRAGMENT_SHADER, "FRAGMENT", fragment)]
         {
             let object = gl.create_shader(kind)?;
-            gl.shader_source(object, &format!("#version {version}\n#define {stage}\n{precisions}{source}"));
+            gl.shader_source(object, &(device.capabilities.dialect.preamble(stage) + source));
             gl.compile_shader(object);
             if !gl.get_shader_compile_status(object) {
                 log += &gl.get_shader_info_log(object);

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{AssetId, Features, TextureShape, Topology};
+use eyepoint_scenegraph::{AssetId, DrawClass, Features, Hull, Role, Run, TextureShape, Topology};
 use rustc_hash::FxHashMap;
 
 use crate::ring::SLOTS;
+use crate::shadow_maps::ShadowMaps;
 use crate::texture::GpuTexture;
 use crate::user_shader::UserProgram;
 use crate::variants::Variant;
@@ -17,6 +18,8 @@ use crate::variants::Variant;
 #[derive(Clone, Debug)]
 pub struct Resident {
     pub(crate) meshes: FxHashMap<AssetId, GpuMesh>,
+    /// Of the meshes that are simple solids.
+    pub(crate) hulls: FxHashMap<AssetId, Arc<Hull>>,
     pub(crate) materials: FxHashMap<AssetId, GpuMaterial>,
     /// Still textures, and the atlases of paged ones.
     pub(crate) textures: FxHashMap<AssetId, GpuTexture>,
@@ -28,23 +31,77 @@ pub struct Resident {
     pub(crate) surfaces: FxHashMap<Variant, glow::Program>,
     pub(crate) shaders: FxHashMap<AssetId, Arc<UserProgram>>,
     pub(crate) built_in: BuiltIn,
+    /// Every table of a share group has the same ones.
+    pub(crate) shadow_maps: Arc<ShadowMaps>,
 }
 
 impl Resident {
     pub(crate) fn new(built_in: BuiltIn) -> Self {
         let (meshes, materials, textures, page_tables, streams, targets, surfaces, shaders) =
             Default::default();
-        Self { meshes, materials, textures, page_tables, streams, targets, surfaces, shaders, built_in }
+        let (hulls, shadow_maps) = Default::default();
+        Self {
+            meshes,
+            hulls,
+            materials,
+            textures,
+            page_tables,
+            streams,
+            targets,
+            surfaces,
+            shaders,
+            built_in,
+            shadow_maps,
+        }
+    }
+
+    /// That of the contexts which can draw with it. See [`Device::generation`](crate::Device::generation).
+    pub fn generation(&self) -> u64 {
+        self.built_in.generation
+    }
+
+    /// A run's part in occlusion culling, if it is drawn with this table.
+    pub fn role_of(&self, run: &Run) -> Role<'_> {
+        // These reach beyond their bounds, in the picture or in depth.
+        const UNBOUNDED: [Features; 6] = [
+            Features::TERRAIN,
+            Features::LIGHTS,
+            Features::VOLUME,
+            Features::DEFORMED,
+            Features::CUSTOM,
+            Features::DECAL,
+        ];
+        if UNBOUNDED.iter().any(|&it| run.features.has(it)) {
+            return Role::Exempt;
+        }
+        let is_drawn_solid = |material: &GpuMaterial| {
+            let has_maps = material.maps.iter().flatten().all(|map| self.textures.contains_key(&map.0));
+            run.class == DrawClass::Opaque && material.is_solid && material.field.is_none() && has_maps
+        };
+        match self.hulls.get(&run.mesh) {
+            Some(hull) if self.materials.get(&run.material).is_some_and(is_drawn_solid) => {
+                Role::Occluder(hull)
+            }
+            _ if self.meshes.get(&run.mesh).is_some_and(|it| it.topology == Topology::Triangles) => {
+                Role::Occludee
+            }
+            _ => Role::Exempt,
+        }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BuiltIn {
-    pub sky: glow::Program,
+    pub generation: u64,
+    /// For haze alone, one layer and any air; each by day and at night.
+    pub skies: [[glow::Program; 2]; 3],
+    pub cloud: glow::Program,
+    pub terrain_probe: glow::Program,
+    pub heaps: GpuTexture,
     pub overlay: glow::Program,
     pub depth_in_metres: glow::Program,
-    /// Of colour, and of depth.
-    pub tone_map: [glow::Program; 2],
+    /// In the order of [`ToneMap`](crate::program::ToneMap).
+    pub tone_map: [glow::Program; 3],
     pub warp_blend: glow::Program,
     pub pattern: glow::Program,
     pub glyphs: GpuTexture,
@@ -68,6 +125,8 @@ pub(crate) struct GpuMesh {
     pub topology: Topology,
     pub first_index: u32,
     pub index_count: u32,
+    /// If it is a tile of terrain: its greatest altitude.
+    pub summit_m: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +143,8 @@ pub(crate) struct GpuMaterial {
     pub maps: [Option<(AssetId, glow::Sampler)>; Features::MAPS],
     pub field: Option<AssetId>,
     pub double_sided: bool,
+    /// Whether none of it is cut away.
+    pub is_solid: bool,
     pub custom: Option<Arc<GpuBindings>>,
 }
 

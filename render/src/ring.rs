@@ -301,6 +301,11 @@ impl Ring {
         Some(at)
     }
 
+    /// Lets a GPU take again the frames that its lost context had begun on.
+    pub fn give_back(&self, gpu: usize) {
+        self.state.lock().slots.iter_mut().for_each(|slot| slot.taken_by &= !(1 << gpu));
+    }
+
     /// A slot's memory. This waits for a producer that is writing to it.
     pub fn memory(&self, at: usize) -> MutexGuard<'_, Memory> {
         self.memories[at].lock()

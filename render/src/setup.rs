@@ -18,6 +18,25 @@ pub enum Policy {
     Naive,
 }
 
+/// How the GPU's time in each pass is measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PassTimes {
+    /// By timer queries, which cost almost nothing. A software renderer's say nothing, so it has no times.
+    #[default]
+    Queries,
+    /// By waiting for the GPU after each pass. That works on any driver, but slows the frame.
+    Fences,
+    /// Not at all.
+    Off,
+}
+
+impl PassTimes {
+    /// Each with its spelling in a rig.
+    pub const WORDS: [(&str, Self); 3] =
+        [("queries", Self::Queries), ("fences", Self::Fences), ("off", Self::Off)];
+}
+
 /// The effects that a window is drawn with.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Effects {
@@ -29,6 +48,12 @@ pub struct Effects {
     pub resolves_in_tile: bool,
     /// The side of a shadow cascade, and how far the last reaches.
     pub shadows: Option<(u32, f64)>,
+    /// How passes are timed.
+    pub pass_times: PassTimes,
+    /// Whether a program is first used before it is needed, since drivers finish compiling at the first draw.
+    pub primes_programs: bool,
+    /// Whether distant tiles of terrain are tested against the depth buffer, and shaded only if they show.
+    pub probes_tiles: bool,
     /// How the plan is carried out.
     pub policy: Policy,
     /// To rehearse a fault: the place among all stores of one that is discarded instead.
@@ -59,6 +84,11 @@ pub struct Viewport {
 }
 
 impl Viewport {
+    /// Whether its faces are not its picture pixel for pixel: it is curved, or drawn at a lower resolution.
+    pub fn is_resampled(&self) -> bool {
+        self.lens != Lens::Flat || self.atlas_px != self.size_px
+    }
+
     /// The display lists of its faces.
     pub fn lists(&self) -> Range<usize> {
         self.first_list..self.first_list + self.faces.len()

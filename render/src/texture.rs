@@ -22,9 +22,15 @@ impl Format {
     pub const WORD: Self = Self::new(glow::R32UI, glow::RED_INTEGER, glow::UNSIGNED_INT, 4);
     pub const FOUR_WORDS: Self = Self::new(glow::RGBA32UI, glow::RGBA_INTEGER, glow::UNSIGNED_INT, 16);
     pub const TWO_BYTES: Self = Self::new(glow::RG8, glow::RG, glow::UNSIGNED_BYTE, 2);
-    pub const FLOAT_DEPTH: Self = Self::new(glow::DEPTH_COMPONENT32F, glow::DEPTH_COMPONENT, glow::FLOAT, 4);
-    pub const FIXED_DEPTH: Self =
-        Self::new(glow::DEPTH_COMPONENT24, glow::DEPTH_COMPONENT, glow::UNSIGNED_INT, 4);
+    pub const HALVES_FROM_FLOATS: Self = Self::new(glow::RGBA16F, glow::RGBA, glow::FLOAT, 16);
+
+    /// Logarithmic depth is evenly spread, and gains nothing from floats.
+    pub const fn depth(is_reversed: bool) -> Self {
+        match is_reversed {
+            true => Self::new(glow::DEPTH_COMPONENT32F, glow::DEPTH_COMPONENT, glow::FLOAT, 4),
+            false => Self::new(glow::DEPTH_COMPONENT24, glow::DEPTH_COMPONENT, glow::UNSIGNED_INT, 4),
+        }
+    }
 
     const fn new(sized: u32, layout: u32, scalar: u32, bytes: usize) -> Self {
         Self { sized, layout, scalar, bytes }
@@ -73,7 +79,7 @@ impl From<Packing> for Format {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct GpuTexture {
     pub name: glow::Texture,
-    /// `TEXTURE_2D` or `TEXTURE_3D`.
+    /// `TEXTURE_2D`, `TEXTURE_2D_ARRAY` or `TEXTURE_3D`.
     pub target: u32,
     pub format: Format,
     /// Whether its first level is one of its image's mipmaps, since the finer ones are not resident.
@@ -177,7 +183,7 @@ impl GpuTexture {
                 let [x, y, z] = (size >> level).max(UVec3::ONE).as_ivec3().to_array();
                 let none = glow::PixelUnpackData::Slice(None);
                 match target {
-                    glow::TEXTURE_3D => {
+                    glow::TEXTURE_3D | glow::TEXTURE_2D_ARRAY => {
                         gl.tex_image_3d(target, level, sized as i32, x, y, z, 0, layout, scalar, none)
                     }
                     _ => gl.tex_image_2d(target, level, sized as i32, x, y, 0, layout, scalar, none),

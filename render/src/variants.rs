@@ -1,6 +1,8 @@
 //! The variants of the surface shader: which one draws what, and the symbols that select it.
 
-use eyepoint_scenegraph::{AssetId, Features};
+use eyepoint_scenegraph::{Ambience, AssetId, Features};
+
+use crate::Capabilities;
 
 /// Names one program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -8,6 +10,43 @@ pub(crate) struct Variant {
     /// The app's shader in it. With none, [`Features::CUSTOM`] means the placeholder.
     pub shader: Option<AssetId>,
     pub features: Features,
+    pub air: Air,
+}
+
+/// How much of the air's code a shader has. What is skipped still costs a GPU registers, and llvmpipe skips nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Air {
+    /// No haze, cloud, fog or lamp.
+    None,
+    Haze,
+    /// The eye and the surface are both below the only layer, which can only shade it.
+    UnderLayer,
+    /// One layer, and no lamp.
+    OneLayer,
+    Any,
+}
+
+impl Air {
+    pub const ALL: [Self; 5] = [Self::None, Self::Haze, Self::Any, Self::UnderLayer, Self::OneLayer];
+
+    /// Those that are compiled. A GPU branches well enough to need few.
+    pub fn on(driver: &Capabilities) -> &'static [Self] {
+        &Self::ALL[..if driver.is_software { 5 } else { 3 }]
+    }
+
+    /// The least that draws anything in a view.
+    pub fn of(ambience: &Ambience, driver: &Capabilities) -> Self {
+        match (ambience.layer_count(), ambience.has_lamps()) {
+            (0, false) if ambience.has_haze() => Self::Haze,
+            (0, false) => Self::None,
+            (1, false) if driver.is_software => Self::OneLayer,
+            _ => Self::Any,
+        }
+    }
+
+    pub fn symbol(self) -> &'static str {
+        ["NO_AIR", "HAZE", "UNDER_LAYER", "ONE_LAYER", "ANY_AIR"][self as usize]
+    }
 }
 
 macro_rules! named {
@@ -36,7 +75,6 @@ const SYMBOLS: &[(Features, &str)] = named![
     GLASS,
     DEFORMED,
     CASTER,
-    CLEAR,
     ADDITIVE,
     CUSTOM
 ];
@@ -44,12 +82,6 @@ const SYMBOLS: &[(Features, &str)] = named![
 /// The preprocessor symbols that are defined for these features.
 pub(crate) fn symbols(features: Features) -> impl Iterator<Item = &'static str> {
     SYMBOLS.iter().filter(move |it| features.has(it.0)).map(|it| it.1)
-}
-
-/// The smaller shader that draws the same where there is no cloud, fog or lamp. Their code costs a GPU
-/// registers even when it is skipped, and llvmpipe does not skip it.
-pub(crate) fn in_clear_air(features: Features) -> Features {
-    if features.has(Features::CASTER) { features } else { features.with(Features::CLEAR) }
 }
 
 /// The shader that draws a surface into a shadow map, if it casts a shadow. What is unlit does so only if

@@ -47,14 +47,14 @@ pub use app::App;
 pub use bevy_ecs as ecs;
 pub use check::{FileCheck, check, check_with};
 pub use eyepoint_frame::{
-    AppBuilder, Exit, FrameLog, Options, PassPlan, Phase, PlanOptions, Plugin, Task, Tasks, Threads,
-    TransferMethod,
+    AppBuilder, Exit, FrameLog, Options, PassPlan, PassTimes, Phase, PlanOptions, Plugin, Task, Tasks,
+    Threads, TransferMethod,
 };
 pub use eyepoint_hosts::{Datagram, HostEntity, HostState, HostStatus, Link, Protocol, Smoothing, Track};
 pub use eyepoint_platform::{Controller, Input, Key, Monitor, MouseButton, monitors};
 pub use eyepoint_profiling::{
-    Blame, Cause, FrameRecord, HostRecord, HostStats, NodeRecord, NodeStats, Percentiles, Span, Stage, Stall,
-    Stats, TimingSource, ViewRecord, ViewStats, WindowRecord, WindowStats,
+    Blame, Cause, FrameRecord, GpuPass, GpuTimes, HostRecord, HostStats, NodeRecord, NodeStats, Percentiles,
+    Span, Stage, Stall, Stats, TimingSource, ViewRecord, ViewStats, WindowRecord, WindowStats,
 };
 pub use eyepoint_scenegraph::{
     AlphaMode, Animation, Answer, Asset, AssetError, Assets, Attitude, Axis, Billboard, BoundingSphere,
@@ -62,10 +62,10 @@ pub use eyepoint_scenegraph::{
     Error, ErrorKind, Exposure, Eye, Footprint, Frame, FrameSet, Frustum, Geodetic, Geometry, Ground, Head,
     Hidden, Hit, InstanceData, InstanceSet, Intake, Label, Layers, LightPoint, LodRange, Material,
     MaterialData, MaterialShader, Mesh, MeshData, MeshStream, Model, ModelData, ModelNode, ModelNodes, Moon,
-    MorphWeights, Overlay, Pass, Pin, PixelFormat, Playback, PointLight, Pose, PreCull, RawLayout, Ray,
-    SampleType, Shader, Sky, Source, SpotLight, StreamError, Struck, Sun, Surroundings, Switch, Texture,
-    TextureData, TextureMap, TextureShape, TextureStream, Topology, TransferFunction, Uniform, Video,
-    VideoOptions, View, Views, VolumeOptions, WorldPoses, Wrap,
+    MorphWeights, Overlay, ParallelData, Pass, Pin, PixelFormat, Playback, PointLight, Pose, PreCull,
+    RawLayout, Ray, SampleType, Shader, Sky, Source, SpotLight, StreamError, Struck, Sun, Surroundings,
+    Switch, Texture, TextureData, TextureMap, TextureShape, TextureStream, Topology, TransferFunction,
+    Uniform, Video, VideoOptions, View, Views, VolumeOptions, Workers, WorldPoses, Wrap,
 };
 pub use eyepoint_streaming::{
     Facts, LoadError, Loadable, Loader, Loaders, Picture, Readback, Streaming, Tile, TileSource, WhenSlow,

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueHint};
 
 use crate::rig::Rig;
-use crate::{App, Error, Options, Phase, Scene, Threads, WhenSlow};
+use crate::{App, Error, Options, PassTimes, Phase, Scene, Threads, WhenSlow};
 
 /// The flags of `eyepoint run`, for a program's own clap parser to flatten.
 #[derive(Args, Debug)]
@@ -55,6 +55,9 @@ pub struct RunFlags {
     /// Override the rig's `phase`
     #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of(&Phase::WORDS))]
     phase: Option<Phase>,
+    /// Override the rig's `pass_times`. `fences` times each pass on any driver, and slows the frame
+    #[arg(long, value_name = "MODE", ignore_case = true, value_parser = one_of(&PassTimes::WORDS))]
+    pass_times: Option<PassTimes>,
     /// Show an alignment grid, fixed in the world, and each view's name
     #[arg(long)]
     pub pattern: bool,
@@ -82,6 +85,7 @@ impl RunFlags {
         options.serve_profile = self.serve_profile;
         options.threads = self.threads;
         options.phase = self.phase;
+        options.pass_times = self.pass_times;
         options.pattern = self.pattern;
         let mut app = App::with_inputs(rig, options, scene.iter().flat_map(Scene::inputs).collect())?;
         if let Some(scene) = scene {

@@ -74,7 +74,7 @@ impl TransferTrial {
             "version = 1\nwindow.main.size = [16, 16]\ngraphics = { msaa = 1, hdr = false, shadows = false }",
         )?;
         (small.0.graphics.api, small.0.windows[0].gpu) = (rig.0.graphics.api, rig.0.windows[0].gpu);
-        small.0.transfer.gpu_bytes = u64::MAX;
+        (small.0.transfer.gpu_bytes, small.0.transfer.asks_driver) = (u64::MAX, false);
         let mut trial = Self {
             rig: small,
             size_px,

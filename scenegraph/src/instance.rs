@@ -1,7 +1,7 @@
 //! An object's placement as the GPU reads it, and the arithmetic that makes and bounds it.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{DAffine3, DVec3, IVec3, Mat3, Vec3, Vec4};
+use glam::{DAffine3, DVec3, IVec3, Mat3A, Mat4, Vec3, Vec3A, Vec3Swizzles, Vec4};
 
 use crate::{Billboard, Bounds};
 
@@ -23,56 +23,6 @@ pub struct Instance {
 }
 
 const _: () = assert!(size_of::<Instance>() == 64);
-
-/// An instance's transform in plain scalars. Nothing here branches, so that loops over many vectorise.
-#[derive(Clone, Copy)]
-pub(crate) struct Rounded {
-    pub linear: Mat3,
-    pub fraction: Vec3,
-    pub whole_m: IVec3,
-}
-
-#[inline(always)]
-fn greater<T: PartialOrd>(a: T, b: T) -> T {
-    if a > b { a } else { b }
-}
-
-impl Rounded {
-    /// Also says whether the transform is finite and near enough.
-    #[inline(always)]
-    pub fn new(world_from_local: &DAffine3) -> (Self, bool) {
-        let ((whole_m, fraction), linear) =
-            (Instance::split(world_from_local.translation), world_from_local.matrix3.as_mat3());
-        let sum = (linear.x_axis + linear.y_axis + linear.z_axis + fraction).element_sum();
-        let away = world_from_local.translation.abs();
-        let is_usable = (sum.abs() < f32::INFINITY) & (greater(greater(away.x, away.y), away.z) < FARTHEST_M);
-        (Self { linear, fraction, whole_m }, is_usable)
-    }
-
-    #[inline(always)]
-    pub fn is_mirrored(&self) -> bool {
-        self.linear.determinant() < 0.0
-    }
-
-    /// A world sphere that holds a local one, with room for f32 rounding.
-    #[inline(always)]
-    pub fn sphere(&self, [x, y, z, radius]: [f32; 4]) -> (DVec3, f32) {
-        // Gershgorin's bound on the largest stretch: exact without shear, and safe with it.
-        let Mat3 { x_axis: a, y_axis: b, z_axis: c } = self.linear;
-        let (ab, bc, ca) = (a.dot(b).abs(), b.dot(c).abs(), c.dot(a).abs());
-        let stretch = greater(greater(a.dot(a) + ab + ca, b.dot(b) + ab + bc), c.dot(c) + bc + ca).sqrt();
-        let offset = a * x + b * y + c * z + self.fraction;
-        let slack = offset.abs().element_sum() * 1e-6;
-        (self.whole_m.as_dvec3() + offset.as_dvec3(), radius * stretch * (1.0 + 1e-5) + slack)
-    }
-
-    /// As an instance has them.
-    #[inline(always)]
-    pub fn columns(&self) -> [[f32; 4]; 3] {
-        let (Mat3 { x_axis: a, y_axis: b, z_axis: c }, fraction) = (self.linear, self.fraction);
-        [[a.x, a.y, a.z, fraction.x], [b.x, b.y, b.z, fraction.y], [c.x, c.y, c.z, fraction.z]]
-    }
-}
 
 impl Instance {
     /// Splits a position as instances store it.
@@ -101,15 +51,18 @@ impl Instance {
     }
 
     /// `None` if the transform is not finite or lies too far out.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(world_from_local: &DAffine3, tag: u32) -> Option<Self> {
-        let (rounded, is_usable) = Rounded::new(world_from_local);
-        is_usable.then(|| Self::from_parts(rounded.columns().map(Vec4::from_array), rounded.whole_m, tag))
-    }
-
-    #[inline]
-    pub(crate) fn from_parts(columns: [Vec4; 3], whole_m: IVec3, tag: u32) -> Self {
-        Self { columns, whole_m, tag }
+        let ((whole_m, fraction), linear) =
+            (Self::split(world_from_local.translation), world_from_local.matrix3);
+        let column = |axis: DVec3, fraction: f32| axis.as_vec3().extend(fraction);
+        let columns @ [x, y, z] = [
+            column(linear.x_axis, fraction.x),
+            column(linear.y_axis, fraction.y),
+            column(linear.z_axis, fraction.z),
+        ];
+        let is_near = world_from_local.translation.abs().cmplt(DVec3::splat(FARTHEST_M)).all();
+        ((x + y + z).is_finite() & is_near).then_some(Self { columns, whole_m, tag })
     }
 
     #[inline]
@@ -132,23 +85,32 @@ impl Instance {
         self.tag & 3 != 0
     }
 
-    #[inline]
-    pub(crate) fn rounded(&self) -> Rounded {
+    /// Its linear transform, and its position's whole metres and fraction.
+    #[inline(always)]
+    pub(crate) fn parts(&self) -> (Mat3A, IVec3, Vec3A) {
         let [x, y, z] = self.columns;
-        let linear = Mat3::from_cols(x.truncate(), y.truncate(), z.truncate());
-        Rounded { linear, fraction: Vec3::new(x.w, y.w, z.w), whole_m: self.whole_m }
+        (
+            Mat3A::from_cols(Vec3A::from_vec4(x), Vec3A::from_vec4(y), Vec3A::from_vec4(z)),
+            self.whole_m,
+            Vec3A::new(x.w, y.w, z.w),
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_mirrored(&self) -> bool {
+        self.parts().0.determinant() < 0.0
     }
 
     /// The transform that it holds.
     pub fn world_from_local(&self) -> DAffine3 {
-        let Rounded { linear, fraction, whole_m } = self.rounded();
+        let (linear, whole_m, fraction) = self.parts();
         DAffine3::from_mat3_translation(linear.as_dmat3(), whole_m.as_dvec3() + fraction.as_dvec3())
     }
 
     /// The radius about its origin that holds a mesh. It is never 0, so that a scale can enlarge it.
     #[inline]
     pub(crate) fn reach(mesh: &Bounds) -> f32 {
-        greater(mesh.radius + mesh.centre.length(), 1e-3)
+        (mesh.radius + mesh.centre.length()).max(1e-3)
     }
 
     /// A number made from the transform alone.
@@ -157,19 +119,21 @@ impl Instance {
         words.iter().fold(0, |hash: u32, word| (hash.rotate_left(15) ^ word).wrapping_mul(0x9e37_79b9))
     }
 
-    /// The centre and radius of a local sphere that holds the mesh.
-    #[inline]
-    pub(crate) fn local_sphere(&self, mesh: &Bounds) -> [f32; 4] {
-        match self.is_billboard() {
-            // It may be turned any way about its origin.
-            true => [0.0, 0.0, 0.0, Self::reach(mesh)],
-            false => mesh.centre.extend(mesh.radius).to_array(),
-        }
-    }
-
-    /// A world sphere that holds the mesh.
-    #[inline]
+    /// A world sphere that holds the mesh, with room for f32 rounding.
+    #[inline(always)]
     pub(crate) fn sphere(&self, mesh: &Bounds) -> (DVec3, f32) {
-        self.rounded().sphere(self.local_sphere(mesh))
+        // A billboard may be turned any way about its origin.
+        let (centre, radius) =
+            if self.is_billboard() { (Vec3::ZERO, Self::reach(mesh)) } else { (mesh.centre, mesh.radius) };
+        let [a, b, c] = self.columns;
+        let rows = Mat4::from_cols(a, b, c, Vec4::ZERO).transpose();
+        let (x, y, z) =
+            (Vec3A::from_vec4(rows.x_axis), Vec3A::from_vec4(rows.y_axis), Vec3A::from_vec4(rows.z_axis));
+        // Gershgorin's bound on the largest stretch: exact without shear, and safe with it.
+        let shears = (x * x.yzx() + y * y.yzx() + z * z.yzx()).abs();
+        let stretch = (x * x + y * y + z * z + shears + shears.zxy()).max_element().sqrt();
+        let offset = Vec3A::from_vec4(a * centre.x + b * centre.y + c * centre.z + rows.w_axis);
+        let slack = offset.abs().element_sum() * 1e-6;
+        (self.whole_m.as_dvec3() + offset.as_dvec3(), radius * stretch * (1.0 + 1e-5) + slack)
     }
 }

@@ -15,6 +15,7 @@ mod components;
 mod correction;
 mod cull;
 mod deform;
+mod disjoint;
 mod environment;
 mod error;
 mod frame;
@@ -44,6 +45,7 @@ mod turn;
 mod uniform;
 mod view;
 mod view_lighting;
+mod workers;
 mod world_poses;
 
 pub use animation::{Animation, Playback};
@@ -54,7 +56,7 @@ pub use color::Color;
 pub use commit::ChangeFeed;
 pub use components::{Billboard, Cab, Eye, Head, Hidden, Layers, LodRange, MorphWeights, Palette, Switch};
 pub use correction::{Correction, CorrectionData, CorrectionIds, Levels, ProjectorMask};
-pub use cull::Culler;
+pub use cull::{Culler, OcclusionCuller, Raster, Role};
 pub use environment::{CloudLayer, Environment, Exposure, Moon, Sky, Sun};
 pub use error::{Error, ErrorKind, suggest};
 pub use frame::Frame;
@@ -65,7 +67,7 @@ pub use instance::Instance;
 pub use instance_set::InstanceSet;
 pub use lamps::{Lamp, PointLight, SpotLight};
 pub use lens::{Face, Lens};
-pub use list::{DisplayList, INSTANCES_PER_PAGE, InstancePage, MOVER_BIT, Portion, Run};
+pub use list::{DisplayList, INSTANCES_PER_PAGE, InstancePage, MOVER_BIT, Portion, Run, Unoccluded};
 pub use needs::{Need, Needs, PagedInView};
 pub use overlay::{Canvas, GLYPH_CELLS, Label, Overlay, OverlayBatch, OverlayList, OverlayVertex};
 pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source};
@@ -78,11 +80,12 @@ pub use query::{
 pub use screen::{Optics, Screen};
 pub use segment::{BoundingSphere, Crossing, Segment};
 pub use simd::Simd;
-pub use sky::{Ambience, Calendar};
+pub use sky::{Ambience, Calendar, Ceiling};
 pub use sub_view::{CASCADES, SubView, SubViewKind};
 pub use uniform::{Uniform, parts_of};
 pub use view::{
     Camera, Cameras, DEFAULT_FOV_DEG, FieldOfView, Frustum, LONGEST_NAME_BYTES, NARROWEST_FOV_DEG, Ray,
     Resolution, View, ViewFrame, ViewPlacement, ViewSetup, Views, WIDEST_EDGE_DEG, WindowArea,
 };
+pub use workers::{ParallelData, Workers};
 pub use world_poses::WorldPoses;

@@ -68,6 +68,19 @@ pub enum Portion {
     Objects { part: u32, of: u32 },
 }
 
+/// What is left of a display list's objects, in the same order.
+#[derive(Debug, Default)]
+pub struct Unoccluded {
+    /// As [`DisplayList::references`].
+    pub references: Vec<u32>,
+    /// How many of them each run has.
+    pub counts: Vec<u32>,
+    /// Whether any of them is in each of the list's pages.
+    pub pages: Vec<bool>,
+    /// The places of the runs that must be drawn for the rest to be hidden.
+    pub occluders: Vec<u32>,
+}
+
 /// One view's frame. Its buffers are reused. It serialises without its objects.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct DisplayList {
@@ -111,6 +124,10 @@ pub struct DisplayList {
     pub(crate) reference_count: usize,
     #[serde(skip)]
     pub(crate) mover_count: usize,
+    #[serde(skip)]
+    pub(crate) unoccluded: Unoccluded,
+    #[serde(skip)]
+    pub(crate) is_occlusion_culled: bool,
 }
 
 impl DisplayList {
@@ -118,7 +135,7 @@ impl DisplayList {
     pub fn empty(&mut self) {
         self.runs.clear();
         self.pages.clear();
-        (self.reference_count, self.mover_count) = (0, 0);
+        (self.reference_count, self.mover_count, self.is_occlusion_culled) = (0, 0, false);
     }
 
     /// Replaces its [`references`](Self::references) and [`movers`](Self::movers), for a list that was
@@ -126,6 +143,12 @@ impl DisplayList {
     pub fn set_objects(&mut self, references: Vec<u32>, movers: Vec<Instance>) {
         (self.reference_count, self.mover_count) = (references.len(), movers.len());
         (self.reference_store, self.mover_store) = (references, movers);
+        self.is_occlusion_culled = false;
+    }
+
+    /// The objects that occlusion culling has left, if it has been done.
+    pub fn unoccluded(&self) -> Option<&Unoccluded> {
+        self.is_occlusion_culled.then_some(&self.unoccluded)
     }
 
     /// One for each visible object, in drawing order: [`MOVER_BIT`] and a place in
@@ -166,6 +189,7 @@ impl DisplayList {
     }
 
     /// The instance that a reference points to.
+    #[inline]
     pub fn instance(&self, reference: u32) -> &Instance {
         let place = (reference & !MOVER_BIT) as usize;
         if reference & MOVER_BIT != 0 {

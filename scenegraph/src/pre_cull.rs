@@ -8,7 +8,7 @@ use bevy_ecs::schedule::ScheduleLabel;
 use glam::UVec2;
 
 use crate::animation::animate;
-use crate::articulation::articulate;
+use crate::articulation::{Articulated, articulate};
 use crate::asset::spawn_nodes;
 use crate::commit::Committer;
 use crate::deform::deform;
@@ -18,8 +18,8 @@ use crate::sky::advance_calendar;
 use crate::view::place_views;
 use crate::view_lighting::{follow_calendar, light_views};
 use crate::{
-    Assets, CullIndex, DisplayList, Environment, Exposure, Frame, Material, MaterialData, Moon, Overlay,
-    QuerySources, Sky, SubView, SubViewKind, Sun, ViewSetup, Views,
+    Assets, CullIndex, DisplayList, Environment, Exposure, Frame, Label, Material, MaterialData, Moon,
+    Overlay, QuerySources, Sky, SubView, SubViewKind, Sun, ViewSetup, Views, Workers,
 };
 
 /// The schedule that runs once a frame, before cull. What it writes is in that very frame.
@@ -90,6 +90,7 @@ impl PreCullStage {
         world.insert_resource(assets);
         world.insert_resource(Overlay::new());
         world.insert_resource(Views::new(views));
+        world.init_resource::<Workers>();
         world.init_resource::<Frame>();
         world.init_resource::<Sun>();
         world.init_resource::<Moon>();
@@ -150,7 +151,10 @@ impl PreCullStage {
 
     /// The second half.
     pub fn run_own_systems(&mut self) {
-        self.articulation.run(&mut self.world);
+        // Even an idle schedule takes microseconds, and a kind of component is unknown until it is used.
+        if self.world.component_id::<Articulated>().is_some() {
+            self.articulation.run(&mut self.world);
+        }
         self.world.run_schedule(PreCull);
         self.finish_systems();
     }
@@ -165,7 +169,9 @@ impl PreCullStage {
         if self.world.resource::<Views>().is_touched {
             self.place_again.run(&mut self.world);
         }
-        self.labels.run(&mut self.world);
+        if self.world.component_id::<Label>().is_some() {
+            self.labels.run(&mut self.world);
+        }
     }
 
     /// Copies what changed into `index`, which must be the same one each time. An object keeps its old
@@ -180,6 +186,17 @@ impl PreCullStage {
     /// What a mesh is drawn with if its entity has no material.
     pub fn default_material(&self) -> &Material {
         self.committer.default_material()
+    }
+
+    /// Gives systems and the commit a pool of threads.
+    pub fn share_work_with(&mut self, pool: Option<Arc<rayon::ThreadPool>>) {
+        self.committer.workers = Workers::new(pool);
+        self.world.insert_resource(self.committer.workers.clone());
+    }
+
+    /// Sets the share of its picture's width and height at which every view's scene is drawn.
+    pub fn set_resolution_percent(&mut self, percent: u8) {
+        self.world.resource_mut::<Views>().bypass_change_detection().resolution_percent = percent;
     }
 
     /// Gives the windows' names, in the rig's order.

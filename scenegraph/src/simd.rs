@@ -79,39 +79,16 @@ impl Simd {
     }
 }
 
-/// `N` numbers of each of sixteen objects, laid out so that a loop over the objects vectorises.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub(crate) struct Lanes<T, const N: usize>([[T; LANES]; N]);
-
-impl<T: Copy + Default, const N: usize> Default for Lanes<T, N> {
-    fn default() -> Self {
-        Self([[T::default(); LANES]; N])
-    }
-}
-
-impl<T: Copy + Default, const N: usize> Lanes<T, N> {
-    #[inline(always)]
-    pub fn get(&self, lane: usize) -> [T; N] {
-        let mut values = [T::default(); N];
-        for (value, lanes) in values.iter_mut().zip(&self.0) {
-            *value = lanes[lane % LANES];
-        }
-        values
-    }
-
-    #[inline(always)]
-    pub fn set(&mut self, lane: usize, values: [T; N]) {
-        for (lanes, value) in self.0.iter_mut().zip(&values) {
-            lanes[lane % LANES] = *value;
-        }
-    }
-}
-
 /// Starts fetching an item that will soon be used, so that several waits for memory overlap.
 #[inline(always)]
 pub(crate) fn prefetch<T>(items: &[T], place: usize) {
-    let start = items.as_ptr().wrapping_add(place).cast::<i8>();
+    prefetch_at(items.as_ptr().wrapping_add(place));
+}
+
+/// Likewise. The item need not exist.
+#[inline(always)]
+pub(crate) fn prefetch_at<T>(item: *const T) {
+    let start = item.cast::<i8>();
     for _line in (0..size_of::<T>()).step_by(64).map(|offset| start.wrapping_add(offset)) {
         // SAFETY: a prefetch is only a hint, and no address can make it fault.
         #[cfg(target_arch = "x86_64")]

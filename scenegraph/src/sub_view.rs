@@ -9,6 +9,9 @@ pub const CASCADES: usize = 4;
 /// How far beyond a cascade, towards the sun, something may be and still cast into it.
 const CASTER_REACH_M: f64 = 5000.0;
 const ANCHOR_STEP_M: f64 = 1024.0;
+/// The sun casts from directions this many to a radian, which it passes through in about three seconds each.
+/// Otherwise no cascade would be the same in two frames.
+const SUN_STEPS: f64 = 4096.0;
 
 /// One display list of a window.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +43,7 @@ impl ViewFrame {
     /// It depends on neither the view's direction nor its field, so all views of one eye have the same
     /// shadows at their seams. It moves by whole texels, so shadows hold still while the eye moves.
     pub(crate) fn seen_by_the_sun(&self, to_sun: DVec3, radius_m: f64, side_px: u32) -> Self {
+        let to_sun = (to_sun * SUN_STEPS).round().normalize();
         let right = DVec3::Y.cross(to_sun).normalize_or(DVec3::X);
         let axes = DMat3::from_cols(right, to_sun.cross(right), -to_sun);
         let texel_m = 2.0 * radius_m / f64::from(side_px);

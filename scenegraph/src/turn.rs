@@ -24,7 +24,7 @@ impl Turn {
         let own = Instance::new(&pivot_from_local, tag)?;
         let (centre, radius) = own.sphere(mesh);
         let scale = ((centre.length() + f64::from(radius)) / f64::from(Instance::reach(mesh))).max(1e-6);
-        let scale = if own.rounded().is_mirrored() { -scale } else { scale };
+        let scale = if own.is_mirrored() { -scale } else { scale };
         let tag = if own.is_billboard() { tag } else { Instance::turned_tag(tag) };
         Some(Self { mode, pivot_from_local, scale, tag })
     }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Blame, FrameRecord, Setup, Tally, WindowStats, for_each_bar, lane_names};
+use crate::{Blame, FrameRecord, GpuPass, Setup, Tally, WindowStats, for_each_bar, lane_names};
 
 /// Lanes are kept for every frame at first, and after that only round late frames.
 const OPENING_FRAMES: usize = 1800;
@@ -198,6 +198,7 @@ impl Digest {
             "stats": self.tally.stats(setup, last.period_s, last.timing_source, monitors),
             "series": series,
             "laneNames": lane_names(setup),
+            "passColors": GpuPass::ALL.iter().map(|it| (it.name().to_owned(), json!(it.color()))).collect::<serde_json::Map<_, _>>(),
             "frames": self.lanes,
             "late": self.late_rows,
             "culprits": self.culprits.iter().map(culprit).collect::<Vec<_>>(),
@@ -218,7 +219,8 @@ fn lanes_of(setup: &Setup, frame: &FrameRecord, origin_s: f64) -> Value {
             cpu,
             span.preemptions,
             span.minor_faults.saturating_add(span.major_faults),
-            bar.frame
+            bar.frame,
+            bar.pass.map(GpuPass::name)
         ]));
     });
     let [wake, shown] = [frame.wake_s, frame.shown_s].map(|time_s| ms(time_s - origin_s));

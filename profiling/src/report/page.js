@@ -5,6 +5,8 @@ const runs = JSON.parse(document.getElementById("data").textContent);
 const STAGES = [null, ["systems", "#2f6fd6"], ["commit", "#8fb6f2"], ["cull", "#1f9d6b"], ["dispatch", "#e8921a"],
   ["GPU", "#8a5bd1"], ["swap", "#55606f"], ["waiting to swap", "#d9dee6"], null, ["host's answer", "#c2418f"],
   ["network", "#17a2b8"], ["node applies", "#a5682a"]];
+const passes = Object.keys(runs[0].passColors).filter((pass) => runs.some((run) => run.stats.passes[pass]));
+const passStyle = (pass) => [`${pass.replace("_", " ")} pass`, `rgb(${runs[0].passColors[pass]})`];
 const hasHost = runs.some((run) => run.stats.host);
 const RUN_COLORS = ["#2f6fd6", "#e8921a"], LATE = "#d03a2b", FAINT = "#5b6575";
 const fixed = (value, digits = 2) => value.toFixed(digits);
@@ -122,7 +124,8 @@ function addSummary() {
   addTable(columns, ["Run", ...files], facts.map(([name, of]) => [name, ...runs.map(of)]));
   const stages = { "Pre-Cull": "pre_cull", Cull: "cull", Dispatch: "dispatch", "GPU, after dispatch": "gpu", Swap: "swap" };
   const times = [["Latency", (stats) => stats.latency_ms], ["Wake-up error", (stats) => stats.wake_error_ms],
-    ...Object.entries(stages).map(([name, key]) => [name, (stats) => stats.stages[key]])];
+    ...Object.entries(stages).map(([name, key]) => [name, (stats) => stats.stages[key]]),
+    ...passes.map((pass) => [`GPU, ${passStyle(pass)[0]}`, (stats) => stats.passes[pass] ?? { p50: 0, p99: 0 }])];
   const change = ([a, b]) => (b ? [`${b.p50 < a.p50 ? "" : "+"}${fixed(b.p50 - a.p50)}`] : []);
   addTable(columns, ["ms, median / 99%", ...files, ...(runs[1] ? ["Change"] : [])], times.map(([name, of]) => {
     const values = runs.map((run) => of(run.stats));
@@ -176,9 +179,9 @@ function addLanes(parent, run) {
         box(context, "#fff", at + 1, TOP - 18, 72, 16);
         label(context, isMissed ? "missed" : `${frame.number} shown`, at + 4, TOP - 10, "left", isMissed ? LATE : FAINT);
       }
-      for (const [lane, stage, from, length, , , , number] of frame.bars) {
+      for (const [lane, stage, from, length, , , , number, pass] of frame.bars) {
         const left = x(from), size = Math.max(1, x(from + length) - left), top = TOP + lane * ROW;
-        box(context, STAGES[stage][1], left, top + 2, size, ROW - 4);
+        box(context, (pass ? passStyle(pass) : STAGES[stage])[1], left, top + 2, size, ROW - 4);
         if (size > 36 && stage < 7) label(context, number, Math.max(left, LEFT) + 4, top + ROW / 2, "left", "#fff");
       }
     }
@@ -191,7 +194,7 @@ function addLanes(parent, run) {
     canvas.dataset.spanMs = fixed(span);
   });
   canvas.className = "lanes";
-  addKey(parent, [...STAGES.filter(Boolean), ["retrace", "#9aa4b2"], ["retrace with no new frame in some window", LATE]]);
+  addKey(parent, [...STAGES.filter(Boolean), ...passes.map(passStyle), ["retrace", "#9aa4b2"], ["retrace with no new frame in some window", LATE]]);
   const hint = "Wheel to zoom, drag to pan, point at a bar for its figures.";
   const detail = add(parent, "p", hint, "note");
   const timeAt = (event) => start + ((event.offsetX - LEFT) / (canvas.clientWidth - LEFT)) * span;
@@ -225,10 +228,10 @@ function addLanes(parent, run) {
     const time = timeAt(event), slack = span / 400, row = Math.floor((event.offsetY - TOP) / ROW);
     detail.textContent = hint;
     for (const frame of inView()) {
-      for (const [lane, stage, from, length, cpu, preemptions, faults, number] of frame.bars) {
+      for (const [lane, stage, from, length, cpu, preemptions, faults, number, pass] of frame.bars) {
         if (lane !== row || time < from - slack || time > from + length + slack) continue;
         const usage = cpu ? `, ${fixed(cpu, 3)} ms on a CPU, ${count(preemptions, "preemption")}, ${count(faults, "page fault")}` : "";
-        detail.textContent = `Frame ${number}, ${run.laneNames[lane]}, ${STAGES[stage][0]}: ${fixed(length, 3)} ms${usage}.`;
+        detail.textContent = `Frame ${number}, ${run.laneNames[lane]}, ${(pass ? passStyle(pass) : STAGES[stage])[0]}: ${fixed(length, 3)} ms${usage}.`;
       }
     }
   };

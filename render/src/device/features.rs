@@ -73,9 +73,30 @@ impl Feature {
         Self {
             name: "reset notices",
             extensions: &["GL_ARB_robustness", "GL_EXT_robustness"],
-            cost: "a GPU reset is reported only as a stall, or the driver ends the program",
+            cost: "the run cannot go on after a GPU reset",
             is_for_tilers: false,
             is_in: |driver| driver.reports_resets,
+        },
+        Self {
+            name: "sample masks",
+            extensions: &["GL_ARB_sample_shading", "GL_OES_sample_variables"],
+            cost: "MSAA does not smooth cut-outs, so distant trees are dithered",
+            is_for_tilers: false,
+            is_in: |driver| driver.dialect.has_sample_mask,
+        },
+        Self {
+            name: "timer queries",
+            extensions: &["GL_EXT_disjoint_timer_query"],
+            cost: "passes have GPU times only with `--pass-times fences`",
+            is_for_tilers: false,
+            is_in: |driver| driver.has_timers,
+        },
+        Self {
+            name: "memory size",
+            extensions: &["GL_NVX_gpu_memory_info", "GL_ATI_meminfo"],
+            cost: "`gpu_budget_mb` is 2,048 unless the rig sets it",
+            is_for_tilers: false,
+            is_in: |driver| driver.memory_bytes.is_some(),
         },
         Self {
             name: "in-tile resolve",

@@ -1,19 +1,24 @@
 //! A GL context, what it can do, and fences.
 
+mod dialect;
 mod features;
+mod limits;
+mod sync;
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
 use eyepoint_scenegraph::Compression;
 use glow::HasContext;
 
 pub use self::features::Feature;
+pub use self::sync::Fence;
+pub(crate) use dialect::Dialect;
 
-/// No frame or upload takes this long, even in software.
-const GPU_PATIENCE: Duration = Duration::from_secs(60);
+/// Makes a software renderer take a GPU's defaults and ways, so that those can be tried with no GPU.
+const AS_GPU: &str = "EYEPOINT_AS_GPU";
 
 /// A fault of the driver or the GPU.
 #[derive(Debug, thiserror::Error)]
@@ -24,9 +29,7 @@ const UNEXPLAINED: &str = "and the driver does not say why";
 
 impl RenderError {
     fn lost(whose: &str) -> Self {
-        Self(format!(
-            "the GL context was lost: the GPU was reset, {whose}; see the system log, and start again"
-        ))
+        Self(format!("the GL context was lost: the GPU was reset, {whose}; see the system log"))
     }
 }
 
@@ -75,8 +78,16 @@ pub struct Capabilities {
     /// Whether this is the driver that `GALLIUM_NOOP` chooses, which draws nothing.
     pub(crate) is_null: bool,
     pub(crate) max_anisotropy: f32,
-    /// The most samples a pixel.
-    pub max_samples: u32,
+    /// The counts of samples that a scene can have, one bit each: in bytes, and in floats.
+    sample_counts: [u64; 2],
+    /// The GPU's own memory, if the driver says.
+    pub memory_bytes: Option<u64>,
+    /// How far from its true place a vertex may be drawn.
+    pub snap_px: f32,
+    pub(crate) has_timers: bool,
+    /// Whether it keeps a core busy while it waits for a fence.
+    spins: bool,
+    pub(crate) dialect: Dialect,
     /// Whether it can draw into 16-bit floats.
     pub supports_hdr: bool,
     /// Whether it resolves samples as it stores a tile.
@@ -105,18 +116,23 @@ pub struct Device {
     reset_status: Option<ResetStatus>,
     /// Set it if the driver may go on after its display server has gone. It tells whether that has happened.
     pub display_is_lost: Option<fn() -> bool>,
+    /// How often its share group had been made again, after a loss, when it joined.
+    pub generation: u64,
+    /// A driver reports a reset only for a while.
+    was_lost: Cell<bool>,
     bound_to_thread: PhantomData<*const ()>,
 }
 
 impl Device {
     /// In these releases of llvmpipe, one context searches another's list of textures while that one
-    /// extends it with no lock, which can crash. So there, windows take turns to issue their frames.
+    /// extends it with no lock, which can crash. Zink notes a shared texture's layout as each context records, and so
+    /// needs them to submit in that order. On those drivers, windows take turns to issue and flush their frames.
     pub(crate) fn take_turn(&self) -> Option<MutexGuard<'static, ()>> {
         static TURN: Mutex<()> = Mutex::new(());
         let Capabilities { renderer, version, .. } = &self.capabilities;
         let races = renderer.starts_with("llvmpipe")
             && ["Mesa 22.", "Mesa 23."].iter().any(|it| version.contains(it));
-        races.then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
+        (races || renderer.starts_with("zink")).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Wraps the current context.
@@ -162,32 +178,50 @@ impl Device {
                             == glow::LOSE_CONTEXT_ON_RESET
                 })
                 .map(|address| std::mem::transmute::<*const c_void, ResetStatus>(address));
+            let is_embedded = gl.version().is_embedded;
+            let is_software = ["llvmpipe", "softpipe"].iter().any(|name| renderer.contains(name))
+                && std::env::var_os(AS_GPU).is_none();
+            let supports_hdr =
+                !is_embedded || has("GL_EXT_color_buffer_float") || has("GL_EXT_color_buffer_half_float");
             let capabilities = Capabilities {
+                sample_counts: limits::sample_counts(&gl, supports_hdr, clip_control.is_some()),
+                memory_bytes: limits::memory_bytes(&gl, has).filter(|_| !is_software && !is_null),
+                snap_px: 0.5_f32.powi(gl.get_parameter_i32(glow::SUBPIXEL_BITS).max(4)),
+                has_timers: !is_software && !is_null && (!is_embedded || has("GL_EXT_disjoint_timer_query")),
+                spins: gl.get_parameter_string(glow::VENDOR).contains("NVIDIA"),
+                dialect: Dialect {
+                    is_embedded,
+                    has_log_depth: clip_control.is_none(),
+                    has_sample_mask: has(if is_embedded {
+                        "GL_OES_sample_variables"
+                    } else {
+                        "GL_ARB_sample_shading"
+                    }),
+                    // Every desktop driver has eight draw buffers. GLES promises four, and tilers are short of room for more.
+                    cloud_slices: if is_embedded { 4 } else { 8 },
+                },
                 reports_resets: reset_status.is_some(),
                 is_null,
-                is_software: ["llvmpipe", "softpipe"].iter().any(|name| renderer.contains(name)),
+                is_software,
                 renderer,
                 version: gl.get_parameter_string(glow::VERSION),
-                is_embedded: gl.version().is_embedded,
+                is_embedded,
                 supports_clip_control: clip_control.is_some(),
                 supports_multi_draw: multi_draw_elements_indirect.is_some(),
-                compression: match gl.version().is_embedded {
+                compression: match is_embedded {
                     true => Some(Compression::Etc2),
                     false => (has("GL_ARB_texture_compression_bptc") && has("GL_ARB_texture_storage"))
                         .then_some(Compression::Bc7),
                 },
                 max_3d_px: gl.get_parameter_i32(glow::MAX_3D_TEXTURE_SIZE) as u32,
-                supports_hdr: !gl.version().is_embedded
-                    || has("GL_EXT_color_buffer_float")
-                    || has("GL_EXT_color_buffer_half_float"),
+                supports_hdr,
                 supports_in_tile_resolve: in_tile.is_some(),
-                supports_float_filter: !gl.version().is_embedded || has("GL_OES_texture_float_linear"),
-                supports_invalidate: gl.version().is_embedded || has("GL_ARB_invalidate_subdata"),
+                supports_float_filter: !is_embedded || has("GL_OES_texture_float_linear"),
+                supports_invalidate: is_embedded || has("GL_ARB_invalidate_subdata"),
                 max_anisotropy: match has("GL_EXT_texture_filter_anisotropic") {
                     true => gl.get_parameter_f32(glow::MAX_TEXTURE_MAX_ANISOTROPY),
                     false => 1.0,
                 },
-                max_samples: gl.get_parameter_i32(glow::MAX_SAMPLES).max(1) as u32,
                 max_texture_px: gl.get_parameter_i32(glow::MAX_TEXTURE_SIZE) as u32,
                 uniform_alignment: gl.get_parameter_i32(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT).max(1)
                     as usize,
@@ -203,55 +237,11 @@ impl Device {
                 in_tile,
                 reset_status,
                 display_is_lost: None,
+                generation: 0,
+                was_lost: Cell::new(false),
                 bound_to_thread: PhantomData,
             }
         }
-    }
-
-    /// Marks the end of the commands given so far, and flushes: another context could otherwise
-    /// wait for ever on a fence that never reached the GPU.
-    pub fn fence(&self) -> Result<Fence, RenderError> {
-        // SAFETY: takes no pointers.
-        unsafe {
-            let sync = self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0)?;
-            if sync.0.is_null() {
-                self.check("setting a fence")?;
-            }
-            self.gl.flush();
-            Ok(Fence(sync))
-        }
-    }
-
-    /// Sleeps until the GPU has passed a fence of this share group.
-    pub fn wait(&self, fence: Fence) -> Result<(), RenderError> {
-        const SLICE_NS: i32 = 100_000_000;
-        let start = Instant::now();
-        // SAFETY: a `Fence` names a live sync object, and is consumed as that is deleted.
-        let status = unsafe {
-            let mut status = glow::TIMEOUT_EXPIRED;
-            while status == glow::TIMEOUT_EXPIRED && start.elapsed() < GPU_PATIENCE {
-                status = self.gl.client_wait_sync(fence.0, 0, SLICE_NS);
-            }
-            self.gl.delete_sync(fence.0);
-            status
-        };
-        // Every fence of a lost context counts as passed.
-        self.check_alive()?;
-        match status {
-            glow::ALREADY_SIGNALED | glow::CONDITION_SATISFIED => Ok(()),
-            _ => Err(RenderError("the GPU stopped answering; see the system log for a driver fault".into())),
-        }
-    }
-
-    /// Sleeps until the GPU has done all that this context has asked.
-    pub fn finish(&self) -> Result<(), RenderError> {
-        self.wait(self.fence()?)
-    }
-
-    /// Whether [`wait`](Self::wait) would return at once.
-    pub fn has_passed(&self, fence: &Fence) -> bool {
-        // SAFETY: a `Fence` names a live sync object.
-        unsafe { self.gl.client_wait_sync(fence.0, 0, 0) != glow::TIMEOUT_EXPIRED }
     }
 
     /// Whether the window can be drawn in. It must be the framebuffer that is bound for drawing.
@@ -314,7 +304,14 @@ impl Device {
             glow::INNOCENT_CONTEXT_RESET => "for another program's work",
             _ => UNEXPLAINED,
         };
+        self.was_lost.set(true);
         Err(RenderError::lost(whose))
+    }
+
+    /// Whether a GPU reset has ended it. That explains any error that it has given.
+    pub fn is_lost(&self) -> bool {
+        self.check_alive().and_then(|()| self.check("looking for a reset")).ok();
+        self.was_lost.get()
     }
 
     pub(crate) fn check(&self, doing: &str) -> Result<(), RenderError> {
@@ -325,7 +322,10 @@ impl Device {
         }
         match code {
             glow::NO_ERROR => Ok(()),
-            glow::CONTEXT_LOST => Err(RenderError::lost(UNEXPLAINED)),
+            glow::CONTEXT_LOST => {
+                self.was_lost.set(true);
+                Err(RenderError::lost(UNEXPLAINED))
+            }
             glow::OUT_OF_MEMORY => {
                 Err(format!("the GPU ran out of memory while {doing}; use smaller windows or assets").into())
             }
@@ -335,11 +335,3 @@ impl Device {
         }
     }
 }
-
-/// A point in one context's commands, which any context of the share group can wait for.
-#[derive(Debug)]
-#[must_use = "a fence is deleted only by waiting for it"]
-pub struct Fence(glow::Fence);
-
-// SAFETY: the pointer is an opaque name, valid in every context of the share group.
-unsafe impl Send for Fence {}

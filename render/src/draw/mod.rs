@@ -1,28 +1,39 @@
 //! Draws one window: runs its planned passes over its views' display lists.
 
+mod calls;
+mod cloud;
 mod finish_block;
+mod flusher;
 mod instances;
 mod overlay;
+mod pass_timer;
 mod per_frame_buffer;
 mod scene;
+mod shadows;
+mod sky;
 mod state;
 mod steps;
 mod stock;
 mod surfaces;
 mod targets;
-mod throttle;
 mod user_pass;
 mod view_block;
 
 use std::sync::Arc;
 
+use cloud::CloudGrid;
+use eyepoint_profiling::{GpuPass, GpuTimes};
 use eyepoint_scenegraph::{CASCADES, DisplayList, DrawClass, Features, FrameWork, Place};
 use finish_block::FinishBlock;
+use flusher::Flusher;
+use glam::UVec2;
 use glow::HasContext;
 use overlay::OverlayPass;
 pub(crate) use overlay::glyph_atlas;
+use pass_timer::PassTimer;
 use per_frame_buffer::PerFrameBuffer;
-use scene::ScenePass;
+use scene::{Primed, ScenePass};
+use shadows::ShadowPass;
 pub(crate) use state::{Cover, encode_srgb};
 use stock::Stock;
 use surfaces::Surfaces;
@@ -31,8 +42,8 @@ use user_pass::UserPasses;
 use view_block::ViewBlock;
 
 use crate::plan::{Demand, Kind, Plan};
-use crate::program::FINISH_BLOCK;
-use crate::{Device, PlanInputs, RenderError, Resident, Snapshot, WindowSetup};
+use crate::program::{FINISH_BLOCK, unit};
+use crate::{Device, PassTimes, PlanInputs, RenderError, Resident, Snapshot, WindowSetup};
 
 /// What drawing one view took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -87,6 +98,10 @@ pub struct Renderer {
     views: Vec<FinishingResources>,
     panels: Vec<FinishingResources>,
     user_passes: UserPasses,
+    shadows: ShadowPass,
+    timer: PassTimer,
+    flusher: Flusher,
+    primed: Primed,
 }
 
 impl Renderer {
@@ -125,6 +140,10 @@ impl Renderer {
             views: Vec::new(),
             panels: Vec::new(),
             user_passes: UserPasses::new(&device, window)?,
+            shadows: ShadowPass::new(&device)?,
+            timer: PassTimer::default(),
+            flusher: Flusher::new(),
+            primed: Primed::default(),
             device,
         })
     }
@@ -152,6 +171,20 @@ impl Renderer {
             .enumerate()
             .filter(|(_, view)| lists[view.lists()].iter().any(has_volumes));
         self.demands.extend(with_volumes.map(|(view, _)| Demand::Volumes(view)));
+        for (view, viewport) in setup.viewports.iter().enumerate().filter(|(_, it)| !it.faces.is_empty()) {
+            let slices = lists[viewport.first_list].ambience.layer_count()
+                * self.device.capabilities.dialect.cloud_slices;
+            if slices > 0 {
+                let sizes = viewport
+                    .faces
+                    .iter()
+                    .zip(&lists[viewport.lists()])
+                    .map(|(face, list)| CloudGrid::new(list, face).size);
+                let size_px =
+                    sizes.fold(UVec2::ZERO, |all, size| UVec2::new(all.x + size.x, all.y.max(size.y)));
+                self.demands.push(Demand::Cloud { view, size_px, slices });
+            }
+        }
         for (job, pass) in work.passes.iter().enumerate() {
             let Some(program) = resident.shaders.get(&pass.shader) else { continue };
             self.demands.extend(
@@ -218,6 +251,7 @@ impl Renderer {
         FinishingResources::grow(&mut self.panels, work.panels().len(), device)?;
         for ((id, drawing), panel) in work.panels().iter().zip(&mut self.panels) {
             let Some(&shape) = resident.targets.get(id) else { continue };
+            self.timer.mark(device, Some(GpuPass::Overlay))?;
             self.surfaces.turn(device, Place::Texture(*id), shape)?;
             targets::clear(device, Kind::Color(shape.format), [0.0; 4]);
             panel.finish.fill(
@@ -237,15 +271,44 @@ impl Renderer {
         Ok(())
     }
 
+    /// How many of a plan's passes go before the frame's fence. The last copies to the window, which a GPU may
+    /// hold back until retrace. That wait is not the frame's work, so the copy follows the fence.
+    fn fenced_passes(&self, plan_inputs: &PlanInputs) -> usize {
+        plan_inputs.plan.passes.len() - usize::from(self.has_window && !self.device.capabilities.is_software)
+    }
+
+    /// Call once the frame's fence has passed. It returns the GPU's times.
+    pub fn end_frame(&mut self) -> Result<GpuTimes, RenderError> {
+        self.shadows.end_frame();
+        self.flusher.end_frame(&self.device)?;
+        Ok(self.timer.collect(&self.device))
+    }
+
+    /// Call after [`end_frame`](Self::end_frame), and before the swap.
+    pub fn present(&mut self, frame: WindowFrame) -> Result<(), RenderError> {
+        let Some(plan_inputs) = self.plan_inputs.clone() else { return Ok(()) };
+        let passes = self.fenced_passes(&plan_inputs)..plan_inputs.plan.passes.len();
+        if !passes.is_empty() {
+            let _turn = self.device.take_turn();
+            self.timer.begin_frame(&self.device, PassTimes::Off);
+            self.run_passes((&plan_inputs.plan, passes), frame, &mut [])?;
+            self.flusher.flush(&self.device);
+        }
+        Ok(())
+    }
+
     /// Issues a frame, gives each view's counts, and returns the plan that it followed.
     pub fn draw(
         &mut self,
         frame: WindowFrame,
         counts: &mut [DrawCounts],
     ) -> Result<Arc<PlanInputs>, RenderError> {
-        let _turn = self.device.take_turn();
+        let turn = self.device.take_turn();
         encode_srgb(&self.device, true);
+        let is_first = self.plan_inputs.is_none();
         let plan_inputs = self.plan(frame)?;
+        self.timer.begin_frame(&self.device, frame.setup.effects.pass_times);
+        self.flusher.begin_frame();
         self.prepare_targets(frame)?;
         counts.fill(DrawCounts::default());
         let (effects, depth_is_reversed) =
@@ -254,18 +317,30 @@ impl Renderer {
             self.scenes.iter_mut().zip(frame.lists).zip(&frame.setup.sub_views).enumerate()
         {
             let viewport = &frame.setup.viewports[sub_view.viewport];
-            let face_px = viewport
-                .faces
-                .get(place.wrapping_sub(viewport.first_list))
-                .map_or(viewport.atlas_px, |it| it.size_px);
+            let face = viewport.faces.get(place.wrapping_sub(viewport.first_list));
             let cascades =
                 viewport.first_cascade.map_or(&[][..], |first| &frame.lists[first..first + CASCADES]);
             scene.set_block(
                 &self.device,
-                &ViewBlock::new(list, [viewport.atlas_px, face_px], cascades, effects, depth_is_reversed),
+                &ViewBlock::new(list, viewport.atlas_px, face, cascades, effects, depth_is_reversed),
             );
         }
-        self.run_passes(&plan_inputs.plan, frame, counts)?;
+        if let Some(scene) = self.scenes.first_mut().filter(|_| is_first && effects.primes_programs) {
+            scene.bind_block(&self.device.gl);
+            frame.resident.built_in.noise.bind(&self.device.gl, unit::NOISE);
+            scene.cloud_table.march(
+                &self.device,
+                (UVec2::ONE, 1),
+                (&frame.resident.built_in, self.tiling_sampler),
+                &self.cover,
+            )?;
+        }
+        self.run_passes((&plan_inputs.plan, 0..self.fenced_passes(&plan_inputs)), frame, counts)?;
+        self.timer.mark(&self.device, None)?;
+        if turn.is_some() {
+            // SAFETY: takes no pointers.
+            unsafe { self.device.gl.flush() };
+        }
         self.device.check("drawing").map(|()| plan_inputs)
     }
 }

@@ -1,62 +1,64 @@
 //! The scene pass: executes one display list.
 
-use std::ops::Range;
-
-use bytemuck::{Pod, Zeroable};
-use eyepoint_scenegraph::{AssetId, DisplayList, DrawClass, Features, Run, Topology};
+use eyepoint_profiling::GpuPass;
+use eyepoint_scenegraph::{AssetId, DisplayList, DrawClass, Features, Role, Topology};
+use glam::UVec2;
 use glow::HasContext;
+use rustc_hash::FxHashSet;
 
-use super::DrawCounts;
+use super::calls::{Call, Calls, Command};
+use super::cloud::CloudTable;
+use super::flusher::Flusher;
 use super::instances::Instances;
+use super::pass_timer::PassTimer;
 use super::per_frame_buffer::PerFrameBuffer;
 use super::state::{Cover, StateCache};
 use super::stock::Stock;
-use super::throttle::Throttle;
+use super::targets::{rows_of, set_scissor};
 use super::view_block::ViewBlock;
+use super::{DrawCounts, sky};
 use crate::plan::Part;
 use crate::program::VIEW_BLOCK;
-use crate::resident::Buffers;
-use crate::variants::{as_caster, in_clear_air};
+use crate::variants::Air;
 use crate::{Device, RenderError};
 
 const REFERENCE_LOCATION: u32 = 5;
 /// Of `a_data` in `place.glsl`.
 const DATA_LOCATION: u32 = 7;
+const PROBES_AT_ONCE: usize = 16;
+const NO_PIXELS: Option<[UVec2; 2]> = Some([UVec2::ZERO; 2]);
 
-/// GL's `DrawElementsIndirectCommand`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Command {
-    index_count: u32,
-    instance_count: u32,
-    first_index: u32,
-    base_vertex: u32,
-    first_instance: u32,
+/// The programs that a context has drawn with in every kind of air.
+#[derive(Default)]
+pub(super) struct Primed {
+    surfaces: FxHashSet<(Option<AssetId>, Features)>,
+    sky: bool,
 }
 
-/// What consecutive commands must share to be one call.
-#[derive(Clone, Copy)]
-struct Shared {
-    material: AssetId,
-    buffers: Buffers,
-    topology: Topology,
-    features: Features,
-    class: DrawClass,
-    mirrored: bool,
-    /// A run with instance data is a call of its own.
-    first_data: Option<u32>,
+/// What a scene is drawn with.
+pub(super) struct Dispatch<'a, 'gl> {
+    pub device: &'a Device,
+    pub state: &'a mut StateCache<'gl>,
+    pub stock: Stock<'a>,
+    pub cover: &'a Cover,
+    pub timer: &'a mut PassTimer,
+    pub flusher: &'a mut Flusher,
+    /// `None` if programs are not primed.
+    pub primed: Option<&'a mut Primed>,
+    pub probes_tiles: bool,
+    pub counts: &'a mut DrawCounts,
 }
 
 pub(super) struct ScenePass {
+    pub cloud_table: CloudTable,
     instances: Instances,
     vertex_array: glow::VertexArray,
-    sky: Cover,
     block: PerFrameBuffer,
     references: PerFrameBuffer,
     instance_data: PerFrameBuffer,
     indirect: PerFrameBuffer,
-    commands: Vec<Command>,
-    calls: Vec<(Shared, Range<usize>)>,
+    calls: Calls,
+    queries: Vec<glow::Query>,
 }
 
 impl ScenePass {
@@ -72,15 +74,15 @@ impl ScenePass {
             gl.vertex_attrib_divisor(REFERENCE_LOCATION, 1);
             gl.vertex_attrib_divisor(DATA_LOCATION, 1);
             Ok(Self {
+                cloud_table: CloudTable::new(device, UVec2::ONE, 1)?,
                 instances: Instances::new(),
                 vertex_array,
-                sky: Cover::new(device)?,
                 block: PerFrameBuffer::new(gl)?,
                 references,
                 instance_data: PerFrameBuffer::new(gl)?,
                 indirect: PerFrameBuffer::new(gl)?,
-                commands: Vec::new(),
-                calls: Vec::new(),
+                calls: Calls::default(),
+                queries: (0..PROBES_AT_ONCE).map(|_| gl.create_query()).collect::<Result<_, _>>()?,
             })
         }
     }
@@ -94,167 +96,216 @@ impl ScenePass {
         unsafe { gl.bind_buffer_base(glow::UNIFORM_BUFFER, VIEW_BLOCK, Some(self.block.buffer)) };
     }
 
-    /// Draws into the bound framebuffer. What is not yet resident is left out.
-    pub fn draw(
+    /// Sends what the calls will read. For the blended part that is done again, since another face may have come between.
+    fn prepare(
         &mut self,
         device: &Device,
-        state: &mut StateCache,
         list: &DisplayList,
         stock: Stock,
         part: Part,
-        counts: &mut DrawCounts,
+        air: Air,
     ) -> Result<(), RenderError> {
-        let gl = &device.gl;
-        self.bind_block(gl);
-        // For the blended part these are filled again, since another face may have come between.
-        self.instances.prepare(device, list)?;
-        self.group_runs(list, stock, part);
-        self.references.fill(device, glow::ARRAY_BUFFER, bytemuck::cast_slice(list.references()));
+        // An occluder may have been evicted since cull.
+        let still_occludes =
+            |&run: &u32| matches!(stock.resident.role_of(&list.runs[run as usize]), Role::Occluder(_));
+        let unoccluded = list.unoccluded().filter(|it| it.occluders.iter().all(still_occludes));
+        let references = unoccluded.map_or(list.references(), |it| &it.references);
+        self.instances.prepare(device, list, |page| unoccluded.is_none_or(|it| it.pages[page]))?;
+        self.calls.group(list, (references, unoccluded.map(|it| &it.counts[..])), stock, part, air);
+        self.references.fill(device, glow::ARRAY_BUFFER, bytemuck::cast_slice(references));
         if !list.instance_data.is_empty() {
             self.instance_data.fill(device, glow::ARRAY_BUFFER, bytemuck::cast_slice(&list.instance_data));
         }
         if device.capabilities.supports_multi_draw {
-            self.indirect.fill(device, glow::DRAW_INDIRECT_BUFFER, bytemuck::cast_slice(&self.commands));
-        }
-        let (opaque, rest) =
-            self.calls.split_at(self.calls.partition_point(|call| call.0.class == DrawClass::Opaque));
-        let cover = |state: &mut StateCache, class: DrawClass, program: glow::Program| {
-            state.class(class, Features::UNLIT);
-            state.depth_test(class == DrawClass::Opaque);
-            state.program(program);
-            state.faces(true, false);
-            self.sky.draw_as_set(gl);
-            1
-        };
-        counts.draw_calls += self.issue(device, state, opaque, list, stock)?;
-        // After the opaque objects, so that only uncovered pixels are shaded.
-        if list.background.is_none() && matches!(part, Part::All | Part::Solid) {
-            counts.draw_calls += cover(state, DrawClass::Opaque, stock.resident.built_in.sky);
-        }
-        counts.draw_calls += self.issue(device, state, rest, list, stock)?;
-        if list.has_pattern && matches!(part, Part::All | Part::Blended) {
-            counts.draw_calls += cover(state, DrawClass::Blended, stock.resident.built_in.pattern);
+            self.indirect.fill(
+                device,
+                glow::DRAW_INDIRECT_BUFFER,
+                bytemuck::cast_slice(&self.calls.commands),
+            );
         }
         Ok(())
     }
 
-    fn group_runs(&mut self, list: &DisplayList, stock: Stock, part: Part) {
-        self.commands.clear();
-        self.calls.clear();
-        for run in &list.runs {
-            let streamed;
-            let mesh = match stock.resident.meshes.get(&run.mesh) {
-                Some(mesh) => mesh,
-                None => {
-                    let Some(frame) = stock.mesh(run.mesh) else { continue };
-                    streamed = frame;
-                    &streamed
-                }
-            };
-            let Run { material, class, mirrored, first_data, .. } = *run;
-            // A placeholder does not bend.
-            let is_rigid = run.features.has(Features::DEFORMED) && mesh.buffers.deformation.is_none();
-            let features = if is_rigid { run.features.without(Features::DEFORMED) } else { run.features };
-            let features = match part {
-                Part::All => Some(features),
-                Part::Solid | Part::Blended => {
-                    Some(features).filter(|_| (class == DrawClass::Blended) == (part == Part::Blended))
-                }
-                Part::Casters => as_caster(features).filter(|_| mesh.topology == Topology::Triangles),
-            };
-            let Some(features) = features else { continue };
-            // There can be thousands of runs, so nothing large is copied or compared for each.
-            let joins = |last: &Shared| {
-                (last.material, last.buffers.vertices, last.buffers.indices)
-                    == (material, mesh.buffers.vertices, mesh.buffers.indices)
-                    && (last.topology, last.features, last.class, last.mirrored)
-                        == (mesh.topology, features, class, mirrored)
-                    && last.first_data.or(first_data).is_none()
-            };
-            let place = self.commands.len();
-            match self.calls.last_mut() {
-                Some((last, commands)) if joins(last) => commands.end += 1,
-                _ => {
-                    let (buffers, topology) = (mesh.buffers, mesh.topology);
-                    self.calls.push((
-                        Shared { material, buffers, topology, features, class, mirrored, first_data },
-                        place..place + 1,
-                    ));
-                }
-            }
-            self.commands.push(Command {
-                index_count: mesh.index_count,
-                instance_count: run.count,
-                first_index: mesh.first_index,
-                base_vertex: 0,
-                first_instance: run.first,
-            });
+    /// Draws into the bound framebuffer. What is not yet resident is left out.
+    pub fn draw(
+        &mut self,
+        dispatch: &mut Dispatch,
+        list: &DisplayList,
+        part: Part,
+    ) -> Result<(), RenderError> {
+        let (device, gl, built_in) =
+            (dispatch.device, &dispatch.device.gl, &dispatch.stock.resident.built_in);
+        let air =
+            if part == Part::Casters { Air::None } else { Air::of(&list.ambience, &device.capabilities) };
+        self.bind_block(gl);
+        self.prepare(device, list, dispatch.stock, part, air)?;
+        if part == Part::Casters {
+            self.issue(dispatch, &self.calls.opaque, list, GpuPass::Shadows)?;
+            return Ok(());
         }
+        self.cloud_table.bind(gl);
+        self.issue(dispatch, &self.calls.opaque, list, GpuPass::Opaque)?;
+        self.draw_terrain(dispatch, list)?;
+        let set_up = |dispatch: &mut Dispatch, class: DrawClass, program: glow::Program| {
+            dispatch.state.class(class, Features::UNLIT);
+            dispatch.state.depth_test(class == DrawClass::Opaque);
+            dispatch.state.program(program);
+            dispatch.state.faces(true, false);
+            dispatch.cover.bind(gl);
+        };
+        // After all that is opaque, so that only uncovered pixels are shaded.
+        if list.background.is_none() && part != Part::Blended {
+            dispatch.timer.mark(device, Some(GpuPass::Sky))?;
+            if dispatch.primed.as_mut().is_some_and(|primed| !std::mem::replace(&mut primed.sky, true)) {
+                set_scissor(gl, NO_PIXELS);
+                for &program in built_in.skies.as_flattened() {
+                    set_up(dispatch, DrawClass::Opaque, program);
+                    sky::draw_dome(gl);
+                }
+                set_scissor(gl, rows_of(list.portion));
+            }
+            set_up(dispatch, DrawClass::Opaque, sky::program_for(built_in, list, air));
+            sky::draw_dome(gl);
+            dispatch.counts.draw_calls += 1;
+        }
+        self.issue(dispatch, &self.calls.blended, list, GpuPass::Blended)?;
+        if list.has_pattern && part != Part::Solid {
+            set_up(dispatch, DrawClass::Blended, built_in.pattern);
+            // SAFETY: the shader reads no attributes.
+            unsafe { gl.draw_arrays(glow::TRIANGLES, 0, 3) };
+            dispatch.counts.draw_calls += 1;
+        }
+        Ok(())
     }
 
-    /// Returns how many GL draw calls it made.
+    fn draw_terrain(&self, dispatch: &mut Dispatch, list: &DisplayList) -> Result<(), RenderError> {
+        let (device, gl, all) = (dispatch.device, &dispatch.device.gl, &self.calls.terrain);
+        // The nearest tiles are large in the picture, and seldom hidden.
+        let (near, far) = all.split_at(if dispatch.probes_tiles { all.len().div_ceil(4) } else { all.len() });
+        self.issue(dispatch, near, list, GpuPass::Terrain)?;
+        for calls in far.chunks(PROBES_AT_ONCE) {
+            let state = &mut *dispatch.state;
+            state.class(DrawClass::Opaque, Features::TERRAIN);
+            state.depth_test(true);
+            state.program(dispatch.stock.resident.built_in.terrain_probe);
+            // SAFETY: takes no pointers.
+            let set_writes = |on: bool| unsafe {
+                gl.color_mask(on, on, on, on);
+                gl.depth_mask(on);
+            };
+            set_writes(false);
+            for (call, &query) in calls.iter().zip(&self.queries) {
+                let Some(material) = dispatch.stock.resident.materials.get(&call.material) else { continue };
+                state.block(material);
+                state.faces(
+                    material.double_sided || list.view.is_parallel,
+                    call.mirrored ^ list.view.is_mirrored(),
+                );
+                state.buffers(call.buffers);
+                // SAFETY: takes no pointers.
+                unsafe {
+                    gl.begin_query(glow::ANY_SAMPLES_PASSED, query);
+                    self.make(device, call, &self.calls.commands[call.commands.clone()]);
+                    gl.end_query(glow::ANY_SAMPLES_PASSED);
+                }
+            }
+            set_writes(true);
+            for (call, &query) in calls.iter().zip(&self.queries) {
+                // SAFETY: takes no pointers. The query was made above, if the material is there.
+                let shows = || unsafe { gl.get_query_parameter_u32(query, glow::QUERY_RESULT) != 0 };
+                if dispatch.stock.resident.materials.contains_key(&call.material) && shows() {
+                    self.issue(dispatch, std::slice::from_ref(call), list, GpuPass::Terrain)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn issue(
         &self,
-        device: &Device,
-        state: &mut StateCache,
-        calls: &[(Shared, Range<usize>)],
+        dispatch: &mut Dispatch,
+        calls: &[Call],
         list: &DisplayList,
-        stock: Stock,
-    ) -> Result<u32, RenderError> {
-        let (gl, view_is_mirrored) = (&device.gl, list.view.is_mirrored());
-        let (mut made, mut throttle) = (0, Throttle::default());
+        pass: GpuPass,
+    ) -> Result<(), RenderError> {
+        if calls.is_empty() {
+            return Ok(());
+        }
+        let Dispatch { device, state, stock, timer, flusher, primed, counts, .. } = dispatch;
+        let (gl, view_is_mirrored, mut last_features) = (&device.gl, list.view.is_mirrored(), None);
+        timer.mark(device, Some(pass))?;
         // SAFETY: takes no pointers.
         unsafe { gl.bind_vertex_array(Some(self.vertex_array)) };
         state.forget_buffers();
-        for (shared, commands) in calls {
-            let Some(material) = stock.resident.materials.get(&shared.material) else { continue };
-            let features =
-                if list.ambience.is_clear() { in_clear_air(shared.features) } else { shared.features };
-            let Some(()) = state.material(device, material, features, stock) else { continue };
+        for call in calls {
+            let Some(material) = stock.resident.materials.get(&call.material) else { continue };
+            let Some(()) = state.material(device, material, (call.features, call.air), *stock) else {
+                continue;
+            };
             // A volume is drawn by its back faces, so that the eye can enter it, and finds its own depth.
-            let is_volume = shared.features.has(Features::VOLUME);
-            state.class(shared.class, shared.features);
+            let is_volume = call.features.has(Features::VOLUME);
+            state.class(call.class, call.features);
             state.depth_test(!is_volume);
             state.faces(
                 material.double_sided && !is_volume || list.view.is_parallel,
-                shared.mirrored ^ view_is_mirrored ^ is_volume,
+                call.mirrored ^ view_is_mirrored ^ is_volume,
             );
-            state.buffers(shared.buffers);
-            let indices = |it: &Command| u64::from(it.index_count) * u64::from(it.instance_count);
-            throttle.before(device, || self.commands[commands.clone()].iter().map(indices).sum())?;
-            let mode = match shared.topology {
-                Topology::Points => glow::POINTS,
-                Topology::Lines => glow::LINES,
-                _ => glow::TRIANGLES,
-            };
-            if let Some(first_data) = shared.first_data {
-                self.draw_with_data(gl, mode, self.commands[commands.start], first_data);
-                made += 1;
-                continue;
+            state.buffers(call.buffers);
+            let commands = &self.calls.commands[call.commands.clone()];
+            flusher.before_call(device, || {
+                commands.iter().map(|it| u64::from(it.index_count) * u64::from(it.instance_count)).sum()
+            })?;
+            let family = (material.custom.as_ref().and_then(|it| it.shader), call.features);
+            if let Some(primed) = primed.as_mut().filter(|_| pass != GpuPass::Shadows)
+                && last_features.replace(family) != Some(family)
+                && primed.surfaces.insert(family)
+            {
+                set_scissor(gl, NO_PIXELS);
+                for &air in Air::on(&device.capabilities).iter().chain([&call.air]) {
+                    state.material(device, material, (call.features, air), *stock);
+                    // SAFETY: the indices are some of the mesh's own, and the references hold at least one instance.
+                    unsafe {
+                        gl.draw_elements(
+                            mode_of(call),
+                            commands[0].index_count.min(3) as i32,
+                            glow::UNSIGNED_INT,
+                            commands[0].first_index as i32 * 4,
+                        )
+                    };
+                }
+                set_scissor(gl, rows_of(list.portion));
             }
-            // SAFETY: offsets point into the bound buffers. A mesh's indices were checked against
-            // its vertices when it was added, and each run lies within the list's references.
-            unsafe {
-                if features.has(Features::CUSTOM) {
-                    gl.vertex_attrib_4_f32(DATA_LOCATION, 0.0, 0.0, 0.0, 0.0);
-                }
-                if let Some(multi_draw) = device.multi_draw_elements_indirect {
-                    let offset = std::ptr::without_provenance(commands.start * size_of::<Command>());
-                    multi_draw(mode, glow::UNSIGNED_INT, offset, commands.len() as i32, 0);
-                    made += 1;
-                    continue;
-                }
-                gl.bind_buffer(glow::ARRAY_BUFFER, Some(self.references.buffer));
-                for command in &self.commands[commands.clone()] {
-                    let [count, instances, first_index, _, first] = bytemuck::cast::<_, [i32; 5]>(*command);
-                    gl.vertex_attrib_pointer_i32(REFERENCE_LOCATION, 1, glow::UNSIGNED_INT, 4, first * 4);
-                    gl.draw_elements_instanced(mode, count, glow::UNSIGNED_INT, first_index * 4, instances);
-                    made += 1;
-                }
+            counts.draw_calls += self.make(device, call, commands);
+        }
+        Ok(())
+    }
+
+    /// Returns how many GL draw calls it took.
+    fn make(&self, device: &Device, call: &Call, commands: &[Command]) -> u32 {
+        let (gl, mode) = (&device.gl, mode_of(call));
+        if let Some(first_data) = call.first_data {
+            self.draw_with_data(gl, mode, commands[0], first_data);
+            return 1;
+        }
+        // SAFETY: offsets point into the bound buffers. A mesh's indices were checked against
+        // its vertices when it was added, and each run lies within the list's references.
+        unsafe {
+            if call.features.has(Features::CUSTOM) {
+                gl.vertex_attrib_4_f32(DATA_LOCATION, 0.0, 0.0, 0.0, 0.0);
+            }
+            if let Some(multi_draw) = device.multi_draw_elements_indirect {
+                let offset = std::ptr::without_provenance(call.commands.start * size_of::<Command>());
+                multi_draw(mode, glow::UNSIGNED_INT, offset, commands.len() as i32, 0);
+                return 1;
+            }
+            gl.bind_buffer(glow::ARRAY_BUFFER, Some(self.references.buffer));
+            for command in commands {
+                let [count, instances, first_index, _, first] = bytemuck::cast::<_, [i32; 5]>(*command);
+                gl.vertex_attrib_pointer_i32(REFERENCE_LOCATION, 1, glow::UNSIGNED_INT, 4, first * 4);
+                gl.draw_elements_instanced(mode, count, glow::UNSIGNED_INT, first_index * 4, instances);
             }
         }
-        throttle.end(device)?;
-        Ok(made)
+        commands.len() as u32
     }
 
     /// A run's references and its data start at different places, which one base instance cannot express.
@@ -271,5 +322,13 @@ impl ScenePass {
             gl.vertex_attrib_pointer_i32(REFERENCE_LOCATION, 1, glow::UNSIGNED_INT, 4, 0);
             gl.disable_vertex_attrib_array(DATA_LOCATION);
         }
+    }
+}
+
+fn mode_of(call: &Call) -> u32 {
+    match call.topology {
+        Topology::Points => glow::POINTS,
+        Topology::Lines => glow::LINES,
+        _ => glow::TRIANGLES,
     }
 }

@@ -10,7 +10,7 @@ use crate::material_shader::MOST_SAMPLERS;
 use crate::program::{MATERIAL_BLOCK, VALUES_BLOCK, unit};
 use crate::resident::{Buffers, GpuMaterial, GpuMesh};
 use crate::texture::GpuTexture;
-use crate::variants::Variant;
+use crate::variants::{Air, Variant};
 use crate::{Device, RenderError};
 
 /// By location: components, type and offset. Integers are normalised.
@@ -91,18 +91,23 @@ impl Cover {
 
     /// Replaces every pixel, with the program in use.
     pub fn draw(&self, gl: &glow::Context) {
+        self.draw_nth(gl, 0);
+    }
+
+    /// Likewise, with vertices numbered as those of the `nth` triangle.
+    pub fn draw_nth(&self, gl: &glow::Context, nth: u32) {
         [glow::BLEND, glow::DEPTH_TEST, glow::CULL_FACE]
             .into_iter()
             .for_each(|capability| set(gl, capability, false));
-        self.draw_as_set(gl);
+        self.bind(gl);
+        // SAFETY: the shader reads no attributes.
+        unsafe { gl.draw_arrays(glow::TRIANGLES, 3 * nth as i32, 3) };
     }
 
-    pub fn draw_as_set(&self, gl: &glow::Context) {
-        // SAFETY: the shader reads no attributes.
-        unsafe {
-            gl.bind_vertex_array(Some(self.0));
-            gl.draw_arrays(glow::TRIANGLES, 0, 3);
-        }
+    /// Binds a vertex array that has no attributes.
+    pub fn bind(&self, gl: &glow::Context) {
+        // SAFETY: takes no pointers.
+        unsafe { gl.bind_vertex_array(Some(self.0)) };
     }
 }
 
@@ -193,13 +198,15 @@ impl<'a> StateCache<'a> {
         &mut self,
         device: &Device,
         material: &GpuMaterial,
-        features: Features,
+        (features, air): (Features, Air),
         stock: Stock,
     ) -> Option<()> {
         let custom = material.custom.as_deref();
-        self.program(
-            *stock.resident.surfaces.get(&Variant { shader: custom.and_then(|it| it.shader), features })?,
-        );
+        self.program(*stock.resident.surfaces.get(&Variant {
+            shader: custom.and_then(|it| it.shader),
+            features,
+            air,
+        })?);
         let maps = if features.has(Features::CASTER) { 1 } else { Features::MAPS };
         let maps = (0..).zip(&material.maps[..maps]).filter_map(|(unit, map)| Some((unit, map.as_ref()?)));
         for (unit, &(id, sampler)) in maps.chain((unit::CUSTOM..).zip(custom.map_or(&[][..], |it| &it.maps)))
@@ -225,17 +232,21 @@ impl<'a> StateCache<'a> {
                 self.texture(unit::PAGE_TABLE, *stock.resident.page_tables.get(&field)?);
             }
         }
+        self.block(material);
+        Some(())
+    }
+
+    pub fn block(&mut self, material: &GpuMaterial) {
         if differs(&mut self.block, material.block, &mut self.changes) {
             let ((buffer, offset), size) = (material.block, material.block_bytes);
             // SAFETY: takes no pointers, and the held table keeps the buffer alive.
             unsafe {
                 self.gl.bind_buffer_range(glow::UNIFORM_BUFFER, MATERIAL_BLOCK, Some(buffer), offset, size);
-                if let Some(values) = custom.and_then(|it| it.values) {
+                if let Some(values) = material.custom.as_ref().and_then(|it| it.values) {
                     self.gl.bind_buffer_base(glow::UNIFORM_BUFFER, VALUES_BLOCK, Some(values));
                 }
             }
         }
-        Some(())
     }
 
     /// Call it after binding another vertex array, which has buffers of its own.

@@ -1,22 +1,53 @@
 //! Carries out a plan: starts each pass's attachments, runs its steps, and ends them.
 
-use eyepoint_scenegraph::{CASCADES, Color, DrawClass, Features, Place, TextureShape};
+use std::ops::Range;
+
+use eyepoint_profiling::GpuPass;
+use eyepoint_scenegraph::{Color, DrawClass, Features, Place, TextureShape};
 use glam::UVec2;
 use glow::HasContext;
 
+use super::cloud::CloudGrid;
+use super::scene::Dispatch;
+use super::shadows::fingerprint;
 use super::state::StateCache;
 use super::stock::Stock;
-use super::targets::{blit, clear, confined_to, discard, draw_into, set_viewport, spoil};
+use super::targets::{blit, clear, discard, draw_into, rows_of, set_scissor, set_viewport, spoil};
 use super::user_pass::Setting;
 use super::{DrawCounts, Renderer, WindowFrame};
 use crate::plan::{End, Kind, Part, Plan, Start, Step, Work};
-use crate::program::{FINISH_BLOCK, unit};
+use crate::program::{FINISH_BLOCK, ToneMap, unit};
+use crate::texture::GpuTexture;
 use crate::{Policy, RenderError};
+
+fn bind(gl: &glow::Context, unit: u32, texture: Option<GpuTexture>, sampler: Option<glow::Sampler>) {
+    if let Some(texture) = texture {
+        texture.bind(gl, unit);
+        // SAFETY: takes no pointers.
+        unsafe { gl.bind_sampler(unit, sampler) };
+    }
+}
+
+/// What a step's time counts as. A scene goes on to mark its parts.
+fn kind_of(plan: &Plan<Work>, step: &Step<Work>) -> GpuPass {
+    match step.work {
+        Work::Shadows { .. } => GpuPass::Shadows,
+        Work::Cloud { .. } => GpuPass::Cloud,
+        Work::Scene { part: Part::Blended, .. } => GpuPass::Blended,
+        Work::Scene { .. } => GpuPass::Opaque,
+        Work::ToneMap { .. } => GpuPass::ToneMap,
+        Work::Overlay { .. } => GpuPass::Overlay,
+        Work::WarpBlend { .. } => GpuPass::Warp,
+        Work::User { .. } => GpuPass::App,
+        Work::Copy { .. } if plan.attachments[step.reads[0]].storage.stored_samples() > 1 => GpuPass::Resolve,
+        _ => GpuPass::Copy,
+    }
+}
 
 impl Renderer {
     pub(super) fn run_passes(
         &mut self,
-        plan: &Plan<Work>,
+        (plan, passes): (&Plan<Work>, Range<usize>),
         frame: WindowFrame,
         counts: &mut [DrawCounts],
     ) -> Result<(), RenderError> {
@@ -27,7 +58,9 @@ impl Renderer {
             Policy::Garbage => spoil(device, framebuffer, kind),
             Policy::Naive => {}
         };
-        for (place, pass) in plan.passes.iter().enumerate() {
+        for (place, pass) in passes.clone().zip(&plan.passes[passes]) {
+            // Its clears count as its first step.
+            self.timer.mark(&self.device, Some(kind_of(plan, &plan.steps[pass.steps[0]])))?;
             let framebuffer = self.framebuffers.of_pass(place);
             let background = match plan.steps[pass.steps[0]].work {
                 Work::Scene { view, .. }
@@ -52,6 +85,7 @@ impl Renderer {
                 }
             }
             for &step in &pass.steps {
+                self.timer.mark(&self.device, Some(kind_of(plan, &plan.steps[step])))?;
                 self.run(plan, &plan.steps[step], framebuffer, frame, counts)?;
             }
             let ended = pass
@@ -59,9 +93,8 @@ impl Renderer {
                 .iter()
                 .filter(|it| it.end == End::Discard)
                 .filter_map(|it| Some((it.attachment, framebuffer?)));
-            for (attachment, framebuffer) in
-                ended.chain(pass.spent.iter().map(|&it| (it, self.framebuffers.alone(it))))
-            {
+            let spent = pass.spent.iter().filter(|&&it| !storage(it).kind.is_self_managed());
+            for (attachment, framebuffer) in ended.chain(spent.map(|&it| (it, self.framebuffers.alone(it)))) {
                 forget(&self.device, framebuffer, storage(attachment).kind);
             }
         }
@@ -92,45 +125,61 @@ impl Renderer {
         }
         let mut state = StateCache::new(gl, device.capabilities.supports_clip_control, setup.effects.is_hdr);
         match step.work {
-            Work::Shadows { view } => {
-                let (first, side_px) =
-                    (setup.viewports[view].first_cascade.unwrap_or_default(), bound_px / 2);
-                for (cascade, list) in (0..).zip(first..first + CASCADES) {
-                    set_viewport(gl, UVec2::new(cascade % 2, cascade / 2) * side_px, side_px);
-                    self.scenes[list].draw(
+            Work::Shadows { view } | Work::Scene { view, .. } => {
+                let (viewport, primes) = (&setup.viewports[view], setup.effects.primes_programs);
+                let mut dispatch = Dispatch {
+                    probes_tiles: setup.effects.probes_tiles,
+                    device,
+                    state: &mut state,
+                    stock,
+                    cover: &self.cover,
+                    timer: &mut self.timer,
+                    flusher: &mut self.flusher,
+                    primed: primes.then_some(&mut self.primed),
+                    counts: &mut counts[view],
+                };
+                let first = viewport.first_cascade.unwrap_or_default();
+                if let Work::Scene { part, .. } = step.work {
+                    let depth =
+                        step.reads.iter().find(|&&it| !plan.attachments[it].storage.kind.is_self_managed());
+                    let inputs = [
+                        (unit::NOISE, Some(built_in.noise), Some(self.tiling_sampler)),
+                        (unit::SHADOW_MAP, self.shadows.map_of(first), Some(self.shadow_sampler)),
+                        (unit::SOURCE, depth.map(|&it| framebuffers.texture(it)), None),
+                    ];
+                    inputs.into_iter().for_each(|(unit, texture, sampler)| bind(gl, unit, texture, sampler));
+                    for (face, list) in viewport.faces.iter().zip(viewport.lists()) {
+                        set_viewport(gl, face.corner_px, face.size_px);
+                        let rows = rows_of(lists[list].portion).inspect(|&rows| set_scissor(gl, Some(rows)));
+                        self.scenes[list].draw(&mut dispatch, &lists[list], part)?;
+                        rows.inspect(|_| set_scissor(gl, None));
+                    }
+                } else {
+                    let wanted = std::array::from_fn(|cascade| fingerprint(&lists[first + cascade], stock));
+                    self.shadows.provide(
                         device,
-                        &mut state,
-                        &lists[list],
-                        stock,
-                        Part::Casters,
-                        &mut counts[view],
+                        &resident.shadow_maps,
+                        (first, bound_px.x / 2, wanted),
+                        |cascade| {
+                            self.scenes[first + cascade].draw(
+                                &mut dispatch,
+                                &lists[first + cascade],
+                                Part::Casters,
+                            )
+                        },
                     )?;
                 }
+                counts[view].state_changes += state.changes;
             }
-            Work::Scene { view, part } => {
-                built_in.noise.bind(gl, unit::NOISE);
-                // SAFETY: takes no pointers.
-                unsafe { gl.bind_sampler(unit::NOISE, Some(self.tiling_sampler)) };
-                for &input in &step.reads {
-                    let is_shadow_map = plan.attachments[input].storage.kind == Kind::Depth;
-                    let unit = if is_shadow_map { unit::SHADOW_MAP } else { unit::SOURCE };
-                    framebuffers.texture(input).bind(gl, unit);
-                    // SAFETY: takes no pointers.
-                    unsafe { gl.bind_sampler(unit, is_shadow_map.then_some(self.shadow_sampler)) };
+            Work::Cloud { view } => {
+                bind(gl, unit::NOISE, Some(built_in.noise), Some(self.tiling_sampler));
+                for (face, place) in setup.viewports[view].faces.iter().zip(setup.viewports[view].lists()) {
+                    let (scene, list) = (&mut self.scenes[place], &lists[place]);
+                    let size = (CloudGrid::new(list, face).size, list.ambience.layer_count());
+                    scene.bind_block(gl);
+                    scene.cloud_table.march(device, size, (&built_in, self.tiling_sampler), &self.cover)?;
                 }
-                for (face, list) in setup.viewports[view].faces.iter().zip(setup.viewports[view].lists()) {
-                    set_viewport(gl, face.corner_px, face.size_px);
-                    confined_to(gl, lists[list].portion, || {
-                        self.scenes[list].draw(
-                            device,
-                            &mut state,
-                            &lists[list],
-                            stock,
-                            part,
-                            &mut counts[view],
-                        )
-                    })?;
-                }
+                self.flusher.flush(device);
             }
             Work::Overlay { view } => {
                 let drawing = &lists[setup.viewports[view].first_list].overlay;
@@ -140,7 +189,11 @@ impl Renderer {
                 self.scenes[setup.viewports[view].first_list].bind_block(gl);
                 framebuffers.texture(step.reads[0]).bind(gl, unit::SOURCE);
                 state.program(match step.work {
-                    Work::ToneMap { of_depth, .. } => built_in.tone_map[usize::from(of_depth)],
+                    Work::ToneMap { of_depth: true, .. } => built_in.tone_map[ToneMap::OfDepth as usize],
+                    Work::ToneMap { .. } if setup.viewports[view].is_resampled() => {
+                        built_in.tone_map[ToneMap::Resampled as usize]
+                    }
+                    Work::ToneMap { .. } => built_in.tone_map[ToneMap::PixelForPixel as usize],
                     _ => built_in.depth_in_metres,
                 });
                 self.cover.draw(gl);
@@ -155,9 +208,7 @@ impl Renderer {
                     picture.bind(gl, unit::SOURCE);
                     // A mask that is absent is not read, but its unit must still hold something.
                     for (unit, mask) in (0..).zip(correction.masks) {
-                        mask.and_then(|mask| stock.texture(mask)).unwrap_or(picture).bind(gl, unit);
-                        // SAFETY: takes no pointers.
-                        unsafe { gl.bind_sampler(unit, None) };
+                        bind(gl, unit, mask.and_then(|mask| stock.texture(mask)).or(Some(picture)), None);
                     }
                     state.class(DrawClass::Opaque, Features::default());
                     state.depth_test(false);
@@ -199,9 +250,6 @@ impl Renderer {
                 blit(device, source(), None, [UVec2::ZERO, setup.size_px], false)
             }
             Work::Present | Work::Blank => {}
-        }
-        if let Work::Shadows { view } | Work::Scene { view, .. } = step.work {
-            counts[view].state_changes += state.changes;
         }
         Ok(())
     }

@@ -16,8 +16,8 @@ enum Image {
 
 #[derive(Default)]
 pub(super) struct Framebuffers {
-    /// By storage, each with a framebuffer that has it alone.
-    images: Vec<(Storage, Image, glow::Framebuffer)>,
+    /// By storage, each with a framebuffer that has it alone. `None` for what its step manages.
+    images: Vec<Option<(Storage, Image, glow::Framebuffer)>>,
     homes: Vec<Option<usize>>,
     by_pass: Vec<Option<glow::Framebuffer>>,
 }
@@ -36,9 +36,7 @@ fn new_image(device: &Device, storage: Storage) -> Result<Image, RenderError> {
     }
     let format = match kind {
         Kind::Color(format) => format.into(),
-        Kind::Depth if device.capabilities.supports_clip_control => Format::FLOAT_DEPTH,
-        // Logarithmic depth is evenly spread, and gains nothing from floats.
-        Kind::Depth => Format::FIXED_DEPTH,
+        _ => Format::depth(device.capabilities.supports_clip_control),
     };
     if samples == 1 || in_tile && kind != Kind::Depth {
         return GpuTexture::flat(device, format, size_px).map(Image::Texture);
@@ -108,17 +106,18 @@ impl Framebuffers {
     /// Makes what a plan needs, keeping the memory that it has in common with the last.
     pub fn rebuild<W>(&mut self, device: &Device, plan: &Plan<W>) -> Result<(), RenderError> {
         let gl = &device.gl;
-        let mut old = std::mem::take(&mut self.images);
+        let mut old: Vec<_> = self.images.drain(..).flatten().collect();
         for &storage in &plan.storages {
             self.images.push(match old.iter().position(|image| image.0 == storage) {
-                Some(kept) => old.swap_remove(kept),
+                Some(kept) => Some(old.swap_remove(kept)),
+                None if storage.kind.is_self_managed() => None,
                 None => {
                     let image = new_image(device, storage)?;
-                    (
+                    Some((
                         storage,
                         image,
                         new_framebuffer(device, &[(Storage { in_tile: false, ..storage }, image)])?,
-                    )
+                    ))
                 }
             });
         }
@@ -135,14 +134,18 @@ impl Framebuffers {
         }
         self.homes.clone_from(&plan.homes);
         for pass in &plan.passes {
-            let images: Vec<_> =
-                pass.actions.iter().map(|it| self.image(it.attachment)).map(|it| (it.0, it.1)).collect();
+            let images: Vec<_> = pass
+                .actions
+                .iter()
+                .filter_map(|it| self.image(it.attachment))
+                .map(|it| (it.0, it.1))
+                .collect();
             self.by_pass.push((!images.is_empty()).then(|| new_framebuffer(device, &images)).transpose()?);
         }
         Ok(())
     }
 
-    fn image(&self, attachment: AttachmentId) -> (Storage, Image, glow::Framebuffer) {
+    fn image(&self, attachment: AttachmentId) -> Option<(Storage, Image, glow::Framebuffer)> {
         self.images[self.homes[attachment].expect("whatever a pass touches has memory")]
     }
 
@@ -153,13 +156,13 @@ impl Framebuffers {
 
     /// A framebuffer with this attachment alone.
     pub fn alone(&self, attachment: AttachmentId) -> glow::Framebuffer {
-        self.image(attachment).2
+        self.image(attachment).expect("only the plan's own attachments are copied").2
     }
 
     pub fn texture(&self, attachment: AttachmentId) -> GpuTexture {
-        match self.image(attachment).1 {
-            Image::Texture(texture) => texture,
-            Image::Multisampled(_) => unreachable!("samples are resolved before they are read"),
+        match self.image(attachment) {
+            Some((_, Image::Texture(texture), _)) => texture,
+            _ => unreachable!("samples are resolved before they are read"),
         }
     }
 }
@@ -177,18 +180,19 @@ pub(super) fn set_viewport(gl: &glow::Context, corner_px: UVec2, size_px: UVec2)
     unsafe { gl.viewport(corner_px.x as i32, corner_px.y as i32, size_px.x as i32, size_px.y as i32) };
 }
 
-/// Runs `draw` with only a portion's rows open to it.
-pub(super) fn confined_to<T>(gl: &glow::Context, portion: Portion, draw: impl FnOnce() -> T) -> T {
-    let Portion::Rows { start, end, of } = portion else { return draw() };
-    // SAFETY: takes no pointers.
-    unsafe {
-        gl.scissor(0, (of - end) as i32, TextureData::MAX_SIDE_PX as i32, (end - start) as i32);
-        gl.enable(glow::SCISSOR_TEST);
+/// Opens only a rectangle to drawing, given by its bottom left corner and its size; or with none, all.
+pub(super) fn set_scissor(gl: &glow::Context, rectangle: Option<[UVec2; 2]>) {
+    super::state::set(gl, glow::SCISSOR_TEST, rectangle.is_some());
+    if let Some([corner, size]) = rectangle.map(|it| it.map(|it| it.as_ivec2())) {
+        // SAFETY: takes no pointers.
+        unsafe { gl.scissor(corner.x, corner.y, size.x, size.y) };
     }
-    let outcome = draw();
-    // SAFETY: takes no pointers.
-    unsafe { gl.disable(glow::SCISSOR_TEST) };
-    outcome
+}
+
+/// The rectangle that a portion is confined to, if it is.
+pub(super) fn rows_of(portion: Portion) -> Option<[UVec2; 2]> {
+    let Portion::Rows { start, end, of } = portion else { return None };
+    Some([UVec2::new(0, of - end), UVec2::new(TextureData::MAX_SIDE_PX, end - start)])
 }
 
 /// Fills an attachment with what no picture should show, as a GPU may after a discard.
@@ -199,7 +203,7 @@ pub(super) fn spoil(device: &Device, framebuffer: glow::Framebuffer, kind: Kind)
         device.gl.depth_mask(true);
         match kind {
             Kind::Depth => device.gl.clear_buffer_f32_slice(glow::DEPTH, 0, &[0.37]),
-            Kind::Color(_) => device.gl.clear_buffer_f32_slice(glow::COLOR, 0, &[0.83, 0.11, 0.59, 0.4]),
+            _ => device.gl.clear_buffer_f32_slice(glow::COLOR, 0, &[0.83, 0.11, 0.59, 0.4]),
         }
     }
 }

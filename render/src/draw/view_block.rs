@@ -1,9 +1,10 @@
 //! A view's frustum, light and air, as the shaders read them.
 
 use bytemuck::{Pod, Zeroable};
-use eyepoint_scenegraph::{Ambience, CASCADES, DisplayList, Instance};
+use eyepoint_scenegraph::{Ambience, CASCADES, DisplayList, Face, Instance};
 use glam::{DMat3, IVec4, UVec2, Vec4};
 
+use super::cloud::CloudGrid;
 use crate::Effects;
 
 /// Matches `View` in `view.glsl`.
@@ -12,7 +13,7 @@ use crate::Effects;
 pub(super) struct ViewBlock {
     clip_from_world: [Vec4; 3],
     world_from_screen: [Vec4; 3],
-    apex_whole_m: IVec4,
+    apex_whole_m_and_samples: IVec4,
     apex_fraction_and_log_depth_scale: Vec4,
     lod_origin_and_near: Vec4,
     clip_z_and_size: Vec4,
@@ -20,18 +21,21 @@ pub(super) struct ViewBlock {
     cascades: [Vec4; CASCADES],
     shadow_texel_caster_reach_pixel_and_is_hdr: Vec4,
     detail_scale_own_pixel_and_face: Vec4,
+    cloud_from_pixel_and_screen: [Vec4; 2],
     ambience: Ambience,
 }
 
 impl ViewBlock {
     pub fn new(
         list: &DisplayList,
-        [size_px, face_px]: [UVec2; 2],
+        size_px: UVec2,
+        face: Option<&Face>,
         cascades: &[DisplayList],
         effects: &Effects,
         depth_is_reversed: bool,
     ) -> Self {
-        let view = &list.view;
+        let (view, face_px) = (&list.view, face.map_or(size_px, |it| it.size_px));
+        let cloud = face.filter(|_| list.ambience.layer_count() > 0).map(|face| CloudGrid::new(list, face));
         let columns = |matrix: DMat3| [0, 1, 2].map(|column| matrix.col(column).as_vec3().extend(0.0));
         let own_pixel_rad = 2.0 * view.world_from_screen.x_axis.length() / f64::from(face_px.x);
         let (apex_whole_m, apex_fraction_m) = Instance::split(view.apex);
@@ -57,7 +61,7 @@ impl ViewBlock {
         Self {
             clip_from_world: columns(view.world_from_screen.inverse()),
             world_from_screen: columns(view.world_from_screen),
-            apex_whole_m: apex_whole_m.extend(0),
+            apex_whole_m_and_samples: apex_whole_m.extend(effects.samples as i32),
             apex_fraction_and_log_depth_scale: apex_fraction_m.extend((1.0 / (far_m / near_m).log2()) as f32),
             lod_origin_and_near: (view.lod_origin - view.apex).extend(near_m).as_vec4(),
             sun_from_world: columns(sun_from_world),
@@ -74,6 +78,7 @@ impl ViewBlock {
                 face_px.x as f32,
                 face_px.y as f32,
             ),
+            cloud_from_pixel_and_screen: cloud.map_or([Vec4::ONE; 2], |it| [it.from_pixel, it.from_screen]),
             ambience: list.ambience,
             clip_z_and_size: Vec4::new(per_w as f32, constant as f32, size_px.x as f32, size_px.y as f32),
         }

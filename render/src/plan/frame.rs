@@ -1,9 +1,9 @@
 //! Declares the steps of one window's frame.
 //!
-//! A view goes: shadows, scene, resolve, tone map, users' passes, overlay, and then to its place in the
+//! A view goes: shadows, cloud, scene, resolve, tone map, users' passes, overlay, and then to its place in the
 //! window. Developing is tone mapping and bending to a lens; a view that needs neither has no such step.
 
-use eyepoint_scenegraph::{AssetId, Lens, PixelFormat, Place};
+use eyepoint_scenegraph::{AssetId, PixelFormat, Place};
 use glam::UVec2;
 
 use super::{Attachment, AttachmentId, Effect, Kind, Plan, Step, Storage};
@@ -17,6 +17,8 @@ const METRES: Kind = Kind::Color(PixelFormat::R32F);
 pub(crate) enum Demand {
     /// The view has volumes, which need the depth of what is solid.
     Volumes(usize),
+    /// The view has cloud or fog, whose tables take this much in all.
+    Cloud { view: usize, size_px: UVec2, slices: u32 },
     /// An input of the next `Pass`.
     Input(Place),
     /// A user's pass, by its place in the frame's work, and the view that it writes, if any.
@@ -40,6 +42,10 @@ pub(crate) enum Part {
 pub(crate) enum Work {
     /// The cascades that this view is the first to use.
     Shadows {
+        view: usize,
+    },
+    /// Marches the layers of cloud and fog for each of a view's faces.
+    Cloud {
         view: usize,
     },
     Scene {
@@ -268,7 +274,7 @@ impl PassDeclarations<'_> {
 
     fn depth_of_picture(&mut self, view: usize) -> AttachmentId {
         let (faces, viewport) = (self.depth_of_faces(view), &self.setup.viewports[view]);
-        if let Some(made) = self.canvas(view).depth_m[1].or((viewport.lens == Lens::Flat).then_some(faces)) {
+        if let Some(made) = self.canvas(view).depth_m[1].or((!viewport.is_resampled()).then_some(faces)) {
             return made;
         }
         let range =
@@ -294,7 +300,7 @@ impl PassDeclarations<'_> {
         if !self.shadow_maps.iter().any(|made| made.0 == first) {
             let map = self.add(
                 format!("{} shadow map", viewport.name),
-                Storage::plain(Kind::Depth, UVec2::splat(2 * side_px)),
+                Storage::plain(Kind::Shadows, UVec2::splat(2 * side_px)),
                 true,
             );
             self.draw(
@@ -306,6 +312,19 @@ impl PassDeclarations<'_> {
             self.shadow_maps.push((first, map));
         }
         self.shadow_maps.iter().find(|made| made.0 == first).map(|made| made.1)
+    }
+
+    fn cloud_table(&mut self, view: usize) -> Option<AttachmentId> {
+        let storage = self.demands.iter().find_map(|demand| match *demand {
+            Demand::Cloud { view: of, size_px, slices } if of == view => {
+                Some(Storage::plain(Kind::Cloud(slices), size_px))
+            }
+            _ => None,
+        })?;
+        let name = &self.setup.viewports[view].name;
+        let table = self.add(format!("{name} cloud table"), storage, false);
+        self.draw(format!("cloud {name}"), Work::Cloud { view }, vec![(table, Effect::Replaces)], Vec::new());
+        Some(table)
     }
 
     fn scene(&mut self, view: usize) {
@@ -339,13 +358,14 @@ impl PassDeclarations<'_> {
         });
         self.canvases[view] =
             Some(Canvas { picture: color, depth: Some(depth), depth_m: [None; 2], copy: None });
-        let (shadows, part) = (self.shadow_map(view), if has_volumes { Part::Solid } else { Part::All });
+        let inputs = [self.shadow_map(view), self.cloud_table(view)].into_iter().flatten();
+        let part = if has_volumes { Part::Solid } else { Part::All };
         let bound = vec![(color, Effect::Amends), (depth, Effect::Amends)];
-        self.draw(format!("scene {name}"), Work::Scene { view, part }, bound, Vec::from_iter(shadows));
+        self.draw(format!("scene {name}"), Work::Scene { view, part }, bound, inputs.clone().collect());
         if has_volumes {
             let (bound, reads) = (
                 vec![(color, Effect::Amends), (depth, Effect::Tests)],
-                shadows.into_iter().chain([self.depth_of_faces(view)]),
+                inputs.chain([self.depth_of_faces(view)]),
             );
             self.draw(
                 format!("blended {name}"),
@@ -354,7 +374,7 @@ impl PassDeclarations<'_> {
                 reads.collect(),
             );
         }
-        if effects.is_hdr || viewport.lens != Lens::Flat {
+        if effects.is_hdr || viewport.is_resampled() {
             let (resolved, picture) =
                 (self.resolved(color), self.add(format!("{name} picture"), displayed, false));
             let step = format!("{} {name}", if effects.is_hdr { "tone-map" } else { "bend" });

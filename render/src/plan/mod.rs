@@ -20,6 +20,16 @@ pub(crate) type AttachmentId = usize;
 pub(crate) enum Kind {
     Color(PixelFormat),
     Depth,
+    Shadows,
+    /// A cloud table of so many slices.
+    Cloud(u32),
+}
+
+impl Kind {
+    /// Whether its step keeps its own memory, and starts and ends it itself.
+    pub fn is_self_managed(self) -> bool {
+        matches!(self, Self::Shadows | Self::Cloud(_))
+    }
 }
 
 /// What memory an attachment needs.
@@ -156,6 +166,7 @@ impl<W> Plan<W> {
         let actions = self.passes.iter_mut().flat_map(|pass| &mut pass.actions);
         actions
             .filter(|action| action.end != End::Discard)
+            .filter(|action| !self.attachments[action.attachment].storage.kind.is_self_managed())
             .nth(store)
             .into_iter()
             .for_each(|action| action.end = End::Discard);

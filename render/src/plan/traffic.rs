@@ -54,13 +54,17 @@ pub struct PlanInputs {
 impl Storage {
     /// Uncompressed. A depth sample is four bytes, whether it has 24 bits or 32.
     fn bytes(self) -> u64 {
-        let sample_bytes = if let Kind::Color(format) = self.kind { format.bytes() as u64 } else { 4 };
+        let sample_bytes = match self.kind {
+            Kind::Color(format) => format.bytes() as u64,
+            Kind::Depth | Kind::Shadows => 4,
+            Kind::Cloud(slices) => 4 * u64::from(slices),
+        };
         self.size_px.as_u64vec2().element_product() * u64::from(self.stored_samples()) * sample_bytes
     }
 }
 
 impl PlanInputs {
-    /// The plan of a window with no volumes and no passes of an app's, in which `reads` are read back.
+    /// The plan of a window with no cloud, no volumes and no passes of an app's, in which `reads` are read back.
     pub fn of_rig(setup: &WindowSetup, reads: &[Place]) -> Result<Arc<Self>, String> {
         let demands: Vec<_> = reads.iter().enumerate().map(|(at, &place)| Demand::Read(at, place)).collect();
         Ok(Arc::new(Self {
@@ -117,10 +121,10 @@ impl PlanInputs {
         };
         let storage = attachment.storage;
         let format = match storage.kind {
-            Kind::Depth => "depth32",
+            Kind::Depth | Kind::Shadows => "depth32",
             Kind::Color(PixelFormat::Rgba16F) => "RGBA16F",
             Kind::Color(PixelFormat::R32F) => "R32F",
-            Kind::Color(_) => "RGBA8",
+            Kind::Color(_) | Kind::Cloud(_) => "RGBA8",
         };
         let moves = u64::from(matches!(action.start, Start::Load(_))) + u64::from(action.end != End::Discard);
         let (size_px, samples, bytes) = (storage.size_px.into(), storage.samples, moves * storage.bytes());

@@ -11,7 +11,7 @@ void main() {
 #if defined(CUSTOM) || (defined(MASK) && !defined(COVERAGE))
     vec4 color = v_color;
 #ifdef BASE_COLOR_MAP
-    color *= texture(base_color_map, uv_of(0));
+    color *= texture(base_color_map, v_base_uv);
 #endif
 #ifdef CUSTOM
     Surface custom = plain_surface(color);

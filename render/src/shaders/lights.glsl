@@ -27,7 +27,8 @@ void main() {
     vec3 position = origin + linear * a_position, clip = clip_from_world * position;
     float range_m = max(length(position), 1e-3);
     vec3 ray = position / range_m;
-    float through = air_along(ray, range_m, vec3(0.0), 1.0).through.g;
+    vec2 in_table = clip.xy / max(clip.z, 1e-3) * cloud_from_screen.xy + cloud_from_screen.zw;
+    float through = air_along(ray, range_m, in_table, vec3(0.0), haze_along_m(ray, range_m), 1.0).through.g;
 
     // Allard's law. The eye's response grows slowly above its threshold, and fades out below.
     float seen = a_uvs.z * special.x / (range_m * range_m * threshold_lux);

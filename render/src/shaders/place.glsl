@@ -15,11 +15,20 @@ layout(std140) uniform Material {
 };
 
 VARYING vec3 v_position;
-// With MSAA, a thin triangle's pixel centre can lie far outside it.
-centroid VARYING vec4 v_color;
+// With MSAA, a thin triangle's pixel centre can lie far outside it. But the derivatives of a centroid are wrong
+// at edges, and terrain samples its maps by its colour.
+#ifdef TERRAIN
+#define CENTROID
+#else
+#define CENTROID centroid
+#endif
+CENTROID VARYING vec4 v_color;
 VARYING vec4 v_uvs;
+#if defined(BASE_COLOR_MAP) && !defined(TERRAIN)
+VARYING vec2 v_base_uv;
+#endif
 #if !defined(UNLIT) || defined(CUSTOM)
-centroid VARYING vec3 v_normal;
+CENTROID VARYING vec3 v_normal;
 // A billboard casts as it would face the sun, and so would lie half in its own shadow.
 flat VARYING float v_takes_shadows;
 #endif
@@ -30,7 +39,8 @@ VARYING vec4 v_tangent;
 flat VARYING vec3 v_sides_m;
 #endif
 #ifdef VOLUME
-flat VARYING mat3 v_local_from_world;
+// The columns of the inverse of its transform. Zink 22 mislays a matrix.
+flat VARYING vec3 v_local_x, v_local_y, v_local_z;
 flat VARYING vec3 v_eye_local;
 #endif
 #ifdef CUSTOM
@@ -55,6 +65,11 @@ const float PULL = 1.0 - 1.0 / 2048.0;
 #else
 const float PULL = 1.0;
 #endif
+
+vec2 uv_for(vec4 uvs, int map) {
+    vec3 uv = vec3(mix(uvs.xy, uvs.zw, uv_rows[2 * map].w), 1.0);
+    return vec2(dot(uv_rows[2 * map].xyz, uv), dot(uv_rows[2 * map + 1].xyz, uv));
+}
 
 #ifdef VERTEX
 layout(location = 0) in vec3 a_position;
@@ -88,14 +103,9 @@ uint dither_phase(vec4 clip) {
 }
 #endif
 
-uniform usampler2D stills;
-uniform usampler2D movers;
+// Each texel is one quarter of an `Instance`. The movers' rows come first, and then the still pages'.
+uniform usampler2D instances;
 uniform usampler2D page_rows;
-
-// One quarter of an `Instance`.
-uvec4 fetch(bool is_mover, ivec2 at) {
-    return is_mover ? texelFetch(movers, at, 0) : texelFetch(stills, at, 0);
-}
 
 vec3 unit_or(vec3 vector, vec3 fallback) {
     float squared = dot(vector, vector);
@@ -149,16 +159,15 @@ void bend(int start, inout vec3 position, inout vec3 normal, inout vec3 tangent)
 
 // This vertex's instance: its linear transform, its origin, and its tag.
 void read_instance(out mat3 linear, out vec3 origin, out uint tag) {
-    bool is_mover = a_reference >= 0x80000000u;
     ivec2 at = ivec2((a_reference & 511u) << 2, (a_reference & 0x7fffffffu) >> 9);
-    if (!is_mover) {
+    if (a_reference < 0x80000000u) {
         at.y = int(texelFetch(page_rows, ivec2(at.y & 255, at.y >> 8), 0).r);
     }
-    vec4 x = uintBitsToFloat(fetch(is_mover, at));
-    vec4 y = uintBitsToFloat(fetch(is_mover, at + ivec2(1, 0)));
-    vec4 z = uintBitsToFloat(fetch(is_mover, at + ivec2(2, 0)));
-    uvec4 whole = fetch(is_mover, at + ivec2(3, 0));
-    origin = vec3(ivec3(whole.xyz) - apex_whole_m.xyz) + (vec3(x.w, y.w, z.w) - apex_fraction_m);
+    vec4 x = uintBitsToFloat(texelFetch(instances, at, 0));
+    vec4 y = uintBitsToFloat(texelFetch(instances, at + ivec2(1, 0), 0));
+    vec4 z = uintBitsToFloat(texelFetch(instances, at + ivec2(2, 0), 0));
+    uvec4 whole = texelFetch(instances, at + ivec2(3, 0), 0);
+    origin = vec3(ivec3(whole.xyz) - apex_whole_m) + (vec3(x.w, y.w, z.w) - apex_fraction_m);
     linear = mat3(x.xyz, y.xyz, z.xyz);
     tag = whole.w;
 #ifdef CUSTOM
@@ -183,7 +192,7 @@ void main() {
     if (billboard == 1u || billboard == 2u) {
         vec3 up = unit_or(y, vec3(0.0, 1.0, 0.0));
 #ifdef CASTER
-        vec3 front = to_sun;
+        vec3 front = -world_from_screen[2];
 #else
         vec3 front = unit_or(lod_origin - origin, z);
 #endif
@@ -222,12 +231,21 @@ void main() {
     v_sides_m = vec3(length(linear[0]), length(linear[1]), length(linear[2]));
 #endif
 #ifdef VOLUME
-    v_local_from_world = inverse(linear);
-    v_eye_local = v_local_from_world * -origin;
+    mat3 local_from_world = inverse(linear);
+    v_local_x = local_from_world[0];
+    v_local_y = local_from_world[1];
+    v_local_z = local_from_world[2];
+    v_eye_local = local_from_world * -origin;
 #endif
     v_position = origin + linear * position;
+#if defined(UNDER_LAYER) && !defined(UNLIT)
+    v_towards_sun = towards_sun(v_position, layers[0][0]);
+#endif
     v_color = color * base_color;
     v_uvs = uvs;
+#if defined(BASE_COLOR_MAP) && !defined(TERRAIN)
+    v_base_uv = uv_for(uvs, 0);
+#endif
 #if !defined(UNLIT) || defined(CUSTOM)
     v_normal = unit_or(cofactors(linear) * normal, vec3(0.0)) * handedness;
     v_takes_shadows = float(billboard == 0u);
@@ -249,8 +267,7 @@ void main() {
 #endif
 #else
 vec2 uv_of(int map) {
-    vec3 uv = vec3(mix(v_uvs.xy, v_uvs.zw, uv_rows[2 * map].w), 1.0);
-    return vec2(dot(uv_rows[2 * map].xyz, uv), dot(uv_rows[2 * map + 1].xyz, uv));
+    return uv_for(v_uvs, map);
 }
 
 #ifdef CUSTOM

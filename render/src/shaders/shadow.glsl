@@ -21,7 +21,14 @@ float sun_reaching(vec3 position, vec3 normal) {
     float range_m = distance(position, lod_origin) / (1.0 - 12.0 * shadow_texel);
     int cascade = int(range_m > cascades[0].w) + int(range_m > cascades[1].w) + int(range_m > cascades[2].w);
     float fade = smoothstep(0.8, 1.0, range_m / cascades[cascade].w);
-    float here = fade < 1.0 ? sun_in(cascade, position, normal) : 1.0;
-    return mix(here, fade > 0.0 && cascade < 3 ? sun_in(cascade + 1, position, normal) : 1.0, fade);
+    float shade = 0.0, weight = 1.0 - fade;
+    if (fade < 1.0) {
+        int last = min(cascade + int(fade > 0.0), 3);
+        do {
+            shade += weight * (1.0 - sun_in(cascade, position, normal));
+            weight = fade;
+        } while (++cascade <= last);
+    }
+    return 1.0 - shade;
 }
 #endif

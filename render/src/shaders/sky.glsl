@@ -1,16 +1,19 @@
+// The sky is a dome round the eye. Its vertices are a small table of the sky's light and haze, which change slowly,
+// and each instance is one band of it. It is fixed in the world, so all views agree.
 VARYING vec3 v_ray;
+// 1 in w above the horizon, and 0 below.
+VARYING vec4 v_light;
+// With the share of it that counts.
+VARYING vec4 v_haze;
+// The range of what is seen, and the length of haze up to there.
+VARYING vec2 v_lengths_m;
 
 #ifdef VERTEX
-void main() {
-    vec2 corner = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 4.0 - 1.0;
-    v_ray = world_from_screen * vec3(corner, 1.0);
-#ifdef LOG_DEPTH
-    gl_Position = vec4(corner, 1.0, 1.0);
-#else
-    gl_Position = vec4(corner, 0.0, 1.0);
-#endif
-}
-#else
+// As in `sky.rs`. The bands crowd towards the horizon.
+const int SEGMENTS = 64;
+const int BANDS_ABOVE = 45;
+const int BANDS_BELOW = 20;
+
 vec3 clear_sky(vec3 ray, float rise) {
     float row = sqrt(clamp((rise - horizon_rise) / (1.0 - horizon_rise), 0.0, 0.9999)) * 15.0;
     float cosine = dot(ray, sunward) * inversesqrt(max(1.0 - rise * rise, 0.1));
@@ -19,6 +22,37 @@ vec3 clear_sky(vec3 ray, float rise) {
     return root * root;
 }
 
+void main() {
+    int band = gl_InstanceID - BANDS_BELOW;
+    bool is_above = band >= 0;
+    float row = float(band + (gl_VertexID & 1)) / float(is_above ? BANDS_ABOVE : BANDS_BELOW);
+    float rise = mix(horizon_rise, is_above ? 1.0 : -1.0, row * row), level = sqrt(max(1.0 - rise * rise, 0.0));
+    float azimuth = float((gl_VertexID >> 1) % SEGMENTS) * (6.2831853 / float(SEGMENTS));
+    vec3 ray = (to_east * sin(azimuth) + to_north * cos(azimuth)) * level + to_zenith * rise, haze = airlight(ray);
+    float range_m;
+    if (is_above) {
+        range_m = min(below(ray, max(haze_top_m, 0.0) + 12000.0).y, 1e6);
+        v_light = vec4(clear_sky(ray, rise), 1.0);
+        // The clear sky already holds the air's own part of the haze.
+        v_haze = vec4(haze, mix(1.0, sky_haze, smoothstep(0.0, 0.03, rise - horizon_rise)));
+    } else {
+        // Where nothing is drawn, a round Earth has a plain at sea level, and a flat one only haze.
+        float height_m = max(altitude_m, 0.0);
+        range_m = curve > 0.0 ? clamp(below(ray, -height_m).x, 0.0, sqrt(height_m / curve) + 1.0) : 1e6;
+        vec3 plain = vec3(0.05, 0.075, 0.055) * (sky_light + sunlight * max(dot(to_sun, to_zenith), 0.0));
+        v_light = vec4(curve > 0.0 ? plain : haze, 0.0);
+        v_haze = vec4(haze, 1.0);
+    }
+    v_ray = ray;
+    v_lengths_m = vec2(range_m, haze_along_m(ray, range_m));
+    vec3 clip = clip_from_world * ray;
+#ifdef LOG_DEPTH
+    gl_Position = clip.xyzz;
+#else
+    gl_Position = vec4(clip.xy, 0.0, clip.z);
+#endif
+}
+#else
 // A share of the cells on a cube round the eye have a star. They are not the real ones.
 vec3 stars(vec3 ray) {
     const float CELLS = 40.0;
@@ -48,32 +82,21 @@ vec3 moon(vec3 ray) {
 }
 
 void main() {
-    vec3 ray = normalize(v_ray), haze = airlight(ray);
-    float rise = dot(ray, to_zenith);
-    vec3 color;
-    float range_m, share = 1.0;
-    if (rise >= horizon_rise) {
-        // The chord keeps its precision near the sun, where a dot product has none.
-        float from_sun = distance(ray, to_true_sun), is_day = step(0.999, dot(to_sun, to_true_sun));
-        float disc = 1.0 - smoothstep(0.0042, 0.0056, from_sun);
-        float halo = 0.0004 / (0.0004 + from_sun * from_sun) + 0.16 * exp(-5.0 * from_sun);
-        color = clear_sky(ray, rise) + sunlight * (is_day * sun_disc * (disc * 30.0 + halo * 0.7));
-        if (starlight > 0.01) {
-            color += stars(ray) * (starlight * smoothstep(0.0, 0.25, rise - horizon_rise));
-        }
-        if (distance(ray, to_moon) < 0.02) {
-            color += moon(ray) * moonlight;
-        }
-        range_m = min(below(ray, max(haze_top_m, 0.0) + 12000.0).y, 1e6);
-        // The clear sky already holds the air's own part of the haze.
-        share = mix(1.0, sky_haze, smoothstep(0.0, 0.03, rise - horizon_rise));
-    } else {
-        // Where nothing is drawn, a round Earth has a plain at sea level, and a flat one only haze.
-        range_m = min(max(below(ray, -max(altitude_m, 0.0)).x, 0.0), 1e6);
-        color = curve > 0.0 ? vec3(0.05, 0.075, 0.055) * (sky_light + sunlight * max(dot(to_sun, to_zenith), 0.0)) : haze;
-        range_m = curve > 0.0 ? range_m : 1e6;
+    vec3 ray = normalize(v_ray);
+    // The chord keeps its precision near the sun, where a dot product has none.
+    float from_sun = distance(ray, to_true_sun), disc = 1.0 - smoothstep(0.0042, 0.0056, from_sun);
+    float halo = 0.0004 / (0.0004 + from_sun * from_sun) + 0.16 * exp(-5.0 * from_sun);
+    vec3 bodies = sunlight * (sun_disc * (disc * 30.0 + halo * 0.7));
+#ifdef NIGHT
+    if (starlight > 0.01) {
+        bodies += stars(ray) * (starlight * smoothstep(0.0, 0.25, dot(ray, to_zenith) - horizon_rise));
     }
-    Air air = air_along(ray, range_m, haze, share);
-    out_color = vec4(tone_mapped(color * air.through + air.glow), 1.0);
+    if (distance(ray, to_moon) < 0.02) {
+        bodies += moon(ray) * moonlight;
+    }
+#endif
+    float range_m = v_light.w > 0.5 ? 1e6 : v_lengths_m.x;
+    Air air = air_along(ray, range_m, place_of_pixel(), v_haze.rgb, v_lengths_m.y, v_haze.a);
+    out_color = vec4(tone_mapped(max(v_light.rgb + bodies * v_light.w, 0.0) * air.through + air.glow), 1.0);
 }
 #endif

@@ -35,9 +35,11 @@ vec3 surface_normal() {
     return gl_FrontFacing ? normal : -normal;
 }
 
+// There must be a lamp.
 vec3 lamplight(vec3 normal) {
     vec3 sum = vec3(0.0);
-    for (int at = 0; at < lamp_count; ++at) {
+    int at = 0;
+    do {
         vec3 to_lamp = lod_origin + lamps[at][0].xyz - v_position;
         float squared = max(dot(to_lamp, to_lamp), 0.01);
         to_lamp *= inversesqrt(squared);
@@ -47,7 +49,7 @@ vec3 lamplight(vec3 normal) {
         // Real ground is rough, and throws light back to a lamp that only grazes it.
         float facing = dot(normal, to_lamp);
         sum += lamps[at][2].rgb * (beam * max(facing, min(facing * 20.0, 0.15)) * step(0.0, facing) / squared);
-    }
+    } while (++at < lamp_count);
     return sum;
 }
 
@@ -149,27 +151,30 @@ vec3 shade(vec3 albedo, vec3 normal, vec3 to_eye, out float opacity) {
 #ifdef GLASS
     opacity = 1.0 - min(clear * grey * (1.0 - finish.y) * entering, 0.9);
 #endif
+#ifdef TERRAIN
+    return color;
+#endif
     // Lines and points without normals are not lit.
     color = dot(v_normal, v_normal) > 0.0 ? color : albedo;
 #ifdef CUSTOM
-    return tone_mapped((color + exposure * custom.emissive) / opacity);
+    return (color + exposure * custom.emissive) / opacity;
 #elif defined(EMISSIVE_MAP)
-    return tone_mapped((color + exposure * emissive * texture(emissive_map, uv_of(4)).rgb) / opacity);
+    return (color + exposure * emissive * texture(emissive_map, uv_of(4)).rgb) / opacity;
 #else
-    return tone_mapped((color + exposure * emissive) / opacity);
+    return (color + exposure * emissive) / opacity;
 #endif
 }
 #endif
 
 void main() {
-    // At the edge of a grazing triangle, MSAA can take a varying far outside its corners' values.
-    #ifdef TERRAIN
+#ifdef TERRAIN
     vec3 normal;
     vec4 color = terrain(normal);
 #else
+    // At the edge of a grazing triangle, MSAA can take a varying far outside its corners' values.
     vec4 color = min(v_color, base_color);
 #ifdef BASE_COLOR_MAP
-    color *= texture(base_color_map, uv_of(0));
+    color *= texture(base_color_map, v_base_uv);
 #endif
 #ifndef UNLIT
     vec3 normal = surface_normal();
@@ -210,19 +215,22 @@ void main() {
 #ifdef UNLIT
     vec3 haze = shoulder(airlight(ray));
 #else
-    vec3 haze = tone_mapped(airlight(ray));
+    vec3 haze = airlight(ray);
     float opacity;
-    color.rgb = shade(color.rgb, normal, -ray, opacity);
+    color.rgb = min(shade(color.rgb, normal, -ray, opacity), BRIGHTEST);
 #endif
 #ifndef TERRAIN
     range_m *= 1.0 - special.w;
 #endif
-    Air air = air_along(ray, range_m, haze, 1.0);
+    Air air = air_in_pixel(ray, range_m, haze);
 #ifdef ADDITIVE
     // What lies behind has the air's glow already.
     color.rgb *= air.through;
 #else
     color.rgb = color.rgb * air.through + air.glow;
+#endif
+#ifndef UNLIT
+    color.rgb = tone_mapped(color.rgb);
 #endif
 #ifdef LOG_DEPTH
     float nearness = gl_FragCoord.w;

@@ -24,6 +24,9 @@ void main() {
         float radius = length(point * lens.xy), angle = min(radius, 1.0) * lens.z;
         ray = vec3(point * lens.xy / max(radius, 1e-9) * sin(angle), cos(angle));
         inside = clamp((1.0 - radius) * min(picture_px.x, picture_px.y) / 2.0 + 0.5, 0.0, 1.0);
+    } else if (lens_kind == 0.0) {
+        // A flat view that was drawn at a lower resolution.
+        ray = vec3(point, 1.0);
     } else {
         vec2 at = lens.zw + lens.xy * point;
         ray = vec3(sin(at.x), at.y, cos(at.x));
@@ -31,9 +34,14 @@ void main() {
 #ifdef OF_DEPTH
     vec3 found = find(ray);
     float depth_m = texelFetch(source, ivec2(vec2(found.x, 1.0 - found.y) * vec2(textureSize(source, 0))), 0).r;
-    out_color = vec4(inside >= 0.5 ? depth_m * found.z : uintBitsToFloat(0x7f800000u));
+    out_color = vec4(inside >= 0.5 ? depth_m * (lens_kind == 0.0 ? 1.0 : found.z) : uintBitsToFloat(0x7f800000u));
 #else
-    vec4 light = lens_kind == 0.0 ? texelFetch(source, ivec2(gl_FragCoord.xy), 0) : textureLod(source, find(ray).xy, 0.0);
+#ifdef PIXEL_FOR_PIXEL
+    vec4 light = texelFetch(source, ivec2(gl_FragCoord.xy), 0);
+    inside = 1.0;
+#else
+    vec4 light = textureLod(source, find(ray).xy, 0.0);
+#endif
     // Alpha is the share of the pixel that is lit by the world. The rest shows exactly its own colour.
     out_color = vec4(mix(light.rgb, shoulder(light.rgb), light.a * source_is_hdr) * inside, 1.0);
 #endif

@@ -11,7 +11,7 @@ layout(location = 0) out vec4 out_color;
 layout(std140) uniform View {
     mat3 clip_from_world;
     mat3 world_from_screen;
-    ivec4 apex_whole_m;
+    ivec3 apex_whole_m;     int sample_count;
     vec3 apex_fraction_m;   float log_depth_scale;
     vec3 lod_origin;        float near_m;
     vec2 clip_z;            vec2 size_px;
@@ -20,6 +20,8 @@ layout(std140) uniform View {
     vec4 cascades[4];
     float shadow_texel;     float caster_reach_m;   float pixel_rad;    float is_hdr;
     float detail_scale;     float own_pixel_rad;    vec2 face_px;
+    // Scales and offsets to a place in the cloud table: from a pixel, and from a point of the screen.
+    vec4 cloud_from_pixel;  vec4 cloud_from_screen;
 
     // From here on it matches `Ambience`. The ground falls away by `curve` times the square of its range.
     vec3 to_east;           float curve;
@@ -40,7 +42,8 @@ layout(std140) uniform View {
     mat3 stars_from_world;
     vec2 cloud_origin;      float cloud_turns_per_m;    float sun_disc;
     int layer_count;        int lamp_count;
-    // Far to near. Each has its base, top, coverage and density; its colour below; and its colour on top.
+    // Far to near. Each has its base, top, coverage and density; its darkest colour, and the density of the haze
+    // that it takes the place of; and its lightest colour.
     mat3x4 layers[4];
     // Each has its place and the cosine of its edge; its axis and the cosine of its core; and its light and
     // the inverse square of its range.
@@ -49,8 +52,12 @@ layout(std140) uniform View {
     mat3 sky_rows[16];
 };
 
-#ifdef CLEAR
+#if defined(UNDER_LAYER) || defined(ONE_LAYER)
+#define layer_count 1
+#elif !defined(ANY_AIR)
 #define layer_count 0
+#endif
+#ifndef ANY_AIR
 #define lamp_count 0
 #endif
 
@@ -61,9 +68,12 @@ vec3 shoulder(vec3 color) {
     return min(color, KNEE) + over * (1.0 - KNEE) / (over + (1.0 - KNEE));
 }
 
+// A glint any brighter would show through thick cloud, and would not be smoothed by MSAA.
+const float BRIGHTEST = 64.0;
+
 // Light as a scene's target takes it. In floats, the shoulder comes after blending and resolving.
 vec3 tone_mapped(vec3 color) {
-    return is_hdr > 0.0 ? min(color, 64.0) : shoulder(color);
+    return is_hdr > 0.0 ? min(color, BRIGHTEST) : shoulder(color);
 }
 
 vec3 from_srgb(vec3 encoded) {

@@ -14,7 +14,8 @@ vec4 classify(vec3 place, ivec3 size, float level) {
 
 void main() {
     vec3 ray = normalize(v_position);
-    vec3 per_m = v_local_from_world * ray, start = v_eye_local + 0.5;
+    mat3 local_from_world = mat3(v_local_x, v_local_y, v_local_z);
+    vec3 per_m = local_from_world * ray, start = v_eye_local + 0.5;
     vec3 inverse = 1.0 / mix(per_m, vec3(1e-20), lessThan(abs(per_m), vec3(1e-20)));
     vec3 enters = min(-start * inverse, (1.0 - start) * inverse), leaves = max(-start * inverse, (1.0 - start) * inverse);
     float depth_per_m = (clip_from_world * ray).z;
@@ -25,7 +26,7 @@ void main() {
 
     ivec3 size = field_size();
     float voxels_per_m = length(per_m * vec3(size)), bias = level_bias(), coarsest = coarsest_level();
-    vec3 sunward = v_local_from_world * to_sun;
+    vec3 sunward = local_from_world * to_sun;
     sunward /= length(sunward * vec3(size));
     vec4 sum = vec4(0.0);
     float gone_m = 0.0;
@@ -46,7 +47,7 @@ void main() {
         gone_m += step_m;
     }
     vec3 color = min(sum.rgb / max(sum.a, 1e-6) * base_color.rgb, 1.0);
-    Air air = air_along(ray, first_m, shoulder(airlight(ray)), 1.0);
+    Air air = air_in_pixel(ray, first_m, shoulder(airlight(ray)));
     out_color = vec4(color * air.through + air.glow, sum.a * base_color.a);
 }
 #endif

@@ -90,6 +90,7 @@ impl Materials {
             maps,
             field: info.field(),
             double_sided: info.data.double_sided,
+            is_solid: info.is_solid(),
             custom: None,
         })
     }

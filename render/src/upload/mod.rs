@@ -10,7 +10,7 @@ mod video;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use eyepoint_scenegraph::AssetId;
+use eyepoint_scenegraph::{AssetId, Hull};
 use glow::HasContext;
 pub use job::Upload;
 pub(crate) use job::upload_now;
@@ -105,6 +105,11 @@ impl Uploader {
         })
     }
 
+    /// For a context that is lost or about to end: takes back the memory that streams' producers were lent in it.
+    pub fn end_streams(&mut self) {
+        self.streams.clear();
+    }
+
     /// How many bytes have gone up.
     pub fn bytes_sent(&self) -> u64 {
         self.staging.bytes_sent
@@ -154,10 +159,14 @@ impl Uploader {
             (Upload::Mesh(id, mesh), Room::Mesh(place)) => {
                 self.evict(id);
                 let (buffers, topology, first_index) = (place.buffers, mesh.topology, place.indices.start);
-                self.table.meshes.insert(
-                    id,
-                    GpuMesh { buffers, topology, first_index, index_count: place.indices.len() as u32 },
-                );
+                // `terrain.glsl` says what these coordinates are.
+                let altitudes_m = mesh.vertices.iter().map(|it| it.uvs[1].y + it.uvs[1].x.max(0.0));
+                let (index_count, summit_m) =
+                    (place.indices.len() as u32, altitudes_m.fold(f32::MIN, f32::max));
+                self.table
+                    .meshes
+                    .insert(id, GpuMesh { buffers, topology, first_index, index_count, summit_m });
+                self.table.hulls.extend(Hull::of(&mesh).map(|hull| (id, Arc::new(hull))));
                 self.allocations.insert(id, place);
             }
             (Upload::Texture(id, ..) | Upload::Atlas(id, _), Room::Texture(texture)) => {
@@ -183,7 +192,10 @@ impl Uploader {
                 Linked::Video(program) => self.converter = Some(Converter::new(device, program)?),
             },
             (Upload::Target(id, shape), _) => drop(self.table.targets.insert(id, shape)),
-            (Upload::Stream(id, ring), _) => self.streams.push((id, Stream::new(ring))),
+            (Upload::Stream(id, ring), _) => {
+                ring.give_back(self.setup.gpu);
+                self.streams.push((id, Stream::new(ring)));
+            }
             (Upload::Evict(id), _) => self.evict(id),
             (Upload::Release(id), _) => self.release(id),
             _ => {}
@@ -193,6 +205,7 @@ impl Uploader {
 
     fn evict(&mut self, id: AssetId) {
         self.table.meshes.remove(&id);
+        self.table.hulls.remove(&id);
         self.retired.0.extend(self.allocations.remove(&id).map(Memory::Mesh));
         if let Some(&first) = self.first_copies.get(&id) {
             self.retired.0.extend(

@@ -55,6 +55,10 @@ impl Stream {
                 // SAFETY: the only `Mapping` of it was just dropped.
                 unsafe { unmap(device, buffer) };
             }
+            if let (Memory::Heap(bytes), None) = (&mut *memory, buffer) {
+                // It is short only if it was written into a buffer of a context that has been lost since.
+                bytes.resize(self.layout().bytes(), 0);
+            }
             self.rising = Some(PendingFrame { slot, is_buffered: buffer.is_some(), done: 0 });
         }
         self.rising.is_some()
@@ -70,7 +74,7 @@ impl Stream {
             FrameLayout::Texture(shape) => GpuFrame::Texture(GpuTexture::shaped(device, shape)?),
             FrameLayout::Mesh { topology, vertices, indices } => {
                 let buffers = Buffers::new(device, vertices, indices)?;
-                GpuFrame::Mesh(GpuMesh { buffers, topology, first_index: 0, index_count: 0 })
+                GpuFrame::Mesh(GpuMesh { buffers, topology, first_index: 0, index_count: 0, summit_m: 0.0 })
             }
             FrameLayout::Yuv(video) => {
                 let format = if video.bits > 8 { Format::TWO_BYTES } else { PixelFormat::R8.into() };

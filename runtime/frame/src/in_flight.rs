@@ -10,7 +10,7 @@ use super::misses::MissCounter;
 use super::open_frame::OpenFrame;
 use super::pacer::Pacer;
 use super::progress::WindowState;
-use super::stages::Packet;
+use crate::packet::Packet;
 use crate::rig::Rig;
 use crate::timing::Plan;
 
@@ -23,6 +23,7 @@ pub(super) struct PreCulled {
     pub commit: Span,
     pub blame_context: BlameContext,
     pub lod_scale: f64,
+    pub resolution_scale: f64,
     pub host: Option<HostRecord>,
 }
 
@@ -79,7 +80,7 @@ impl FramesInFlight {
     pub fn begin(
         &mut self,
         plan: Plan,
-        PreCulled { systems, commit, blame_context, lod_scale, host }: PreCulled,
+        PreCulled { systems, commit, blame_context, lod_scale, resolution_scale, host }: PreCulled,
         windows: u64,
         partners: u64,
     ) {
@@ -92,6 +93,7 @@ impl FramesInFlight {
         (record.cull_due_s, record.dispatch_due_s, record.swap_due_s) =
             (plan.cull_s, plan.dispatch_s, plan.swap_s);
         (record.systems, record.commit, record.lod_scale, record.host) = (systems, commit, lod_scale, host);
+        record.resolution_scale = resolution_scale;
         self.frames_begun += 1;
         let unreported = partners & self.reported;
         self.open.push_back(OpenFrame {
@@ -185,7 +187,14 @@ impl FramesInFlight {
             let blame_context = BlameContext::default();
             self.begin(
                 plan,
-                PreCulled { systems: instant, commit: instant, blame_context, lod_scale: 1.0, host: None },
+                PreCulled {
+                    systems: instant,
+                    commit: instant,
+                    blame_context,
+                    lod_scale: 1.0,
+                    resolution_scale: 1.0,
+                    host: None,
+                },
                 0,
                 0,
             );

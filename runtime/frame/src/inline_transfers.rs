@@ -70,6 +70,24 @@ impl InlineTransfers {
         })
     }
 
+    /// For a context that is lost.
+    pub fn give_up(&mut self) {
+        self.upload.iter_mut().for_each(UploadActor::give_up);
+    }
+
+    pub fn awaits_context(&self) -> bool {
+        self.upload.as_ref().is_some_and(UploadActor::awaits_context)
+    }
+
+    /// Goes on in a new context. The pictures that the old one had begun to read are dropped.
+    pub fn resume(&mut self, device: &Device) -> Result<(), RenderError> {
+        self.upload.iter_mut().try_for_each(|actor| actor.resume(device))?;
+        if let Reads::Direct(actor) | Reads::Buffered(actor) = &mut self.reads {
+            *actor = ReadbackActor::new(device)?;
+        }
+        Ok(())
+    }
+
     /// Before a frame's commands. Returns the table to draw with.
     pub fn before(&mut self, device: &Device) -> Result<Arc<Resident>, RenderError> {
         timed(&self.times.0[0], || {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use eyepoint_platform::{Input, Key};
-use eyepoint_profiling::{Setup, Stage, for_each_bar, lane_names};
+use eyepoint_profiling::{GpuPass, GpuTimes, Setup, Stage, for_each_bar, lane_names};
 use eyepoint_scenegraph::{Color, Overlay, Views};
 use glam::Vec2;
 
@@ -12,6 +12,7 @@ use crate::FrameLog;
 
 const FRAMES_SHOWN: usize = 4;
 const LABEL_CHARACTERS: usize = 14;
+const PASS_CHARACTERS: usize = 21;
 
 /// The report's colours.
 fn color_of(stage: Stage) -> Color {
@@ -27,6 +28,11 @@ fn color_of(stage: Stage) -> Color {
         Stage::Apply => 0xa5682a,
         _ => 0x55606f,
     });
+    Color::srgb(red, green, blue)
+}
+
+fn color_of_pass(pass: GpuPass) -> Color {
+    let [red, green, blue] = pass.color();
     Color::srgb(red, green, blue)
 }
 
@@ -72,8 +78,14 @@ pub(super) fn draw_lanes(
     };
     let size = views.front().size_px().as_vec2();
     let row_px = (size.y / 45.0).max(11.0);
-    let (left_px, height_px) =
-        (row_px / 2.0 * (LABEL_CHARACTERS + 2) as f32, row_px * (names.len() as f32 + 3.5));
+    let mut passes = GpuTimes::default();
+    last.windows
+        .iter()
+        .flat_map(|window| window.passes.iter())
+        .for_each(|(pass, took_s)| passes.add(pass, took_s));
+    let passes_a_row = ((size.x / row_px * 2.0) as usize / PASS_CHARACTERS).max(1);
+    let rows = names.len() + passes.iter().count().div_ceil(passes_a_row);
+    let (left_px, height_px) = (row_px / 2.0 * (LABEL_CHARACTERS + 2) as f32, row_px * (rows as f32 + 3.5));
     // Whole retraces, so that the picture holds still from frame to frame.
     let span_s = ((last.shown_s - first.wake_s) / last.period_s + 0.05).ceil() * last.period_s;
     let x = |time_s: f64| {
@@ -100,11 +112,25 @@ pub(super) fn draw_lanes(
             format_args!("{name:.LABEL_CHARACTERS$}"),
         );
     }
+    for (at, (pass, took_s)) in passes.iter().enumerate() {
+        let corner = Vec2::new(
+            row_px / 2.0 * (1 + at % passes_a_row * PASS_CHARACTERS) as f32,
+            y(names.len() + at / passes_a_row),
+        );
+        canvas.disc(corner + row_px * Vec2::new(0.3, 0.5), row_px * 0.35, color_of_pass(pass));
+        canvas.text(
+            corner + Vec2::X * row_px,
+            row_px,
+            Color::WHITE,
+            format_args!("{pass} {:.2} ms", took_s * 1e3),
+        );
+    }
     for frame in recent() {
         for_each_bar(&log.setup, frame, |bar| {
             let (start, middle) = (x(bar.span.start_s), y(bar.lane) + row_px / 2.0);
             let end = x(bar.span.end_s).max(start + 1.0);
-            canvas.line(Vec2::new(start, middle), Vec2::new(end, middle), row_px * 0.8, color_of(bar.stage));
+            let color = bar.pass.map_or_else(|| color_of(bar.stage), color_of_pass);
+            canvas.line(Vec2::new(start, middle), Vec2::new(end, middle), row_px * 0.8, color);
         });
     }
     let (missed, setup) = (log.iter().map(|frame| frame.missed).sum::<u32>(), &log.setup);

@@ -4,7 +4,7 @@ use eyepoint_profiling::{FrameRecord, Stage, Stall, WindowRole, span_between, st
 
 use super::pacer::Pacer;
 use super::progress::{WindowState, longest};
-use super::stages::Packet;
+use crate::packet::Packet;
 use crate::rig::Rig;
 
 /// A window's frames are due once it is in the lock, or has shown this many, or the run is this old.

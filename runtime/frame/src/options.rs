@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use eyepoint_render::PassTimes;
 use eyepoint_streaming::WhenSlow;
 
 use crate::{Phase, Threads};
@@ -37,6 +38,8 @@ pub struct Options {
     pub threads: Option<Threads>,
     /// Overrides the rig.
     pub phase: Option<Phase>,
+    /// Overrides the rig, on this machine.
+    pub pass_times: Option<PassTimes>,
     /// Draws an alignment grid that is fixed in the world, and each view's name, over the scene.
     pub pattern: bool,
     /// Whether Esc ends the run. It does by default.
@@ -60,6 +63,7 @@ impl Default for Options {
             serve_profile: None,
             threads: None,
             phase: None,
+            pass_times: None,
             pattern: false,
             escape_quits: true,
         }

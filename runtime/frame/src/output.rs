@@ -7,7 +7,7 @@ use eyepoint_scenegraph::{AssetChange, Error, PreCullStage};
 use super::layouts::Layouts;
 use super::progress::WindowState;
 use super::queues::WindowQueues;
-use super::stages::Packet;
+use crate::packet::Packet;
 use crate::rig::Rig;
 
 /// What an output may use of the frame loop.

@@ -81,7 +81,7 @@ impl Pacer {
         };
         Self {
             scheduler: Scheduler::new(&rig.timing),
-            load: LoadManager::new(rig.timing.min_lod_scale),
+            load: LoadManager::new(rig.timing.min_lod_scale, rig.timing.min_resolution_scale),
             heads: windows.iter_mut().zip(&rig.windows).map(head).collect(),
             sync: rig.timing.sync,
             view_windows: rig.views.iter().map(|view| view.window).collect(),
@@ -242,7 +242,7 @@ impl Pacer {
                 + slowest_s.max(draw.1 - draw.0.max(cull.1))
                 + swap_s,
         });
-        self.load.observe(self.scheduler.load(self.clock()));
+        self.load.observe(self.scheduler.load(self.clock()), slowest_s / self.frame_period_s());
     }
 
     /// Works out when a frame was shown, and returns how many were due since the one before, itself included.

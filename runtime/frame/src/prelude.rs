@@ -11,7 +11,7 @@ pub use eyepoint_scenegraph::{
     Ground, Head, Hidden, InstanceData, InstanceSet, Label, Layers, LightPoint, LodRange, Material,
     MaterialData, Mesh, MeshData, Model, ModelNodes, Overlay, Pass, PixelFormat, Playback, PointLight, Pose,
     PreCull, Sky, Source, SpotLight, Sun, Surroundings, Switch, Texture, TextureData, TextureShape,
-    VideoOptions, Views, WorldPoses,
+    VideoOptions, Views, Workers, WorldPoses,
 };
 pub use eyepoint_streaming::{Streaming, WhenSlow};
 pub use glam::{Affine3A, DQuat, DVec3, Quat, Vec2, Vec3, Vec4};

@@ -7,8 +7,8 @@ use super::channel::ChannelSender;
 use super::each_window;
 use super::lock::FrameLock;
 use super::progress::Progress;
-use super::stages::Packet;
 use crate::Threads;
+use crate::packet::Packet;
 use crate::rig::Rig;
 
 /// The far ends of the mailboxes of a window's cull and draw actors.

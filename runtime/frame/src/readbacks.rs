@@ -11,9 +11,9 @@ use eyepoint_streaming::{Readback, ReadbackSender, Room, WhenSlow};
 use parking_lot::Mutex;
 
 use super::actors::Actors;
-use super::stages::Packet;
 use super::start_streaming::DormantReader;
 use crate::output_files::Sink;
+use crate::packet::Packet;
 
 /// How the names of the actors that write pictures to files begin.
 pub(super) const WRITER: &str = "readback writer";

@@ -8,7 +8,9 @@ use eyepoint_scenegraph::{Error, ErrorKind};
 use super::actors::{ActorThreads, Actors, Halt};
 use super::output::{Output, OutputContext};
 use super::queues::{Mailboxes, WindowQueues};
-use super::stages::{CullStage, DrawSetup, DrawStage, Packet};
+use crate::cull_stage::CullStage;
+use crate::draw_stage::{DrawSetup, DrawStage};
+use crate::packet::Packet;
 use crate::rig::Rig;
 use crate::{Threads, TransferMethod};
 

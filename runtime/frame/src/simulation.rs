@@ -12,8 +12,8 @@ use super::frame_stats::FrameStats;
 use super::in_flight::{FramesInFlight, PreCulled};
 use super::pacer::Pacer;
 use super::progress::WindowState;
-use super::stages::Packet;
 use crate::Threads;
+use crate::packet::Packet;
 use crate::rig::Rig;
 use crate::timing::Plan;
 
@@ -246,8 +246,14 @@ impl Simulation {
             self.jobs[window].push_back(Job { packet, stage: Stage::Cull, span: None, ready_s: None });
         }
         let commit = working(now_s, now_s);
-        let pre_culled =
-            PreCulled { systems, commit, blame_context: Default::default(), lod_scale: 1.0, host: None };
+        let pre_culled = PreCulled {
+            systems,
+            commit,
+            blame_context: Default::default(),
+            lod_scale: 1.0,
+            resolution_scale: 1.0,
+            host: None,
+        };
         self.in_flight.begin(plan, pre_culled, windows, partners);
     }
 

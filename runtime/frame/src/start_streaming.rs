@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use eyepoint_platform::{Displays, PendingContext, Placement, give_way};
-use eyepoint_render::{Capabilities, UploadSetup};
+use eyepoint_render::{Capabilities, PlanInputs, UploadSetup};
 use eyepoint_scenegraph::{AssetChange, AssetId, Compression, Error, ErrorKind};
 use eyepoint_streaming::{
     Budget, Data, GpuRequest, GpuTable, LOADERS, LoadJob, Pace, ReadRequest, ReadbackActor, ResidencyActor,
@@ -38,39 +38,80 @@ pub(super) struct DormantReader {
     name: String,
     pending_context: PendingContext,
     requests: flume::Receiver<ReadRequest>,
+    table: GpuTable,
+}
+
+fn graphics_error(why: String) -> Error {
+    ErrorKind::Graphics.error(why)
 }
 
 impl DormantReader {
     pub fn start(self, actors: &mut Actors) -> Result<(), Error> {
-        let Self { name, pending_context, requests } = self;
+        let Self { name, pending_context, requests, table } = self;
         actors.spawn(name, Placement::default(), move |heartbeat| {
-            let (_context, device) = pending_context.enter().map_err(|why| ErrorKind::Graphics.error(why))?;
-            let mut actor = ReadbackActor::new(&device)?;
+            let (mut context, mut device) = pending_context.enter().map_err(graphics_error)?;
+            let mut actor = None;
             for request in &requests {
-                // While more wait, one copy is left running behind the one that is taken.
-                heartbeat.busy(|| {
-                    actor.begin(&device, request).and_then(|()| actor.finish(&device, requests.len().min(1)))
-                })?;
+                if request.generation > device.generation {
+                    (actor, device) = (None, context.rejoin().map_err(graphics_error)?);
+                }
+                let read = || {
+                    let actor = match &mut actor {
+                        Some(actor) => actor,
+                        none => none.insert(ReadbackActor::new(&device)?),
+                    };
+                    if request.generation == device.generation {
+                        actor.begin(&device, request)?;
+                    }
+                    // While more wait, one copy is left running behind the one that is taken.
+                    actor.finish(&device, requests.len().min(1))
+                };
+                heartbeat
+                    .busy(read)
+                    .or_else(|error| table.note_loss(&device, error).map(|()| actor = None))?;
             }
             Ok(())
         })
     }
 }
 
+/// What the render targets of a GPU's windows take.
+fn target_bytes(rig: &Rig, displays: &Displays, gpu: usize, driver: &Capabilities, fixed_step: bool) -> u64 {
+    let own =
+        displays.windows.iter().enumerate().filter(|(_, it)| it.group == gpu && it.pending_context.is_some());
+    let of_window = |(window, opened): (usize, &eyepoint_platform::Opened)| {
+        let effects = rig.graphics.effects(driver, fixed_step);
+        let layout = rig.layout(window, opened.size_px, rig.placements(window), effects, |_| None);
+        PlanInputs::of_rig(&layout, &[]).map_or(0, |plan| plan.traffic().memory_bytes)
+    };
+    own.map(of_window).sum()
+}
+
+/// It sets the rig's GPU budget, if that is left to the driver.
 pub(super) fn start_streaming(
-    rig: &Rig,
+    (rig, fixed_step): (&mut Rig, bool),
     displays: &Displays,
     changes: flume::Receiver<AssetChange>,
     exports: Option<flume::Sender<(AssetId, Data)>>,
     faults: &Faults,
     actors: &mut Actors,
 ) -> Result<(Vec<Gpu>, StreamingChannels), Halt> {
-    let transfer = &rig.transfer;
-    let pace =
-        Arc::new(Pace { bytes_a_frame: transfer.bytes_a_frame, frame: 0.into(), is_hurried: true.into() });
-    let gpus = (0..displays.group_count()).map(|gpu| start_gpu(gpu, rig, displays, &pace, faults, actors));
+    let pace = Arc::new(Pace {
+        bytes_a_frame: rig.transfer.bytes_a_frame,
+        frame: 0.into(),
+        is_hurried: true.into(),
+    });
+    let gpus = (0..displays.group_count())
+        .map(|gpu| start_gpu(gpu, (rig, fixed_step), displays, &pace, faults, actors));
     let mut gpus = gpus.collect::<Result<Vec<_>, _>>()?;
-    let all = gpus.iter().map(|gpu| &gpu.capabilities);
+    let (all, mut transfer) = (gpus.iter().map(|gpu| &gpu.capabilities), rig.transfer);
+    transfer.fit_to(all.clone().enumerate().map(|(gpu, driver)| {
+        (
+            driver.memory_bytes,
+            driver.memory_bytes.map_or(0, |_| target_bytes(rig, displays, gpu, driver, fixed_step)),
+        )
+    }));
+    rig.transfer = transfer;
     // A software renderer decodes a compressed texture again for every sample.
     let compresses = rig.graphics.compressed_textures.unwrap_or(all.clone().all(|gpu| !gpu.is_software));
     let compression = gpus[0].capabilities.compression;
@@ -121,6 +162,7 @@ pub(super) fn start_streaming(
         status: parts.status.clone(),
         pace,
         uploads,
+        tables: gpus.iter().map(|gpu| gpu.table.clone()).collect(),
         tile_budget,
     };
     actors.spawn("residency".into(), Placement::default(), move |_| {
@@ -132,7 +174,7 @@ pub(super) fn start_streaming(
 
 fn start_gpu(
     gpu: usize,
-    rig: &Rig,
+    (rig, fixed_step): (&Rig, bool),
     displays: &Displays,
     pace: &Arc<Pace>,
     faults: &Faults,
@@ -145,14 +187,20 @@ fn start_gpu(
         (uploads.downgrade(), flume::bounded(1), displays.pending_context(gpu)?, rig.windows.len());
     let graphics = rig.graphics;
     actors.spawn(name("shaders"), Placement::default(), move |heartbeat| {
-        let (_context, device) = pending_context.enter().map_err(|why| ErrorKind::Graphics.error(why))?;
+        let (mut context, device) = pending_context.enter().map_err(graphics_error)?;
         let capabilities = device.capabilities.clone();
         let mut actor = heartbeat.busy_compiling(true, || {
-            ShaderActor::new(device, windows, graphics.has_shadows(&capabilities), uploads)
+            // With a fixed step, the pictures after a loss would lack what had not come back yet.
+            ShaderActor::new(device, windows, graphics.has_shadows(&capabilities), !fixed_step, uploads)
         })?;
         let _ = started.send((actor.basics, actor.table.clone(), capabilities));
         for request in to_compile.iter().take_while(|_| !to_compile.is_disconnected()) {
-            let prepared = heartbeat.busy_compiling(true, || actor.prepare(request))?;
+            let prepared = heartbeat.busy_compiling(true, || match request {
+                GpuRequest::Renew => {
+                    Ok::<_, Error>(actor.renew(context.restart_group().map_err(graphics_error)?)?)
+                }
+                request => Ok(actor.prepare(request)?),
+            })?;
             actor.pass_on(prepared);
         }
         Ok(())
@@ -172,7 +220,7 @@ fn start_gpu(
             faults.clone(),
         );
         actors.spawn(name("upload"), Placement::default(), move |heartbeat| {
-            let (_context, device) = pending_context.enter().map_err(|why| ErrorKind::Graphics.error(why))?;
+            let (mut context, mut device) = pending_context.enter().map_err(graphics_error)?;
             let (mut actor, mut batch, mut is_busy) = (UploadActor::new(&device, parts)?, 0, false);
             while is_busy && !actor.is_dismissed() || actor.wait() {
                 is_busy = heartbeat.busy(|| {
@@ -180,6 +228,10 @@ fn start_gpu(
                     actor.run_batch(&device)
                 })?;
                 batch += u64::from(is_busy);
+                if actor.awaits_context() {
+                    device = context.rejoin().map_err(graphics_error)?;
+                    actor.resume(&device)?;
+                }
             }
             Ok(())
         })?;
@@ -193,6 +245,7 @@ fn start_gpu(
                 name: name("readback"),
                 pending_context: displays.pending_context(gpu)?,
                 requests,
+                table: table.clone(),
             }),
         ));
     }

@@ -5,14 +5,18 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use eyepoint_profiling::now_s;
 use eyepoint_render::Ring;
 use eyepoint_scenegraph::{
     AssetChange, AssetId, Content, DisplayList, Error, ErrorKind, FrameWork, Needs, PassQueue,
 };
-use eyepoint_streaming::{Message, Pace, ResidencyStatus, TileBudget, UploadRequest};
+use eyepoint_streaming::{GpuTable, Message, Pace, ResidencyStatus, TileBudget, UploadRequest};
 use parking_lot::Mutex;
 
 use super::stream_picker::StreamPicker;
+
+/// A GPU that is reset more often than this in so many seconds is given up.
+const MOST_LOSSES: (usize, f64) = (3, 60.0);
 
 /// The ends of the streaming actors' channels that the frame loop holds.
 pub(super) struct StreamingChannels {
@@ -24,6 +28,7 @@ pub(super) struct StreamingChannels {
     pub status: Arc<Mutex<ResidencyStatus>>,
     pub pace: Arc<Pace>,
     pub uploads: Vec<flume::WeakSender<UploadRequest>>,
+    pub tables: Vec<GpuTable>,
     /// For the world to take.
     pub tile_budget: TileBudget,
 }
@@ -40,12 +45,23 @@ pub(super) struct StreamingClient {
     faults_are_fatal: bool,
     /// Each with the first frame that cannot name it.
     releases: VecDeque<(u64, AssetId)>,
+    /// When the recent ones were.
+    losses_s: Vec<f64>,
 }
 
 impl StreamingClient {
     pub fn new(lines: StreamingChannels, faults_are_fatal: bool) -> Self {
         let (stream_picker, status, releases) = Default::default();
-        Self { lines, stream_picker, status, sent: 0, last_change: 0, faults_are_fatal, releases }
+        Self {
+            lines,
+            stream_picker,
+            status,
+            sent: 0,
+            last_change: 0,
+            faults_are_fatal,
+            releases,
+            losses_s: Vec::new(),
+        }
     }
 
     fn send(&mut self, message: Message) {
@@ -99,7 +115,26 @@ impl StreamingClient {
             tell_outputs(&AssetChange::Release(id));
             self.send(Message::Change(AssetChange::Release(id)));
         }
+        self.hear_losses()?;
         self.hear_faults()
+    }
+
+    fn hear_losses(&mut self) -> Result<(), Error> {
+        // Every GPU's is taken, since one renewal answers them all.
+        let Some(why) = self.lines.tables.iter().filter_map(GpuTable::take_loss).reduce(|first, _| first)
+        else {
+            return Ok(());
+        };
+        let (most, span_s) = MOST_LOSSES;
+        self.losses_s.retain(|&lost_s| now_s() - lost_s < span_s);
+        self.losses_s.push(now_s());
+        if self.losses_s.len() > most {
+            return Err(ErrorKind::Graphics
+                .error(format!("{why}. That has happened {} times in {span_s} s", most + 1)));
+        }
+        log::warn!("{why}. The context is being made again, and all is uploaded anew");
+        self.send(Message::Loss);
+        Ok(())
     }
 
     pub fn hear_faults(&self) -> Result<(), Error> {

@@ -17,6 +17,9 @@ pub struct Monitor {
     pub size_px: UVec2,
     /// The rate that it claims.
     pub rate_hz: Option<f64>,
+    /// Whether a window that fills it alone can be swapped without tearing. NVIDIA's X driver flips only a window
+    /// that covers all of the screen's monitors.
+    pub flips_alone: bool,
 }
 
 /// The top left corner and the size of the rectangle round some monitors.
@@ -39,6 +42,7 @@ pub(super) fn list(display: &ActiveEventLoop) -> Vec<(Monitor, MonitorHandle)> {
             position_px: IVec2::new(position.x, position.y),
             size_px: UVec2::new(size.width, size.height),
             rate_hz: rate_hz(&handle),
+            flips_alone: true,
         };
         (monitor, handle)
     };

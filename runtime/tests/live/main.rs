@@ -8,6 +8,7 @@ mod blame;
 mod cluster;
 mod desktop;
 mod doctor;
+mod drivers;
 mod frame_lock;
 mod losses;
 mod models;

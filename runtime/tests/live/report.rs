@@ -99,9 +99,9 @@ fn a_window_that_freezes_makes_the_report_red_and_no_label_is_clipped() {
     let mut command = desk.command("run light.toml --rig rig.toml --headless --profile real.puffin");
     let run = Process::start(command.env("EYEPOINT_INJECT", "draw:centre=900ms@10"));
     eventually("the stall to end", || {
-        let has_ended = desk.path("real.puffin").metadata().ok()?.len() > 1000
-            && records(&desk.path("real.puffin")).len() > 80;
-        has_ended.then_some(())
+        let mut count = 0;
+        eyepoint_profiling::read_recording(&desk.path("real.puffin"), |_, _| count += 1).ok()?;
+        (count > 80).then_some(())
     });
     run.signal(rustix::process::Signal::TERM);
     run.end().succeeded();

@@ -35,3 +35,41 @@ fn messages_pictures_and_records_reach_the_app() {
     let [red, green, _] = middle(&open(&desk.path("out/front-000002.png")));
     assert!(green > 180 && red < 120, "{red} {green}");
 }
+
+#[test]
+fn workers_visit_each_entity_once_and_what_they_move_is_drawn_there() {
+    #[derive(Component)]
+    struct Visits {
+        number: u64,
+        count: u64,
+    }
+    const COUNT: u64 = 60_000;
+    let is_ahead = |number: u64, frame: u64| (number * 7919).is_multiple_of(frame + 2);
+    let mut studio = Studio::uncaptured("window.main.size = [8, 8]\ngraphics.msaa = 1");
+    let look = studio.look(MeshData::card(0.1, 0.1), flat(RED));
+    // Two tables that are large enough to be shared: plain objects, and parents.
+    for number in 0..COUNT {
+        let entity = studio.app.spawn((look.clone(), Visits { number, count: 0 }));
+        (number % 3 == 0).then(|| studio.app.spawn((look.clone(), ChildOf(entity))));
+    }
+    studio.app.spawn(Eye);
+    studio.app.add_systems(
+        PreCull,
+        move |frame: Res<Frame>, workers: Res<Workers>, mut all: Query<(&mut Visits, &mut Pose)>| {
+            workers.for_each(&mut all, |(visits, pose)| {
+                visits.count += 1;
+                pose.position.z = if is_ahead(visits.number, frame.number) { -50.0 } else { 50.0 };
+            });
+        },
+    );
+    studio.step(5);
+    studio.app.finish().unwrap();
+    let world = studio.app.world_mut();
+    assert!(world.query::<&Visits>().iter(world).all(|it| it.count == 5));
+    let visible: Vec<_> =
+        world.resource::<eyepoint::FrameLog>().iter().map(|it| it.views[0].visible).collect();
+    let ahead = |frame| {
+        (0..COUNT).filter(|&it| is_ahead(it, frame)).map(|it| 1 + u32::from(it % 3 == 0)).sum::<u32>()
+    };
+    assert_eq!(visible, [0, 1, 2, 3, 4].map(ahead));
+}

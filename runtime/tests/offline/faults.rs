@@ -88,17 +88,60 @@ fn the_watchdog_lets_a_first_frame_compute_for_longer_than_any_other() {
 }
 
 #[test]
-fn a_lost_or_hung_context_ends_the_run_with_its_name() {
+fn a_lost_context_is_made_again_and_shows_what_it_did() {
+    let desk = Desk::new();
+    write_chequers(&desk.path("paint.png"), 8, GREEN);
+    desk.write("card.gltf", textured_gltf("paint.png", 8)).hgt("N44W072.hgt", hills_m);
+    let place = "latitude_deg = 44.5\nlongitude_deg = -71.5\naltitude_m = 2500";
+    let entities = format!(
+        "[[entity]]\nname = 'eye'\neye = true\n{place}\n[[entity]]\nparent = 'eye'\nmodel = 'it'\nposition_m = [0, 0, -5]"
+    );
+    desk.write(
+        "scene.toml",
+        format!("version = 1\nterrain.elevation = 'N44W072.hgt'\nmodel.it.file = 'card.gltf'\n{entities}"),
+    );
+    let spy = desk.spy();
+    let rigs = [
+        "",
+        "graphics.api = 'gles'\ntransfer = { upload = 'pbo', readback = 'pbo' }",
+        "timing.threads = 'serial'",
+    ];
+    for (case, rig) in rigs.into_iter().enumerate() {
+        desk.write("rig.toml", format!("version = 1\nwindow.a.size = [48, 48]\nwindow.b.size = [48, 48]\ngraphics.shadow_px = 256\ngraphics.shadows = true\ngraphics.msaa = 1\ngraphics.hdr = false\n{rig}"));
+        desk.run(&format!("run scene.toml --rig rig.toml --headless --frames 1 --capture wanted{case}"))
+            .succeeded();
+        let wanted = open(&desk.path(&format!("wanted{case}/b-000000.png")));
+        let mut command = desk
+            .command(&format!("run scene.toml --rig rig.toml --headless --capture {case} --capture-every 5"));
+        let run = Process::start(command.env("LD_PRELOAD", &spy).env("SPY_LOSS", format!("{case}.loss")));
+        let pictures = || {
+            let all =
+                desk.path(&case.to_string()).read_dir().into_iter().flatten().map(|it| it.unwrap().path());
+            all.filter(|it| {
+                it.extension().is_some_and(|it| it == "png")
+                    && it.file_name().unwrap().as_encoded_bytes()[0] == b'b'
+            })
+        };
+        let shows_it_after = |count: usize| {
+            eventually("the whole picture", || {
+                pictures().max().filter(|last| pictures().count() > count && open(last) == wanted)
+            })
+        };
+        shows_it_after(0);
+        desk.write(&format!("{case}.loss"), "");
+        shows_it_after(pictures().count() + 3);
+        run.signal(rustix::process::Signal::INT);
+        assert_eq!(run.end().succeeded().stderr.matches("is being made again").count(), 1);
+    }
+}
+
+#[test]
+fn a_context_that_hangs_or_is_lost_over_and_over_ends_the_run_with_its_name() {
     let desk = Desk::new().with_light_scene();
     let spy = desk.spy();
     for (case, (rig, loss, message)) in [
-        ("", "", "the GL context was lost"),
-        (
-            "graphics.api = 'gles'\ntransfer = { upload = 'pbo', readback = 'pbo' }",
-            "",
-            "the GL context was lost",
-        ),
-        ("timing.threads = 'serial'", "", "the GL context was lost"),
+        ("", "+", "the GL context was lost"),
+        ("timing.threads = 'serial'", "+", "the GL context was lost"),
         ("timing.watchdog_s = 3", "hang", "has stalled"),
         ("timing = { watchdog_s = 1, threads = 'serial' }", "hang", "has stalled"),
     ]

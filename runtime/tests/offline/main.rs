@@ -33,6 +33,7 @@ mod queries;
 mod pictures {
     //! These run once on each kind of driver.
     mod animation;
+    mod cloud;
     mod cut_outs;
     mod effects;
     mod geometry;
@@ -42,6 +43,7 @@ mod pictures {
     mod lamps;
     mod materials;
     mod mpcdi;
+    mod occlusion;
     mod outdoors;
     mod passes;
     mod projectors;

@@ -39,10 +39,27 @@ impl Desk {
 
     /// Builds `spy.c`, for `LD_PRELOAD`.
     pub fn spy(&self) -> PathBuf {
-        self.write("spy.c", include_str!("spy.c"));
-        let arguments =
-            "-shared -fPIC -Wall -Werror spy.c -o spy.so -Wl,--no-as-needed -l:libEGL.so.1".split(' ');
-        assert!(Command::new("cc").args(arguments).current_dir(self.0.path()).status().unwrap().success());
-        self.path("spy.so")
+        self.build_library(include_str!("spy.c"), "spy.so", "libEGL.so.1")
+    }
+
+    /// Builds `glx.c`, and returns its folder, for `LD_LIBRARY_PATH`.
+    pub fn glx_stand_in(&self) -> PathBuf {
+        self.build_library(include_str!("glx.c"), "libGL.so.1", "libGLX.so.0").with_file_name("")
+    }
+
+    fn build_library(&self, source: &str, name: &str, needs: &str) -> PathBuf {
+        self.write("library.c", source);
+        let arguments = format!(
+            "-shared -fPIC -Wall -Werror library.c -o {name} -Wl,-Bsymbolic,--no-as-needed -l:{needs}"
+        );
+        assert!(
+            Command::new("cc")
+                .args(arguments.split(' '))
+                .current_dir(self.0.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+        self.path(name)
     }
 }

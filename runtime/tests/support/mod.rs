@@ -41,6 +41,14 @@ impl Studio {
     pub fn with_options(rig: &str, mut options: Options) -> Self {
         let folder = tempfile::tempdir().unwrap();
         options.capture = Some(folder.path().to_owned());
+        Self::open(rig, options, folder)
+    }
+
+    pub fn uncaptured(rig: &str) -> Self {
+        Self::open(rig, Options::offline(), tempfile::tempdir().unwrap())
+    }
+
+    fn open(rig: &str, options: Options, folder: TempDir) -> Self {
         let driver = std::env::var("EYEPOINT_TEST_DRIVER").unwrap_or_default();
         let api = if driver.contains("OpenGL ES") { "gles" } else { "gl" };
         let rig = Rig::parse(&format!("version = 1\ngraphics.api = '{api}'\n{rig}")).unwrap();

@@ -3,7 +3,8 @@
 // SPY_GL names a file for a line on each GL call that moves or orders data.
 // SPY_SLOW names a folder. Each read of a file in it takes 200 ms, and its thread is noted in SPY_READS.
 // SPY_OBJECTS names a folder. In it, a file named for the process holds the counts of live GL objects, as 32-bit words.
-// SPY_LOSS names a file. Once it exists, every context acts as GL says that a lost one does, or if it is not empty, hangs.
+// SPY_LOSS names a file. Once it exists, the contexts that were made before act as GL says that lost ones do. If it
+// holds one byte, later ones do too. If it holds more, all hang.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -92,11 +93,36 @@ static int *map_counts(void) {
     return counts;
 }
 
+#define EGL(NAME) dlsym(real_dlopen("libEGL.so.1", RTLD_NOW), #NAME)
+
+static void *real_dlopen(const char *file, int mode) {
+    return ((void *(*)(const char *, int))dlsym(RTLD_NEXT, "dlopen"))(file, mode);
+}
+
+static void *later_contexts[256];
+static int later_count;
+
+static int is_later(void *context) {
+    for (int at = 0; at < later_count; ++at) {
+        if (later_contexts[at] == context) return 1;
+    }
+    return 0;
+}
+
+// One that shares with a lost context is lost too.
+void *eglCreateContext(void *display, void *config, void *shares, const int *attributes) {
+    void *context = ((void *(*)(void *, void *, void *, const int *))EGL(eglCreateContext))(display, config, shares, attributes);
+    if (getenv("SPY_LOSS") && !access(getenv("SPY_LOSS"), F_OK) && (!shares || is_later(shares))) {
+        later_contexts[__atomic_fetch_add(&later_count, 1, __ATOMIC_SEQ_CST) % 256] = context;
+    }
+    return context;
+}
+
 static int is_lost(void) {
     struct stat facts;
     if (stat(getenv("SPY_LOSS"), &facts)) return 0;
-    while (facts.st_size) pause();
-    return 1;
+    while (facts.st_size > 1) pause();
+    return facts.st_size || !is_later(((void *(*)(void))EGL(eglGetCurrentContext))());
 }
 
 // With the answers of a lost context: an unknown reset, the error that says so, a passed fence, and nothing.
@@ -108,12 +134,8 @@ static int is_lost(void) {
     static long lost_##NAME(long a, long b, long c, long d) { return is_lost() ? ANSWER : sound_##NAME(a, b, c, d); }
 LOSABLE(LOSE)
 
-static void *real_dlopen(const char *file, int mode) {
-    return ((void *(*)(const char *, int))dlsym(RTLD_NEXT, "dlopen"))(file, mode);
-}
-
 void *eglGetProcAddress(const char *name) {
-    void *address = ((void *(*)(const char *))dlsym(real_dlopen("libEGL.so.1", RTLD_NOW), "eglGetProcAddress"))(name);
+    void *address = ((void *(*)(const char *))EGL(eglGetProcAddress))(name);
 #define OFFER(NAME) \
     if (gl_log >= 0 && !strcmp(name, #NAME)) return real_##NAME = address, spy_##NAME;
     WATCHED(OFFER)

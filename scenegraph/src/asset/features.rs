@@ -60,8 +60,6 @@ impl Features {
     pub const DEFORMED: Self = Self(1 << 18);
     /// It is being drawn into a shadow map.
     pub const CASTER: Self = Self(1 << 19);
-    /// It is being drawn where there is no cloud, fog or lamp.
-    pub const CLEAR: Self = Self(1 << 20);
     /// Its light is added to what lies behind.
     pub const ADDITIVE: Self = Self(1 << 21);
     /// It runs an app's own shader.

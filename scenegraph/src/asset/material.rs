@@ -348,6 +348,15 @@ impl MaterialInfo {
         }
     }
 
+    /// Whether nothing of it is cut away, on a mesh whose colours are opaque.
+    pub fn is_solid(&self) -> bool {
+        let AlphaMode::Mask(cutoff) = self.data.alpha else { return true };
+        let is_opaque =
+            |map: &TextureMap| map.texture.kind() == TextureKind::Still && !map.texture.averages_alpha();
+        self.data.base_color.to_linear()[3] > cutoff + 0.01
+            && self.data.base_color_map.as_ref().is_none_or(is_opaque)
+    }
+
     /// What glTF's extensions say of it.
     pub fn optics(&self) -> SurfaceOptics {
         self.data.optics

@@ -1,18 +1,21 @@
 //! A flat copy of the hierarchy, so that a change of pose alone needs no look-ups in the ECS.
 
-use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bevy_ecs::entity::Entity;
 use glam::DAffine3;
 
-use crate::index::{GateId, Transforms};
-use crate::simd::{LANES, Simd, prefetch};
+use crate::disjoint::Disjoint;
+use crate::index::{GateId, Moves};
+use crate::simd::{Simd, prefetch};
 use crate::world_poses::MAX_DEPTH;
-use crate::{CullIndex, Instance};
+use crate::{CullIndex, Instance, Workers};
 
 const NONE: u32 = u32::MAX;
 /// A tree is recorded in one stretch and trees are walked in order, so what lies this far ahead is due soon.
-const LOOK_AHEAD: usize = 40;
+const LOOK_AHEAD: usize = 24;
+const KEPT_LEVELS: usize = 64;
 
 /// How an entity was left when it was last placed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,16 +48,14 @@ const _: () = assert!(size_of::<Joint>() == 128);
 #[derive(Default)]
 pub(super) struct TransformHierarchy {
     all: Vec<Joint>,
-    /// A bit for each place.
-    has_moved: Vec<u64>,
+    /// By place.
+    has_moved: Vec<bool>,
+    any_has_moved: AtomicBool,
     /// By slot.
     places: Vec<u32>,
     free: Vec<u32>,
     /// Former children may link to these until the commit ends.
     dead: Vec<u32>,
-    line: Vec<u32>,
-    /// Each one's first child, and its own transform.
-    parents: VecDeque<(u32, DAffine3)>,
 }
 
 impl TransformHierarchy {
@@ -88,7 +89,7 @@ impl TransformHierarchy {
                 Some(old) => *old = new,
                 None => self.all.push(new),
             }
-            self.has_moved.resize(self.all.len().div_ceil(64), 0);
+            self.has_moved.resize(self.all.len(), false);
             let slot = entity.index_u32() as usize;
             self.places.resize(self.places.len().max(slot + 1), NONE);
             self.places[slot] = place;
@@ -134,106 +135,143 @@ impl TransformHierarchy {
         self.all.get(self.place_of(entity) as usize).is_some_and(|it| it.standing == Standing::Faulty)
     }
 
-    #[inline]
-    pub fn prefetch(&self, entity: Entity) {
-        prefetch(&self.all, self.place_of(entity) as usize);
-    }
-
-    /// False if the entity must be placed the long way.
-    #[inline]
-    pub fn note_move(&mut self, entity: Entity, parent_from_local: DAffine3) -> bool {
-        let place = self.place_of(entity);
-        match self.all.get_mut(place as usize) {
-            None | Some(Joint { standing: Standing::Faulty, .. }) => return false,
-            Some(Joint { standing: Standing::Hidden, .. }) => {}
-            Some(joint) => {
-                joint.parent_from_local = parent_from_local;
-                self.has_moved[place as usize / 64] |= 1 << (place % 64);
-            }
+    pub fn moves(&mut self) -> JointMoves<'_> {
+        JointMoves {
+            places: &self.places,
+            joints: Disjoint::new(&mut self.all),
+            has_moved: Disjoint::new(&mut self.has_moved),
+            any_has_moved: &self.any_has_moved,
         }
-        true
     }
 
     /// Moves what is below each joint that has moved. Call it once the hierarchy is up to date. `give_up`
     /// is told of each that must be placed the long way after all.
-    pub fn follow_moves(&mut self, simd: Simd, index: &mut CullIndex, mut give_up: impl FnMut(Entity)) {
-        let (mut slots, mut tops, mut count) = ([0; LANES], [Entity::PLACEHOLDER; LANES], 0);
-        let (mut next, mut transforms) = (0, Transforms::default());
-        while let Some(place) = self.first_moved_from(next) {
-            next = place as usize + 1;
-            if self.all[place as usize].standing == Standing::Hidden {
-                continue;
-            }
-            let Some(world_from_top) = self.place_if_topmost(place) else { continue };
-            let top = self.all[place as usize].entity;
-            self.walk(place, world_from_top, |joint, world_from_local| {
-                index.gates.shift(joint.gate, world_from_local.translation);
-                if joint.standing == Standing::Faulty {
-                    give_up(top);
-                } else if joint.standing == Standing::Anchored {
-                    give_up(if Instance::new(world_from_local, 0).is_some() { joint.entity } else { top });
-                } else if joint.standing == Standing::Drawn {
-                    (slots[count % LANES], tops[count % LANES]) = (joint.entity.index_u32(), top);
-                    transforms.set(count, world_from_local.to_cols_array());
-                    count += 1;
-                    if count.is_multiple_of(LANES) {
-                        index.try_moves(simd, &slots, &transforms, |lane| give_up(tops[lane]));
-                    }
+    pub fn follow_moves(
+        &mut self,
+        (workers, simd): (&Workers, Simd),
+        index: &mut CullIndex,
+        give_up: impl Fn(Entity) + Sync,
+    ) {
+        if std::mem::take(self.any_has_moved.get_mut()) {
+            let moves = index.moves();
+            workers.split(self.all.len(), |range| {
+                if self.has_moved[range.clone()].iter().fold(false, |any, has| any | has) {
+                    simd.run(
+                        #[inline(always)]
+                        || self.follow(range, &moves, &give_up),
+                    );
                 }
             });
+            self.has_moved.fill(false);
         }
-        index.try_moves(simd, &slots[..count % LANES], &transforms, |lane| give_up(tops[lane]));
-        self.has_moved.fill(0);
         // The lowest is taken first, so that a new tree lies from its root on.
         self.dead.sort_unstable_by(|a, b| b.cmp(a));
         self.free.append(&mut self.dead);
     }
 
-    #[inline]
-    fn first_moved_from(&self, place: usize) -> Option<u32> {
-        let (first, bits) = (place / 64, place % 64);
-        let words = self.has_moved.iter().enumerate().skip(first);
-        let mut words = words.map(|(at, &word)| (at, if at == first { word >> bits << bits } else { word }));
-        words.find(|it| it.1 != 0).map(|(at, word)| at as u32 * 64 + word.trailing_zeros())
-    }
-
-    /// `None` if an ancestor has moved too. It multiplies from the root down, to round as the long way does.
-    #[inline]
-    fn place_if_topmost(&mut self, place: u32) -> Option<DAffine3> {
-        self.line.clear();
-        let mut top = place;
-        while let parent = self.all[top as usize].parent
-            && parent != NONE
+    /// Walks the tree below each of these places that has moved, unless an ancestor has too.
+    #[inline(always)]
+    fn follow(&self, places: Range<usize>, moves: &Moves, give_up: &impl Fn(Entity)) {
+        // The transforms of the present joint's ancestors. Those of a deeper tree are worked out again.
+        let mut above = [DAffine3::IDENTITY; KEPT_LEVELS];
+        for top in places.map(|it| it as u32).filter(|&it| self.has_moved[it as usize] && self.is_topmost(it))
         {
-            if self.has_moved[parent as usize / 64] >> (parent % 64) & 1 != 0 || self.line.len() > MAX_DEPTH {
-                return None;
+            let (mut place, mut depth, mut world_from_local) = (top, 0, self.world_from(top));
+            let top_entity = self.all[top as usize].entity;
+            loop {
+                let mut joint = &self.all[place as usize];
+                prefetch(&self.all, place as usize + LOOK_AHEAD);
+                // SAFETY: the trees below topmost joints share nothing, and each joint has its own slot and gate.
+                let refused = unsafe {
+                    moves.shift_gate(joint.gate, world_from_local.translation);
+                    match joint.standing {
+                        Standing::Drawn => moves
+                            .try_move(joint.entity.index_u32(), &world_from_local)
+                            .is_none()
+                            .then_some(top_entity),
+                        Standing::Anchored if Instance::new(&world_from_local, 0).is_some() => {
+                            Some(joint.entity)
+                        }
+                        Standing::Anchored | Standing::Faulty => Some(top_entity),
+                        Standing::Group | Standing::Hidden => None,
+                    }
+                };
+                refused.into_iter().for_each(give_up);
+                if joint.first_child != NONE && !matches!(joint.standing, Standing::Hidden | Standing::Faulty)
+                {
+                    above[depth.min(KEPT_LEVELS - 1)] = world_from_local;
+                    (place, depth) = (joint.first_child, depth + 1);
+                    world_from_local *= self.all[place as usize].parent_from_local;
+                    continue;
+                }
+                while depth > 0 && joint.siblings[1] == NONE {
+                    (joint, depth) = (&self.all[joint.parent as usize], depth - 1);
+                }
+                if depth == 0 {
+                    break;
+                }
+                place = joint.siblings[1];
+                world_from_local = match depth < KEPT_LEVELS {
+                    true => above[depth - 1] * self.all[place as usize].parent_from_local,
+                    false => self.world_from(place),
+                };
             }
-            self.line.push(top);
-            top = parent;
         }
-        let local = |place: u32| self.all[place as usize].parent_from_local;
-        Some(self.line.iter().rev().fold(local(top), |above, &it| above * local(it)))
     }
 
-    /// Visits a joint and all that it shows. It goes level by level, so that few products wait for the one before.
     #[inline]
-    fn walk(&mut self, top: u32, world_from_top: DAffine3, mut visit: impl FnMut(&Joint, &DAffine3)) {
-        let (mut place, mut world_from_parent, mut world_from_local) =
-            (top, DAffine3::IDENTITY, world_from_top);
-        loop {
-            let joint = &self.all[place as usize];
-            prefetch(&self.all, place as usize + LOOK_AHEAD);
-            self.has_moved[place as usize / 64] &= !(1 << (place % 64));
-            visit(joint, &world_from_local);
-            if joint.first_child != NONE && !matches!(joint.standing, Standing::Hidden | Standing::Faulty) {
-                self.parents.push_back((joint.first_child, world_from_local));
-            }
-            place = if place == top { NONE } else { joint.siblings[1] };
-            if place == NONE {
-                let Some(family) = self.parents.pop_front() else { return };
-                (place, world_from_parent) = family;
-            }
-            world_from_local = world_from_parent * self.all[place as usize].parent_from_local;
+    fn is_topmost(&self, place: u32) -> bool {
+        let mut joint = &self.all[place as usize];
+        if joint.standing == Standing::Hidden {
+            return false;
         }
+        for _ in 0..=MAX_DEPTH {
+            match self.has_moved.get(joint.parent as usize) {
+                None => return true,
+                Some(true) => return false,
+                Some(false) => joint = &self.all[joint.parent as usize],
+            }
+        }
+        false
+    }
+
+    /// It multiplies from the root down, to round as the long way does.
+    fn world_from(&self, place: u32) -> DAffine3 {
+        match &self.all[place as usize] {
+            Joint { parent: NONE, parent_from_local, .. } => *parent_from_local,
+            Joint { parent, parent_from_local, .. } => self.world_from(*parent) * *parent_from_local,
+        }
+    }
+}
+
+/// Takes joints' new transforms, from several threads at once.
+pub(super) struct JointMoves<'a> {
+    places: &'a [u32],
+    joints: Disjoint<'a, Joint>,
+    has_moved: Disjoint<'a, bool>,
+    any_has_moved: &'a AtomicBool,
+}
+
+impl JointMoves<'_> {
+    /// `None` if the entity must be placed the long way.
+    ///
+    /// # Safety
+    /// No other thread may be moving the same entity.
+    #[inline(always)]
+    pub unsafe fn note(&self, entity: Entity, parent_from_local: &DAffine3) -> Option<()> {
+        let place = *self.places.get(entity.index_u32() as usize)? as usize;
+        // SAFETY: each place belongs to one entity, and so to this thread.
+        let (joint, has_moved) = unsafe { (&mut *self.joints.get(place)?, &mut *self.has_moved.get(place)?) };
+        self.joints.prefetch(place + LOOK_AHEAD);
+        match joint.standing {
+            Standing::Faulty => return None,
+            Standing::Hidden => {}
+            _ => (joint.parent_from_local, *has_moved) = (*parent_from_local, true),
+        }
+        // It is read first, so that threads do not take its cache line from each other.
+        if !self.any_has_moved.load(Ordering::Relaxed) {
+            self.any_has_moved.store(true, Ordering::Relaxed);
+        }
+        Some(())
     }
 }

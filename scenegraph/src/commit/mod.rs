@@ -11,15 +11,14 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::{SystemParam, SystemState};
 use changes::{Changes, for_each_changed};
 pub use feed::ChangeFeed;
-use glam::DAffine3;
-use transforms::for_each_sixteen;
 use walk::{Nodes, Walker};
 
 use crate::components::Palette;
-use crate::simd::{LANES, Simd};
+use crate::simd::Simd;
 use crate::touched::{Touched, note_removal, watch_hierarchy};
 use crate::{
     Billboard, CullIndex, Hidden, InstanceData, InstanceSet, Layers, LodRange, Material, Mesh, Pose, Switch,
+    Workers,
 };
 
 /// An object whose pose affects nothing but its own instance.
@@ -67,6 +66,7 @@ pub(crate) struct Committer {
     scene: SystemState<(Scene<'static, 'static>, Feeding<'static, 'static>)>,
     walker: Walker,
     simd: Simd,
+    pub workers: Workers,
 }
 
 impl Committer {
@@ -74,7 +74,12 @@ impl Committer {
         watch_hierarchy(world);
         // A group's pose can be removed; a drawn entity's too, if the app insists.
         world.register_component_hooks::<Pose>().on_remove(note_removal);
-        Self { scene: SystemState::new(world), walker: Walker::new(default_material), simd: Simd::best() }
+        Self {
+            scene: SystemState::new(world),
+            walker: Walker::new(default_material),
+            simd: Simd::best(),
+            workers: Workers::default(),
+        }
     }
 
     pub fn default_material(&self) -> &Material {
@@ -85,7 +90,7 @@ impl Committer {
         let (mut scene, (feed, families)) =
             self.scene.get_mut(world).expect("`Touched` is private, so nothing removes it");
         feed.into_iter().for_each(|mut feed| feed.fill(&scene, &families));
-        let (walker, simd) = (&mut self.walker, self.simd);
+        let walker = &mut self.walker;
         index.begin_frame();
         walker.looks.all_will_arrive = waits_for_assets;
         scene.touched.0.append(&mut walker.looks.waiting);
@@ -102,26 +107,12 @@ impl Committer {
             }
         }
         scene.for_each_restyled(|entity| walker.mark(entity));
-        for_each_sixteen(simd, &scene.linked_poses, |entities, transforms| {
-            entities.iter().for_each(|&entity| walker.hierarchy.prefetch(entity));
-            for (lane, &entity) in entities.iter().enumerate() {
-                if !walker.hierarchy.note_move(entity, DAffine3::from_cols_array(&transforms.get(lane))) {
-                    walker.mark(entity);
-                }
-            }
-        });
-        for_each_sixteen(simd, &scene.lone_poses, |entities, transforms| {
-            let mut slots = [0; LANES];
-            slots.iter_mut().zip(entities).for_each(|(slot, entity)| *slot = entity.index_u32());
-            index.try_moves(simd, &slots[..entities.len()], transforms, |lane| walker.mark(entities[lane]));
-        });
         for_each_changed(&scene.palettes, |entity, palette| {
             index.palettes.entry(entity.index_u32()).or_default().clone_from(&palette.0);
         });
         for_each_changed(&scene.instance_data, |entity, data| {
             index.instance_data.insert(entity.index_u32(), data.0);
         });
-        walker.place_marked(&scene.nodes, index);
-        walker.follow_moves(simd, &scene.nodes, index);
+        walker.move_and_place((&self.workers, self.simd), &scene, index);
     }
 }

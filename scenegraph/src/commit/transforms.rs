@@ -1,54 +1,48 @@
-//! Turns changed poses into transforms, sixteen at a time.
+//! Turns changed poses into transforms, on the workers.
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::{ArchetypeFilter, QueryFilter};
-use glam::{DQuat, DVec3};
+use glam::DAffine3;
 
-use super::changes::{Changes, for_each_changed};
-use crate::Pose;
-use crate::index::Transforms;
-use crate::simd::{LANES, Lanes, Simd};
+use super::changes::{Changes, changed_tables};
+use crate::simd::Simd;
+use crate::{Pose, Workers};
 
-/// `visit` is given up to sixteen entities, and their transforms in the lanes of the same places.
+/// One entity's arithmetic is a long chain in which each step waits for the last. So this many are converted
+/// before any is visited, which lets the CPU work on several at once.
+const BATCH: usize = 16;
+
+/// Visits each entity once, from any thread. `visit` must be `#[inline(always)]`.
 #[inline]
-pub(super) fn for_each_sixteen<F: QueryFilter + ArchetypeFilter>(
-    simd: Simd,
+pub(super) fn for_each_transform<F: QueryFilter + ArchetypeFilter>(
+    (workers, simd): (&Workers, Simd),
     query: &Changes<Pose, F>,
-    mut visit: impl FnMut(&[Entity], &Transforms),
+    visit: impl Fn(Entity, &DAffine3) + Sync,
 ) {
-    let (mut entities, mut count) = ([Entity::PLACEHOLDER; LANES], 0);
-    let (mut poses, mut transforms) = (Lanes::default(), Transforms::default());
-    let mut flush = |entities: &[Entity], poses: &Lanes<f64, 10>| {
-        convert(simd, poses, &mut transforms);
-        visit(entities, &transforms);
-    };
-    for_each_changed(query, |entity, &Pose { position: at, rotation: turn, scale }| {
-        entities[count % LANES] = entity;
-        poses.set(count, [at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w, scale.x, scale.y, scale.z]);
-        count += 1;
-        if count.is_multiple_of(LANES) {
-            flush(&entities, &poses);
-        }
-    });
-    flush(&entities[..count % LANES], &poses);
-}
-
-fn convert(simd: Simd, poses: &Lanes<f64, 10>, transforms: &mut Transforms) {
-    simd.run(
-        #[inline(always)]
-        || convert_each(poses, transforms),
-    );
-}
-
-#[inline(always)]
-fn convert_each(poses: &Lanes<f64, 10>, transforms: &mut Transforms) {
-    for lane in 0..LANES {
-        let [x, y, z, i, j, k, w, wide, high, long] = poses.get(lane);
-        let pose = Pose {
-            position: DVec3::new(x, y, z),
-            rotation: DQuat::from_xyzw(i, j, k, w),
-            scale: DVec3::new(wide, high, long),
-        };
-        transforms.set(lane, pose.drawn_affine().to_cols_array());
+    for table in changed_tables(query) {
+        workers.split(table.len(), |range| {
+            simd.run(
+                #[inline(always)]
+                || {
+                    let (mut batch, mut count) = ([(Entity::PLACEHOLDER, DAffine3::IDENTITY); BATCH], 0);
+                    table.for_each_changed(
+                        range,
+                        #[inline(always)]
+                        |entity, pose| {
+                            batch[count % BATCH] = (entity, pose.drawn_affine());
+                            count += 1;
+                            if count.is_multiple_of(BATCH) {
+                                for (entity, transform) in &batch {
+                                    visit(*entity, transform);
+                                }
+                            }
+                        },
+                    );
+                    for (entity, transform) in &batch[..count % BATCH] {
+                        visit(*entity, transform);
+                    }
+                },
+            )
+        });
     }
 }

@@ -4,15 +4,19 @@ use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryData;
 use glam::DAffine3;
+use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
+use super::Scene;
 use super::hierarchy::{Standing, TransformHierarchy};
 use super::looks::Looks;
+use super::transforms::for_each_transform;
 use crate::index::{Drawable, GateId, SetPlacement};
 use crate::turn::Turn;
 use crate::world_poses::MAX_DEPTH;
 use crate::{
-    Billboard, CullIndex, Hidden, Instance, InstanceSet, Layers, LodRange, Material, Mesh, Pose, Simd, Switch,
+    Billboard, CullIndex, Hidden, Instance, InstanceSet, Layers, LodRange, Material, Mesh, Pose, Simd,
+    Switch, Workers,
 };
 
 #[derive(QueryData)]
@@ -101,6 +105,8 @@ pub(super) struct Walker {
     /// By slot: changed, and not yet placed.
     is_marked: Vec<bool>,
     marked: Vec<Entity>,
+    /// What the workers could not move the short way.
+    refused: Mutex<Vec<Entity>>,
     ancestors: Vec<Entity>,
     anchors: Vec<Anchor>,
     stack: Vec<(Entity, Inherited)>,
@@ -115,6 +121,7 @@ impl Walker {
             hierarchy: TransformHierarchy::default(),
             is_marked: Vec::new(),
             marked: Vec::new(),
+            refused: Mutex::default(),
             ancestors: Vec::new(),
             anchors: Vec::new(),
             stack: Vec::new(),
@@ -146,7 +153,7 @@ impl Walker {
         self.looks.forget(entity);
     }
 
-    pub fn place_marked(&mut self, nodes: &Nodes, index: &mut CullIndex) {
+    fn place_marked(&mut self, nodes: &Nodes, index: &mut CullIndex) {
         let mut marked = std::mem::take(&mut self.marked);
         for &entity in &marked {
             if self.is_marked(entity)
@@ -167,11 +174,42 @@ impl Walker {
         self.marked = marked;
     }
 
-    /// Call after `place_marked`.
-    pub fn follow_moves(&mut self, simd: Simd, nodes: &Nodes, index: &mut CullIndex) {
-        let mut hierarchy = std::mem::take(&mut self.hierarchy);
-        hierarchy.follow_moves(simd, index, |entity| self.mark(entity));
-        self.hierarchy = hierarchy;
+    /// Takes the poses that have changed: the short way on the workers, and where that will not do, the long way.
+    pub fn move_and_place(&mut self, threads: (&Workers, Simd), scene: &Scene, index: &mut CullIndex) {
+        let Self { hierarchy, is_marked, refused, .. } = self;
+        let refuse = |entity: Entity| {
+            if is_marked.get(entity.index_u32() as usize) != Some(&true) {
+                refused.lock().push(entity);
+            }
+        };
+        let (joints, moves) = (hierarchy.moves(), index.moves());
+        for_each_transform(
+            threads,
+            &scene.linked_poses,
+            #[inline(always)]
+            // SAFETY: each entity is visited once.
+            |entity, transform| unsafe { joints.note(entity, transform) }.unwrap_or_else(|| refuse(entity)),
+        );
+        for_each_transform(
+            threads,
+            &scene.lone_poses,
+            #[inline(always)]
+            |entity, transform| {
+                // SAFETY: each entity is visited once.
+                unsafe { moves.try_move(entity.index_u32(), transform) }.unwrap_or_else(|| refuse(entity))
+            },
+        );
+        self.place_refused_and_marked(&scene.nodes, index);
+        self.hierarchy.follow_moves(threads, index, |entity| self.refused.lock().push(entity));
+        self.place_refused_and_marked(&scene.nodes, index);
+    }
+
+    fn place_refused_and_marked(&mut self, nodes: &Nodes, index: &mut CullIndex) {
+        let mut refused = std::mem::take(self.refused.get_mut());
+        // So that the order of drawing does not depend on how the workers interleaved.
+        refused.sort_unstable_by_key(|entity| entity.index_u32());
+        refused.drain(..).for_each(|entity| self.mark(entity));
+        *self.refused.get_mut() = refused;
         self.place_marked(nodes, index);
     }
 

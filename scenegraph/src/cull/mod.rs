@@ -6,8 +6,10 @@
 //! order of batch, and are only filtered. Blended objects are then sorted by range.
 
 mod chunk;
+mod depth_grid;
 mod frustum;
 mod groups;
+mod occlusion;
 mod portion;
 mod sets;
 mod spheres;
@@ -19,8 +21,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use chunk::Chunk;
+pub use depth_grid::Raster;
 use frustum::Frustum;
 use groups::{Group, Groups};
+pub use occlusion::{OcclusionCuller, Role};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 use visible::Sight;
@@ -68,6 +72,7 @@ impl Culler {
     /// Fills `list` with what its `view` sees. True if the pool's threads did the work.
     pub fn cull(&mut self, index: &CullIndex, list: &mut DisplayList) -> bool {
         let (view, frustum) = (list.view, Frustum::new(&portion::narrowed(list.view, list.portion)));
+        list.is_occlusion_culled = false;
         self.groups.find(index, &frustum, list);
         let chunk_count = self.deal(index.batches.table.len());
         let (chunks, groups) = (&mut self.chunks[..chunk_count], &self.groups);

@@ -12,6 +12,10 @@ pub(crate) struct GateId(u32);
 
 impl GateId {
     pub const NONE: Self = Self(u32::MAX);
+
+    pub(super) fn place(self) -> usize {
+        self.0 as usize
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +46,7 @@ impl Gate {
 
 #[derive(Default)]
 pub(crate) struct Gates {
-    table: Vec<Gate>,
+    pub(super) table: Vec<Gate>,
     by_slot: FxHashMap<u32, GateId>,
     free: Vec<GateId>,
 }
@@ -77,12 +81,6 @@ impl Gates {
         });
         self.table[id.0 as usize] = gate;
         id
-    }
-
-    /// The caller must move every object below it.
-    #[inline]
-    pub fn shift(&mut self, id: GateId, origin: DVec3) {
-        self.table.get_mut(id.0 as usize).into_iter().for_each(|gate| gate.origin = origin);
     }
 
     #[inline]

@@ -23,7 +23,7 @@ pub(crate) use cells::{Extent, INSTANCES_PER_TILE, PAGES_PER_CELL, Page, Sorted}
 pub(crate) use gates::GateId;
 use glam::Vec4;
 pub(crate) use movers::WorldSpheres;
-pub(crate) use moves::Transforms;
+pub(crate) use moves::Moves;
 pub(crate) use page::{Mask, Spheres};
 use rustc_hash::FxHashMap;
 pub(crate) use set_layout::{SetBounds, SetPage, SetPlacement};
@@ -84,7 +84,6 @@ pub struct CullIndex {
     /// By slot, which is the entity's index.
     homes: Vec<Home>,
     frame: u32,
-    moves: moves::Moves,
     settling: settle::Settling,
 }
 
@@ -127,7 +126,7 @@ impl CullIndex {
     pub(crate) fn place(&mut self, instance: Instance, drawable: Drawable, gate: GateId, has_moved: bool) {
         let slot = instance.slot() as usize;
         let home = self.home(instance.slot());
-        let state = drawable.state(instance.rounded().is_mirrored());
+        let state = drawable.state(instance.is_mirrored());
         let old = self.object_at(home);
         let kept_batch =
             old.map(|old| old.1).filter(|&batch| self.batches.table[batch as usize].state == state);

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::{GateId, NO_BATCH};
 use crate::Instance;
-use crate::simd::{LANES, prefetch};
+use crate::simd::LANES;
 
 /// Bounding spheres, in f64 so that cull can subtract the eye before it rounds.
 #[derive(Clone, Copy)]
@@ -47,16 +47,6 @@ impl Movers {
         self.gates.push(GateId::NONE);
         self.settles_at.push(0);
         place
-    }
-
-    /// Also fetches ahead, since objects mostly move in the order in which they lie.
-    #[inline]
-    pub fn prefetch(&self, place: usize) {
-        prefetch(&self.instances, place);
-        prefetch(&self.instances, place + 4 * LANES);
-        if place.is_multiple_of(LANES) {
-            prefetch(&self.spheres, place / LANES + 4);
-        }
     }
 
     #[inline]

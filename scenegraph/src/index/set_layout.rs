@@ -97,7 +97,7 @@ impl SetPage {
             let world_from_local = copy_from_local.map_or(world_from_copy, |it| world_from_copy * it);
             if let Some(instance) = Instance::new(&world_from_local, tag) {
                 self.present.set(place, true);
-                self.mirrored.set(place, instance.rounded().is_mirrored());
+                self.mirrored.set(place, instance.is_mirrored());
                 (data.instances[place], self.origins[place]) = (instance, world_from_copy.translation);
                 spheres[place] = instance.sphere(&source.bounds);
             }

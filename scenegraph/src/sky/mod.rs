@@ -1,15 +1,17 @@
 //! From the sun, the weather and the lamps to the light and air round one eye.
 
 mod almanac;
+mod ambience;
 mod atmosphere;
 mod lamp_choice;
 
 pub use almanac::Calendar;
 pub(crate) use almanac::advance_calendar;
+pub use ambience::{Ambience, Ceiling};
 use atmosphere::{ClearSky, ROWS, sunlight};
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 use glam::{DMat3, DVec2, DVec3, FloatExt, Vec3, Vec4};
 use lamp_choice::{LAMPS, Lamps};
 
@@ -26,53 +28,6 @@ const FULL_MOON: Vec3 = Vec3::new(2e-6, 2.6e-6, 3.6e-6);
 const NIGHT_SKY: Vec3 = Vec3::new(0.6e-8, 1e-8, 1.9e-8);
 /// How often the clouds' pattern repeats round the equator.
 const CLOUD_REPEATS: f64 = 1024.0;
-
-/// The light and air round one eye, already exposed. Matches the end of `View` in `view.glsl`.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Ambience {
-    east_and_curve: Vec4,
-    up_and_altitude: Vec4,
-    north_and_time: Vec4,
-    to_key_light_and_glow: Vec4,
-    key_light_and_exposure: Vec4,
-    sky_light_and_threshold: Vec4,
-    ground_light_and_stars: Vec4,
-    haze_and_its_top: Vec4,
-    sunward_and_horizon: Vec4,
-    airlight: [Vec4; 3],
-    to_sun_and_sky_haze: Vec4,
-    to_moon_and_its_light: Vec4,
-    stars_from_world: [Vec4; 3],
-    cloud_map: Vec4,
-    layer_and_lamp_counts: [i32; 4],
-    layers: [[Vec4; 3]; LAYERS],
-    lamps: [[Vec4; 3]; LAMPS],
-    sky: [[Vec4; 3]; ROWS],
-}
-
-impl Default for Ambience {
-    fn default() -> Self {
-        Self::zeroed()
-    }
-}
-
-impl Ambience {
-    /// Whether it has no cloud, fog or lamp.
-    pub fn is_clear(&self) -> bool {
-        self.layer_and_lamp_counts[..2] == [0, 0]
-    }
-
-    /// Whether its counts fit its arrays. Shaders loop as often as they say.
-    pub fn has_sound_counts(&self) -> bool {
-        self.layer_and_lamp_counts[0] <= LAYERS as i32 && self.layer_and_lamp_counts[1] <= LAMPS as i32
-    }
-
-    /// Towards the sun, or at night the moon.
-    pub(crate) fn key_direction(&self) -> DVec3 {
-        self.to_key_light_and_glow.truncate().as_dvec3().normalize_or(DVec3::Y)
-    }
-}
 
 /// What a view keeps from frame to frame.
 #[derive(Clone, Copy, Debug, Default)]
@@ -179,7 +134,18 @@ impl Outdoors<'_, '_> {
             let [base_m, top_m] =
                 [layer.base_m, layer.top_m].map(|it| (it.clamp(-1e5, 1e5) - altitude_m) as f32);
             let shape = Vec4::new(base_m, top_m, layer.coverage.min(1.0) as f32, density(layer.visibility_m));
-            *slot = [shape, (base * gain).extend(0.0), (top * gain).extend(0.0)];
+            *slot = match layer.coverage < 1.0 {
+                true => [shape, (base * gain).extend(0.0), (top * gain).extend(0.0)],
+                false => {
+                    // It has one colour, which is mottled: its thick parts are darker from below, and lighter from above.
+                    let color = base.lerp(top, (-top_m * shape.w * 0.5).min(0.0).exp()) * gain;
+                    let mottle = if base_m > 0.0 { -0.2 } else { 0.12 };
+                    let over_haze_m =
+                        (altitude_m.clamp(layer.base_m, layer.top_m) - environment.haze_top_m).max(0.0);
+                    let displaced = (-over_haze_m / 1500.0).exp() as f32;
+                    [shape, (color * (1.0 - mottle)).extend(displaced), (color * (1.0 + mottle)).extend(0.0)]
+                }
+            };
             ambience.layer_and_lamp_counts[0] += 1;
         }
 
@@ -244,7 +210,7 @@ impl Outdoors<'_, '_> {
             stars_from_world: [0, 1, 2].map(|axis| with(celestial.stars_from_world.col(axis), 0.0)),
             cloud_map: with(
                 (turns * CLOUD_REPEATS).fract_gl().extend(turns_a_metre * CLOUD_REPEATS),
-                environment.shows_sun.into(),
+                (environment.shows_sun && !is_night).into(),
             ),
             sky: match environment.sky {
                 Sky::Clear => clear.rows.map(|row| round_the_sky(row.map(|it| (it + night) * gain))),

@@ -225,4 +225,6 @@ pub struct ViewPlacement {
     pub viewport: WindowArea,
     /// The view whose shadows it shares, which may be itself.
     pub shadows_of: usize,
+    /// The share of its picture's width and height at which its scene is drawn.
+    pub resolution_percent: u8,
 }

@@ -21,6 +21,8 @@ pub struct Views {
     pub(crate) window_names: Vec<Arc<str>>,
     /// Whether any may have changed since their cameras were fixed.
     pub(crate) is_touched: bool,
+    /// As the load manager has set it, for all views alike.
+    pub(crate) resolution_percent: u8,
     added: u64,
 }
 
@@ -28,7 +30,7 @@ impl Views {
     /// With the rig's views, of which there is at least one.
     pub fn new(setups: Vec<ViewSetup>) -> Self {
         let all = setups.into_iter().enumerate().map(|(place, setup)| View::new(setup, place, 0)).collect();
-        Self { all, window_names: Vec::new(), is_touched: false, added: 0 }
+        Self { all, window_names: Vec::new(), is_touched: false, resolution_percent: 100, added: 0 }
     }
 
     /// The view of that name.
@@ -158,6 +160,7 @@ impl Views {
             name: view.setup.name.clone(),
             viewport: view.setup.viewport,
             shadows_of: view.place,
+            resolution_percent: self.resolution_percent,
         }));
         list.sort_unstable_by_key(|it| {
             let view = &self.all[it.view];

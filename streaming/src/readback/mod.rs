@@ -17,6 +17,8 @@ pub use sender::{Readback, ReadbackSender, Room, Ticket, WhenSlow};
 pub struct ReadRequest {
     /// What to read.
     pub snapshot: Snapshot,
+    /// That of the context which drew it.
+    pub generation: u64,
     /// Who gets it.
     pub ticket: Ticket,
 }

@@ -130,6 +130,13 @@ impl Catalog {
         held.unwrap_or(0)
     }
 
+    /// For GPUs that hold nothing any more.
+    pub fn forget_uploads(&mut self) {
+        self.records.values_mut().for_each(|record| (record.held, record.gpu_bytes) = (None, 0));
+        self.gpu_bytes = 0;
+        self.todo.extend(self.records.keys());
+    }
+
     pub fn preload(&mut self, ids: Range<AssetId>) {
         self.round += 1;
         self.records

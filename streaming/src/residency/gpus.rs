@@ -81,11 +81,15 @@ impl Gpus {
         self.post(outcome, waits_for_memory, |receipt| GpuRequest::Upload(upload.clone(), receipt));
     }
 
-    pub fn compile(&mut self, id: AssetId, text: ShaderText) {
-        let text = Arc::new(text);
+    pub fn compile(&mut self, id: AssetId, text: Arc<ShaderText>) {
         self.post(Outcome { id: Some(id), ..Outcome::default() }, false, |receipt| {
             GpuRequest::Shader(id, text.clone(), receipt)
         });
+    }
+
+    /// Has every GPU's share group made again. All that is sent after this goes to the new ones.
+    pub fn renew(&self) {
+        self.mailboxes.iter().for_each(|mailbox| drop(mailbox.send(GpuRequest::Renew)));
     }
 
     /// Stops what is left of an asset's upload.

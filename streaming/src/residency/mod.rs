@@ -63,6 +63,8 @@ pub enum Message {
     Change(AssetChange),
     /// From the frame loop: what a window shows. The needs that it replaces go back to be used again.
     Needs(usize, Box<Needs>),
+    /// From the frame loop: a GPU has been reset, and has lost all that it held.
+    Loss,
     /// From its own helpers.
     Event(Private),
 }
@@ -149,6 +151,8 @@ pub struct ResidencyActor {
     needs: Vec<Option<Box<Needs>>>,
     needs_are_new: bool,
     plan_is_stale: bool,
+    /// Set from a loss until all that was sent before it has come back.
+    must_renew: bool,
     host_messages: u64,
     said: FxHashSet<String>,
     /// Where files could not be read again, as `home_of` names it.
@@ -177,6 +181,7 @@ impl ResidencyActor {
             needs: Vec::new(),
             needs_are_new: false,
             plan_is_stale: false,
+            must_renew: false,
             host_messages: 0,
             said: FxHashSet::default(),
             lost_homes: FxHashSet::default(),
@@ -203,8 +208,14 @@ impl ResidencyActor {
                 .chain(mailbox.try_iter())
                 .take(MOST_A_ROUND)
                 .for_each(|message| self.take(message));
+            if self.must_renew && self.gpus.out == 0 {
+                self.must_renew = false;
+                self.gpus.renew();
+                self.permanent.send_again(&self.parts.budget, &mut self.gpus);
+                self.catalog.forget_uploads();
+            }
             self.plan();
-            let is_uploading = self.dispatch();
+            let is_uploading = self.must_renew || self.dispatch();
             self.publish(is_uploading);
         }
     }
@@ -217,6 +228,7 @@ impl ResidencyActor {
         );
         match message {
             Message::Change(change) => self.change(change),
+            Message::Loss => self.must_renew = true,
             Message::Needs(window, needs) => {
                 self.needs.resize_with(self.needs.len().max(window + 1), || None);
                 let old = self.needs[window].replace(needs);

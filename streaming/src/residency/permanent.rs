@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use eyepoint_render::{Ring, SLOTS, Upload};
 use eyepoint_scenegraph::{
-    AssetId, Content, FrameLayout, FrameQueue, NewAsset, Status, TextureShape, VideoOptions,
+    AssetId, Content, FrameLayout, FrameQueue, NewAsset, ShaderText, Status, TextureShape, VideoOptions,
 };
 use rustc_hash::FxHashMap;
 
@@ -26,6 +26,9 @@ pub(super) struct PermanentAssets {
     pub pagers: FxHashMap<AssetId, Pager>,
     rings: FxHashMap<AssetId, Arc<Ring>>,
     target_bytes: FxHashMap<AssetId, u64>,
+    /// What was sent, to be sent again after a loss.
+    shaders: FxHashMap<AssetId, Arc<ShaderText>>,
+    uploads: FxHashMap<AssetId, Upload>,
 }
 
 impl PermanentAssets {
@@ -37,7 +40,9 @@ impl PermanentAssets {
                 self.textures.insert(id, info.textures().collect());
                 Upload::Material(id, info)
             }
-            Content::Shader(text) => return gpus.compile(id, text),
+            Content::Shader(text) => {
+                return gpus.compile(id, self.shaders.entry(id).or_insert(Arc::new(text)).clone());
+            }
             Content::Target(shape) => {
                 // Each window writes one image while it reads another.
                 self.target_bytes.insert(id, (2 * budget.windows * with_mipmaps(&shape)) as u64);
@@ -58,13 +63,24 @@ impl PermanentAssets {
             }
             _ => unreachable!("meshes and still textures have records"),
         };
-        gpus.send(upload, Some(id), 0, 0);
+        gpus.send(self.uploads.entry(id).or_insert(upload).clone(), Some(id), 0, 0);
+    }
+
+    /// For GPUs that hold nothing any more. Shaders go before the materials that name them.
+    pub fn send_again(&mut self, budget: &Budget, gpus: &mut Gpus) {
+        self.shaders.iter().for_each(|(&id, text)| gpus.compile(id, text.clone()));
+        self.uploads.iter().for_each(|(&id, upload)| gpus.send(upload.clone(), Some(id), 0, 0));
+        for (&id, pager) in &mut self.pagers {
+            *pager = Pager::new(id, pager.bricks.clone(), pager.atlas_bytes, budget.max_3d_px, gpus);
+        }
     }
 
     pub fn release(&mut self, id: AssetId) {
         self.statuses.remove(&id);
         self.textures.remove(&id);
         self.pagers.remove(&id);
+        self.shaders.remove(&id);
+        self.uploads.remove(&id);
         self.target_bytes.remove(&id);
         self.rings.remove(&id).inspect(|ring| ring.close());
     }

@@ -27,6 +27,8 @@ pub enum UploadRequest {
     Change(Upload, Option<Arc<Receipt>>),
     /// From a stream that has a new frame, or from the frame loop. It is not sent to a full mailbox.
     Wake,
+    /// What follows is for a new share group, which starts with these.
+    Renew(Box<SharedPrograms>),
 }
 
 /// How fast assets may go up. Streams are exempt, since the app paces those.
@@ -43,6 +45,10 @@ pub struct Pace {
 /// Uploads assets and streams, publishes them, and frees them after their last frame.
 pub struct UploadActor {
     uploader: Uploader,
+    setup: UploadSetup,
+    /// Set from a loss until it has [resumed](Self::resume). Meanwhile it drops what it is sent.
+    is_lost: bool,
+    renewal: Option<SharedPrograms>,
     table: GpuTable,
     pace: Arc<Pace>,
     mailbox: flume::Receiver<UploadRequest>,
@@ -82,6 +88,9 @@ impl UploadActor {
         let UploadParts { basics, setup, table, pace, mailbox, waker } = parts;
         Ok(Self {
             uploader: Uploader::new(device, basics, setup)?,
+            setup,
+            is_lost: false,
+            renewal: None,
             table,
             pace,
             mailbox,
@@ -93,6 +102,52 @@ impl UploadActor {
             receipts: Vec::new(),
             graveyard: VecDeque::new(),
         })
+    }
+
+    /// Gives up its context, and drops what it is sent until there is a new share group.
+    pub fn give_up(&mut self) {
+        self.uploader.end_streams();
+        (self.is_lost, self.current, self.batch) = (true, None, None);
+        self.receipts.clear();
+        self.graveyard.clear();
+        while self.renewal.is_none()
+            && let Some(request) = self.next.take().or_else(|| self.mailbox.try_recv().ok())
+        {
+            if let UploadRequest::Renew(basics) = request {
+                self.renewal = Some(*basics);
+            }
+        }
+    }
+
+    /// Whether its thread must join the new share group, and call [`resume`](Self::resume).
+    pub fn awaits_context(&self) -> bool {
+        self.renewal.is_some()
+    }
+
+    /// Starts again from nothing, with the device that later calls will be given.
+    pub fn resume(&mut self, device: &Device) -> Result<(), RenderError> {
+        let Some(basics) = self.renewal.take() else { return Ok(()) };
+        let table = Uploader::first_table(basics);
+        // Otherwise that group has been lost too, and another renewal is on its way.
+        if table.generation() == device.generation {
+            let resumed = Uploader::new(device, basics, self.setup).map(|uploader| {
+                (self.uploader, self.is_lost) = (uploader, false);
+                self.table.replace(table);
+            });
+            self.unless_lost(device, resumed)?;
+        }
+        Ok(())
+    }
+
+    fn unless_lost(&mut self, device: &Device, outcome: Result<(), RenderError>) -> Result<(), RenderError> {
+        if let Err(error) = outcome {
+            self.table.note_loss(device, error)?;
+            self.is_lost = true;
+        }
+        if self.is_lost {
+            self.give_up();
+        }
+        Ok(())
     }
 
     /// Sleeps until there may be work. False once the mailbox has closed.
@@ -138,18 +193,27 @@ impl UploadActor {
         device: &Device,
         goes_on: impl Fn(&Uploader, u32) -> bool,
     ) -> Result<(), RenderError> {
-        let (mut has_worked, mut frames) = (false, 0);
+        let issued = if self.is_lost { Ok(()) } else { self.issue_batch(device, goes_on) };
+        self.unless_lost(device, issued)
+    }
+
+    fn issue_batch(
+        &mut self,
+        device: &Device,
+        goes_on: impl Fn(&Uploader, u32) -> bool,
+    ) -> Result<(), RenderError> {
+        let (mut has_worked, mut frames, sent_before) = (false, 0, self.uploader.bytes_sent());
         loop {
             let streamed = self.uploader.step_streams(device)?;
             frames += u32::from(streamed == Some(true));
             let is_busy = self.step_assets(device)? || streamed.is_some();
             has_worked |= is_busy;
-            if !is_busy || !goes_on(&self.uploader, frames) {
+            if !is_busy || self.is_lost || !goes_on(&self.uploader, frames) {
                 break;
             }
         }
         self.batch = has_worked.then(|| self.uploader.seal(device)).transpose()?;
-        self.table.note_bytes_sent(self.uploader.bytes_sent());
+        self.table.note_bytes_sent(self.uploader.bytes_sent() - sent_before);
         Ok(())
     }
 
@@ -165,6 +229,10 @@ impl UploadActor {
                 // The frame that it tells of may have come since the streams were last asked.
                 Some(UploadRequest::Wake) if self.uploader.has_frames(device) => return Ok(true),
                 Some(UploadRequest::Wake) => {}
+                Some(UploadRequest::Renew(basics)) => {
+                    (self.is_lost, self.renewal) = (true, Some(*basics));
+                    return Ok(false);
+                }
                 Some(UploadRequest::Change(upload, receipt)) => {
                     if let (Upload::Stream(_, ring), Some(waker)) = (&upload, self.waker.clone()) {
                         ring.on_submit(move || {
@@ -191,6 +259,11 @@ impl UploadActor {
 
     /// Waits for the batch that was issued, publishes it, and frees what no frame uses any more.
     pub fn land(&mut self, device: &Device) -> Result<(), RenderError> {
+        let landed = self.land_batch(device);
+        self.unless_lost(device, landed)
+    }
+
+    fn land_batch(&mut self, device: &Device) -> Result<(), RenderError> {
         if let Some(batch) = self.batch.take() {
             if let Some((table, retired)) = self.uploader.land(device, batch)? {
                 let waiting = self.receipts.extract_if(.., |receipt| receipt.waits_for_memory).collect();

@@ -32,6 +32,9 @@ struct Arguments {
     /// The share of boxes that move.
     #[arg(long, default_value_t = 0.1)]
     moving: f64,
+    /// Always or never cull by occlusion, instead of when it pays.
+    #[arg(long)]
+    occlusion: Option<bool>,
     /// Print one line of JSON.
     #[arg(long)]
     json: bool,
@@ -43,7 +46,7 @@ struct Arguments {
     profile: Option<std::path::PathBuf>,
 }
 
-fn rig(views: u8) -> Result<Rig, eyepoint::Error> {
+fn rig(views: u8, occlusion: Option<bool>) -> Result<Rig, eyepoint::Error> {
     let step_deg = (360.0 / f64::from(views)).min(60.0);
     let window = |view: u8| {
         let heading_deg = (f64::from(view) - f64::from(views - 1) / 2.0) * step_deg;
@@ -52,8 +55,9 @@ fn rig(views: u8) -> Result<Rig, eyepoint::Error> {
         )
     };
     let windows: String = (0..views).map(window).collect();
+    let occlusion = occlusion.map(|it| format!("occlusion = {it}\n")).unwrap_or_default();
     Rig::parse(&format!(
-        "version = 1\n[graphics]\nmsaa = 1\nanisotropy = 1\nhdr = false\nshadows = false\n{windows}"
+        "version = 1\n[graphics]\nmsaa = 1\nanisotropy = 1\nhdr = false\nshadows = false\n{occlusion}{windows}"
     ))
 }
 
@@ -78,7 +82,7 @@ fn main() -> Result<(), eyepoint::Error> {
     let arguments = Arguments::parse();
     let mut options = Options::offline();
     (options.capture, options.profile) = (arguments.capture, arguments.profile);
-    let mut app = App::with_options(rig(arguments.views)?, options)?;
+    let mut app = App::with_options(rig(arguments.views, arguments.occlusion)?, options)?;
     let start = Instant::now();
     scenes::build(&mut app, arguments.scene, arguments.objects, arguments.moving)?;
     let spawn_ms = start.elapsed().as_secs_f64() * 1e3;
@@ -123,6 +127,7 @@ fn main() -> Result<(), eyepoint::Error> {
         // The first commit builds the cull index, which is part of building the scene.
         "build_ms": (spawn_ms + records[0].commit.duration_s() * 1e3).round(),
         "commit_ms": median_ms(|record| record.commit.cpu_s),
+        "occluded": percentile(records.iter().map(|record| record.views.iter().map(|view| f64::from(view.occluded)).sum()), 0.5),
         "visible": visible.collect::<serde_json::Map<_, _>>(),
     });
     if arguments.json {

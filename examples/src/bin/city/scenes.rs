@@ -15,6 +15,8 @@ pub enum Kind {
     Vehicles,
     /// One instance set of still boxes on the same grid.
     Forest,
+    /// The city, from 2 m above a crossing of its streets.
+    Street,
 }
 
 #[derive(Component)]
@@ -97,7 +99,17 @@ pub fn build(app: &mut App, kind: Kind, objects: u32, moving: f64) -> Result<(),
         Kind::Forest => build_forest(app, objects)?,
         _ => build_boxes(app, objects, moving, kind == Kind::Unique)?,
     }
-    app.spawn((Eye, Pose::xyz(0.0, 150.0, 0.0)));
+    // A grid with an odd side has a box in its middle.
+    let aside_m = f64::from(f64::from(objects).sqrt().ceil() as u32 % 2) * 10.0;
+    let (eye, pitch_deg) = if kind == Kind::Street {
+        (Pose::xyz(aside_m, 2.0, -aside_m), 0.0)
+    } else {
+        (Pose::xyz(0.0, 150.0, 0.0), -10.0)
+    };
+    app.spawn((Eye, eye));
+    let turn_the_eye = move |frame: Res<Frame>, mut eye: Single<&mut Pose, With<Eye>>| {
+        eye.rotation = Attitude::deg(-0.5 * frame.number as f64, pitch_deg, 0.0).rotation();
+    };
     app.insert_resource(Environment::plain(Color::srgb(140, 170, 210)));
     app.add_systems(PreCull, (circle, turn_the_eye));
     Ok(())
@@ -137,19 +149,19 @@ fn build_vehicles(app: &mut App, count: u32) -> Result<(), Error> {
     Ok(())
 }
 
-fn circle(frame: Res<Frame>, mut movers: Query<(&Mover, &mut Pose)>) {
-    for (mover, mut pose) in &mut movers {
+fn circle(frame: Res<Frame>, workers: Res<Workers>, mut movers: Query<(&Mover, &mut Pose)>) {
+    workers.for_each(&mut movers, |(mover, pose)| {
         // A quaternion wants the half angle, and the whole one follows from it.
         let (sin, cos) = ((0.02 * frame.number as f64 + mover.phase) / 2.0).sin_cos();
         pose.position = mover.home + 5.0 * DVec3::new(cos * cos - sin * sin, 0.0, -2.0 * sin * cos);
         pose.rotation = DQuat::from_xyzw(0.0, sin, 0.0, cos);
-    }
+    });
 }
 
-fn bend_joints(frame: Res<Frame>, mut joints: Query<(&Joint, &mut Pose)>) {
-    for (joint, mut pose) in &mut joints {
+fn bend_joints(frame: Res<Frame>, workers: Res<Workers>, mut joints: Query<(&Joint, &mut Pose)>) {
+    workers.for_each(&mut joints, |(joint, pose)| {
         pose.rotation = DQuat::from_rotation_y(0.03 * frame.number as f64 + joint.phase);
-    }
+    });
 }
 
 fn replace_vehicles(
@@ -162,8 +174,4 @@ fn replace_vehicles(
         commands.entity(*vehicle).despawn();
         *vehicle = plan.spawn_vehicle(&mut commands, number);
     }
-}
-
-fn turn_the_eye(frame: Res<Frame>, mut eye: Single<&mut Pose, With<Eye>>) {
-    eye.rotation = Attitude::deg(-0.5 * frame.number as f64, -10.0, 0.0).rotation();
 }

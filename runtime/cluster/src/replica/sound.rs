@@ -97,6 +97,7 @@ impl Sound for DisplayList {
 impl Sound for ViewPlacement {
     fn is_sound(&self) -> bool {
         WindowArea::new(self.viewport.shares()).is_some()
+            && (25..=100).contains(&self.resolution_percent)
             && self.name.len() <= LONGEST_NAME_BYTES
             && !self.name.contains(char::is_control)
     }

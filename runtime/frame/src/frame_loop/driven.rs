@@ -15,9 +15,9 @@ use crate::actors::{Halt, POLL_INTERVAL};
 use crate::inject::Faults;
 use crate::layouts::Layouts;
 use crate::output::OutputContext;
+use crate::packet::Packet;
 use crate::progress::Progress;
 use crate::rig::Rig;
-use crate::stages::Packet;
 
 /// One window's part of a frame that was made elsewhere.
 pub struct Drawing {

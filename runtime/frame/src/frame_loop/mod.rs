@@ -35,12 +35,12 @@ use crate::inline_transfers::TransferTimes;
 use crate::layouts::Layouts;
 use crate::output::{Output, OutputContext};
 use crate::pacer::Pacer;
+use crate::packet::Packet;
 use crate::progress::Progress;
 use crate::queues::WindowQueues;
 use crate::readbacks::Readbacks;
 use crate::recorder::Recorder;
 use crate::rig::Rig;
-use crate::stages::Packet;
 use crate::streaming_client::StreamingClient;
 use crate::system_clock::SystemClock;
 
@@ -119,6 +119,8 @@ impl FrameLoop {
             let system = self.system_clock.stand_out(start_s);
             self.run(FrameSet::Ground)?;
             self.stepping.policy.after_ground(self)?;
+            let resolution_percent = self.pacer.load.resolution_percent();
+            self.stage.set_resolution_percent(resolution_percent);
             self.run_views()?;
             self.clear_input()?;
             self.run_page()?;
@@ -137,6 +139,7 @@ impl FrameLoop {
                 commit,
                 blame_context,
                 lod_scale: self.stage.lod_scale,
+                resolution_scale: f64::from(resolution_percent) / 100.0,
                 host: self.host_record(),
             }
         };

@@ -16,6 +16,8 @@ use crate::actors::{Actors, Halt};
 use crate::cell_builder::CellBuilder;
 use crate::channel::{ChannelReceiver, ChannelSender};
 use crate::control::{Exit, FrameNotes, NextFrame};
+use crate::cull_stage::CullStage;
+use crate::draw_stage::DrawSetup;
 use crate::frame_log::FrameLog;
 use crate::frame_stats::FrameStats;
 use crate::in_flight::FramesInFlight;
@@ -23,6 +25,7 @@ use crate::inject::Faults;
 use crate::inline_transfers::{TransferSetup, TransferTimes};
 use crate::lanes_overlay::draw_lanes;
 use crate::layouts::Layouts;
+use crate::occlusion::Occlusion;
 use crate::output::{Output, OutputContext};
 use crate::output_files::Gate;
 use crate::pacer::Pacer;
@@ -33,7 +36,6 @@ use crate::readbacks::Readbacks;
 use crate::recorder::Recorder;
 use crate::render_threads::RenderThreads;
 use crate::rig::{Mode, Rig};
-use crate::stages::{CullStage, DrawSetup};
 use crate::start_streaming::{Gpu, start_streaming};
 use crate::streaming_client::StreamingClient;
 use crate::{Options, Tasks, Threads, TransferMethod};
@@ -112,6 +114,7 @@ impl FrameLoop {
         let (as_written, stepping) = (rig.clone(), Stepping::of(&options));
         rig.timing.threads = options.threads.unwrap_or(rig.timing.threads);
         rig.timing.phase = options.phase.unwrap_or(rig.timing.phase);
+        rig.graphics.pass_times = options.pass_times.unwrap_or(rig.graphics.pass_times);
         rig.timing.threads.check_cpus(&rig.windows)?;
         let (is_master, is_composed) = (
             rig.here.is_none() && !rig.cluster.nodes.is_empty(),
@@ -131,7 +134,14 @@ impl FrameLoop {
             assets.leave_room_for_foreign_ids();
         }
         let (exports, assets_read) = is_master.then(|| flume::bounded(ASSET_BACKLOG)).unzip();
-        let (mut gpus, lines) = start_streaming(&rig, &displays, changes, exports, &faults, &mut actors)?;
+        let (mut gpus, lines) = start_streaming(
+            (&mut rig, stepping.waits_for_data()),
+            &displays,
+            changes,
+            exports,
+            &faults,
+            &mut actors,
+        )?;
         let mut tile_budget = lines.tile_budget.clone();
         tile_budget.update(rig.transfer.gpu_bytes, rig.transfer.ram_bytes, &Default::default());
         let (streaming_client, cell_builder) = (
@@ -179,7 +189,11 @@ impl FrameLoop {
         }
         let (windows, transfer_times) =
             (std::mem::take(&mut displays.windows), Arc::<TransferTimes>::default());
-        let pool = start_cull_workers(&rig)?;
+        let workers = start_workers(&rig)?;
+        // Each window's cull has a thread already, so workers help it only where there are cores to spare.
+        let pool = workers
+            .clone()
+            .filter(|it| it.current_num_threads() > rig.windows_on(rig.here).count_ones() as usize);
         let stages = make_stages(&rig, windows, &mut gpus, (&transfer_times, &pool), &faults, has_feedback);
         let dormant = gpus.iter_mut().filter_map(|gpu| gpu.readback.as_mut()?.1.take()).collect();
         let lead = (0..)
@@ -197,12 +211,19 @@ impl FrameLoop {
 
         let mut stage =
             PreCullStage::new(assets, rig.views.iter().map(|view| view.setup(sizes[view.window])).collect());
+        stage.share_work_with(workers);
         let remote = RemoteWindows {
             retraces_in,
             retraces_out,
             assets: assets_read.map(ChannelReceiver),
             compression,
-            cull: CullStage { cullers: Vec::new(), pool: pool.clone(), culls: true, faults: faults.clone() },
+            cull: CullStage {
+                cullers: Vec::new(),
+                pool: pool.clone(),
+                culls: true,
+                occlusion: None,
+                faults: faults.clone(),
+            },
         };
         let logged = (rig.recorder.seconds * LOGGED_RATE_HZ.max(1.0 / pacer.period_s())) as usize;
         stage.world.insert_resource(FrameLog::new(logged, setup.clone()));
@@ -319,22 +340,20 @@ pub(super) fn labels_on_nodes<'a>(
     views.chain(rig.windows.iter().map(|window| label(&window.name, window.node))).collect()
 }
 
-fn start_cull_workers(rig: &Rig) -> Result<Option<Arc<rayon::ThreadPool>>, Error> {
-    // Each window's cull has a thread already, so workers help only where there are cores to spare.
+fn start_workers(rig: &Rig) -> Result<Option<Arc<rayon::ThreadPool>>, Error> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let unpinned = Placement { cpu: None, realtime: rig.timing.realtime };
-    let pool = (rig.timing.threads != Threads::Serial
-        && cores > rig.windows_on(rig.here).count_ones() as usize)
+    let pool = (rig.timing.threads != Threads::Serial && cores > 1)
         .then(|| {
             rayon::ThreadPoolBuilder::new()
                 .num_threads(cores)
                 // Without a CPU to pin to, it cannot fail.
                 .start_handler(move |_| drop(unpinned.apply()))
-                .thread_name(|at| format!("cull worker {at}"))
+                .thread_name(|at| format!("worker {at}"))
                 .build()
         })
         .transpose()
-        .map_err(|cause| ErrorKind::System.error(format!("cannot start the cull workers: {cause}")))?
+        .map_err(|cause| ErrorKind::System.error(format!("cannot start the workers: {cause}")))?
         .map(Arc::new);
     Ok(pool)
 }
@@ -373,6 +392,7 @@ fn make_stages(
             vsync: rig.timing.threads != Threads::Serial || Some(window) == last_on_screen && !has_feedback,
             blocks_when_hidden: has_feedback,
             joins_swap_group: rig.windows[window].locked && rig.timing.threads != Threads::Serial,
+            binds_swap_barrier: rig.timing.swap_barrier && !rig.cluster.nodes.is_empty(),
             window,
             inline_transfers: TransferSetup {
                 transfer: rig.transfer,
@@ -383,7 +403,8 @@ fn make_stages(
             },
             faults: faults.clone(),
         };
-        Some((CullStage { cullers: Vec::new(), pool, culls, faults: faults.clone() }, draw))
+        let occlusion = Occlusion::new(rig.graphics.occlusion, &gpu.table, &gpu.capabilities);
+        Some((CullStage { cullers: Vec::new(), pool, culls, occlusion, faults: faults.clone() }, draw))
     };
     windows.into_iter().enumerate().map(stages).collect()
 }

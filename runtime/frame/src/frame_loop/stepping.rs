@@ -7,7 +7,7 @@ use super::FrameLoop;
 use crate::Options;
 use crate::actors::Halt;
 use crate::control::FrameNotes;
-use crate::stages::Packet;
+use crate::packet::Packet;
 use crate::streaming_client::StreamingClient;
 
 /// How a run treats time. A live run keeps to the clock and shows what has arrived. One with a fixed step waits for

@@ -49,8 +49,11 @@ impl Rig {
                 setup.fit();
             }
             let first_list = sub_views.len();
+            // The parts of a divided view are put together pixel for pixel.
+            let percent = if is_part { 100 } else { u32::from(placement.resolution_percent) };
+            let drawn_px = (setup.size_px * percent / 100).max(UVec2::ONE);
             let (faces, atlas_px) =
-                if setup.has_scene { setup.lens.faces(setup.size_px) } else { (Vec::new(), setup.size_px) };
+                if setup.has_scene { setup.lens.faces(drawn_px) } else { (Vec::new(), setup.size_px) };
             let kinds = faces
                 .iter()
                 .enumerate()

@@ -66,6 +66,11 @@ pub(super) struct TimingKeys {
     /// Below 1, turns the load manager on, and is its floor. Default: 1.
     #[schemars(range(min = 0.01, max = 1))]
     pub min_lod_scale: Given<f64>,
+    /// Below 1, lets the load manager lower the resolution of views' scenes, and is its floor. Default: 1.
+    #[schemars(range(min = 0.25, max = 1))]
+    pub min_resolution_scale: Given<f64>,
+    /// In a cluster, binds each machine's swap group to its sync card's barrier, if it has one.
+    pub swap_barrier: bool,
     /// Pins the app thread to one CPU.
     pub cpu: Given<Cpus>,
     /// Asks for `SCHED_FIFO` for the app, cull and draw threads. A refusal is a warning.
@@ -81,7 +86,8 @@ pub(super) struct TransferKeys {
     /// How pictures come back from it. Default: `threaded`.
     #[schemars(transform = words(TransferMethod::WORDS))]
     pub readback: Given<String>,
-    /// For assets, on each GPU. Default: 2,048.
+    /// For assets, on each GPU. Default: three quarters of its memory less the views' targets, or 2,048 if the
+    /// driver does not say.
     #[schemars(range(min = 1, max = 10_000_000))]
     pub gpu_budget_mb: Given<f64>,
     /// For assets' data. Default: 2,048.
@@ -123,6 +129,11 @@ pub(super) struct GraphicsKeys {
     /// `garbage` and `naive` are for checking the pass planner. Default: `planned`.
     #[schemars(transform = words(&graphics::POLICIES))]
     pub passes: Given<String>,
+    /// Leaves out what is hidden behind simple solids. Default: whenever that saves time.
+    pub occlusion: Option<bool>,
+    /// How the GPU's time in each pass is measured. Default: `queries`.
+    #[schemars(transform = words(&eyepoint_render::PassTimes::WORDS))]
+    pub pass_times: Given<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

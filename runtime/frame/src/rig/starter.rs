@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use eyepoint_platform::Monitor;
+use glam::DVec2;
 
 /// What a 16:9 monitor spans when three or fewer stand in a row.
 const USUAL_FOV_DEG: f64 = 60.0;
@@ -15,7 +16,14 @@ pub(super) fn starter_text(monitors: &[Monitor]) -> String {
     let half_height = (USUAL_FOV_DEG.min(360.0 / longest_row as f64) / 2.0).to_radians().tan() * 9.0 / 16.0;
     let fov_deg = |aspect: f64| 2.0 * (half_height * aspect).atan().to_degrees();
     let count = rows.iter().map(Vec::len).sum::<usize>();
-    let (mut tables, mut names) = (String::new(), Vec::new());
+    let (mut tables, mut names, mut choices) = (String::new(), Vec::new(), Vec::new());
+    let is_one_window = count > 1 && monitors.iter().any(|monitor| !monitor.flips_alone);
+    let corner_px = monitors.iter().map(|it| it.position_px.as_dvec2()).fold(DVec2::MAX, DVec2::min);
+    let whole_px = monitors
+        .iter()
+        .map(|it| it.position_px.as_dvec2() + it.size_px.as_dvec2())
+        .fold(DVec2::MIN, DVec2::max)
+        - corner_px;
     for (row_place, row) in rows.iter().enumerate() {
         let pitch_deg = (rows.len() / 2) as f64 * fov_deg(1.0) - row_place as f64 * fov_deg(1.0);
         let mut edge_deg = -row.iter().map(|(_, monitor)| fov_deg(aspect(monitor))).sum::<f64>() / 2.0;
@@ -35,16 +43,30 @@ pub(super) fn starter_text(monitors: &[Monitor]) -> String {
             let width_deg = fov_deg(aspect(monitor));
             let tidy = |angle_deg: f64| (angle_deg * 1e3).round() / 1e3 + 0.0;
             let (heading, pitch, fov) = (tidy(edge_deg + width_deg / 2.0), tidy(pitch_deg), tidy(width_deg));
+            let ([left, top], [width, height]) = (
+                ((monitor.position_px.as_dvec2() - corner_px) / whole_px).to_array(),
+                (monitor.size_px.as_dvec2() / whole_px).to_array(),
+            );
+            let placing = match is_one_window {
+                true => format!("[view.{name}]\nviewport = [{left}, {top}, {width}, {height}]"),
+                false => format!("[window.{name}]\nmonitor = {choice}\n\n[view.{name}]\nwindow = \"{name}\""),
+            };
             let _ = write!(
                 tables,
-                "\n[window.{name}]\nmonitor = {choice}\n\n[view.{name}]\nwindow = \"{name}\"\n\
-                 heading_deg = {heading}\npitch_deg = {pitch}\nfov_deg = {fov}\n"
+                "\n{placing}\nheading_deg = {heading}\npitch_deg = {pitch}\nfov_deg = {fov}\n"
             );
+            choices.push(choice);
             edge_deg += width_deg;
             names.push(name);
         }
     }
-    let sync = names.get(names.len() / 2).map(|name| format!("sync = \"{name}\"\n")).unwrap_or_default();
+    let sync = match names.get(names.len() / 2) {
+        Some(_) if is_one_window => format!(
+            "\n# This driver can swap without tearing only a window that covers every monitor.\n[window.main]\nmonitors = [{}]\n",
+            choices.join(", ")
+        ),
+        name => name.map(|name| format!("sync = \"{name}\"\n")).unwrap_or_default(),
+    };
     format!(
         "# A starter rig: the monitors stand edge to edge, each facing the eye.\n\
          # For bezels and true angles, replace a view's angles with its measured `corners_m`.\n\

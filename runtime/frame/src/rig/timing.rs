@@ -93,6 +93,9 @@ pub struct Timing {
     pub watchdog_s: f64,
     /// Below 1, the load manager may shorten LOD ranges to this share.
     pub min_lod_scale: f64,
+    /// Likewise for the width and height at which scenes are drawn.
+    pub min_resolution_scale: f64,
+    pub swap_barrier: bool,
     pub app_cpu: Option<u16>,
     pub realtime: bool,
 }
@@ -140,6 +143,10 @@ impl Timing {
                 / 1e3,
             watchdog_s: file.number(&keys.watchdog_s, "watchdog_s", 0.1..=86_400.0)?.unwrap_or(30.0),
             min_lod_scale: file.number(&keys.min_lod_scale, "min_lod_scale", 0.01..=1.0)?.unwrap_or(1.0),
+            min_resolution_scale: file
+                .number(&keys.min_resolution_scale, "min_resolution_scale", 0.25..=1.0)?
+                .unwrap_or(1.0),
+            swap_barrier: keys.swap_barrier,
             app_cpu: app_cpu.transpose()?,
             realtime: keys.realtime,
         })

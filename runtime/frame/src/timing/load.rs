@@ -1,15 +1,20 @@
-//! Trades LOD range for frame rate.
+//! Trades LOD range and resolution for frame rate.
 
 /// Shares of a frame: above the first, detail is shed; below the second, it is restored.
 const TOO_HEAVY: f64 = 0.92;
 const LIGHT: f64 = 0.7;
 /// A change takes this many frames to show in the measured load.
 const SETTLING_FRAMES: u32 = 8;
+/// Each change of resolution makes new render targets, so there are few.
+const RESOLUTION_STEP_PERCENT: f64 = 10.0;
 
 /// Sheds detail quickly and restores it slowly. One scale serves all views, so seams still match.
 #[derive(Clone, Debug)]
 pub struct LoadManager {
-    least: f64,
+    least_lod_scale: f64,
+    least_resolution: f64,
+    resolution_percent: u8,
+    /// It is between 1 and the lower of those two, and both follow it.
     scale: f64,
     frames_since_change: u32,
     /// The scale before the last step, if that step was up.
@@ -22,9 +27,11 @@ pub struct LoadManager {
 }
 
 impl LoadManager {
-    pub fn new(least: f64) -> Self {
+    pub fn new(least_lod_scale: f64, least_resolution: f64) -> Self {
         Self {
-            least,
+            least_lod_scale,
+            least_resolution,
+            resolution_percent: 100,
             scale: 1.0,
             frames_since_change: 0,
             raised_from: None,
@@ -34,11 +41,15 @@ impl LoadManager {
     }
 
     pub fn scale(&self) -> f64 {
-        self.scale
+        self.scale.max(self.least_lod_scale)
     }
 
-    /// `load` is the share of a frame that the busiest thread needs.
-    pub fn observe(&mut self, load: f64) {
+    pub fn resolution_percent(&self) -> u8 {
+        self.resolution_percent
+    }
+
+    /// `load` is the share of a frame that the busiest thread needs, and `draw_load` that which drawing does.
+    pub fn observe(&mut self, load: f64, draw_load: f64) {
         self.frames_since_change += 1;
         if self.frames_since_change < SETTLING_FRAMES {
             return;
@@ -57,7 +68,14 @@ impl LoadManager {
             self.raised_from = None;
             return;
         };
-        (self.scale, self.frames_since_change) = (wanted.clamp(self.least, 1.0), 0);
+        (self.scale, self.frames_since_change) =
+            (wanted.clamp(self.least_lod_scale.min(self.least_resolution), 1.0), 0);
+        let stepped = (self.scale * 100.0 / RESOLUTION_STEP_PERCENT + 1e-9).floor() * RESOLUTION_STEP_PERCENT;
+        let percent = stepped.max(self.least_resolution * 100.0).round() as u8;
+        // Fewer pixels do not help a frame that is late for another reason.
+        if percent > self.resolution_percent || load > TOO_HEAVY && draw_load > LIGHT {
+            self.resolution_percent = percent;
+        }
     }
 }
 
@@ -70,7 +88,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(2);
         let mut scales = vec![manager.scale(); 4];
         for frame in 0..frames {
-            manager.observe(cost(scales[frame]) * (0.97 + 0.06 * random.f64()));
+            manager.observe(cost(scales[frame]) * (0.97 + 0.06 * random.f64()), 0.0);
             scales.push(manager.scale());
         }
         scales
@@ -81,7 +99,7 @@ mod tests {
         let smooth = |scale: f64| 0.2 + 2.0 * scale * scale;
         let lumpy = |scale: f64| if scale > 0.5 { 1.6 } else { 0.3 };
         for cost in [&smooth as &dyn Fn(f64) -> f64, &lumpy] {
-            let mut manager = LoadManager::new(0.1);
+            let mut manager = LoadManager::new(0.1, 1.0);
             let scales = fly(&mut manager, 20_000, cost);
             assert!(scales[300..].iter().all(|&scale| scale == manager.scale()), "it oscillates");
             assert!(cost(manager.scale()) < TOO_HEAVY && manager.scale() > 0.33);
@@ -90,7 +108,28 @@ mod tests {
     }
 
     #[test]
+    fn resolution_settles_where_drawing_fits_and_is_left_alone_if_drawing_is_light() {
+        let fly = |manager: &mut LoadManager, full_load: f64, draw_share: f64| {
+            let frame = |_| {
+                let load = full_load * (f64::from(manager.resolution_percent()) / 100.0).powi(2);
+                manager.observe(load, load * draw_share);
+                manager.resolution_percent()
+            };
+            let percents: Vec<_> = (0..3000).map(frame).collect();
+            assert!(percents[300..].iter().all(|&it| it == percents[300]), "it oscillates");
+            percents[300]
+        };
+        let mut manager = LoadManager::new(1.0, 0.4);
+        assert!((50..=60).contains(&fly(&mut manager, 2.0, 1.0)) && manager.scale() == 1.0);
+        assert_eq!((fly(&mut manager, 0.5, 1.0), fly(&mut manager, 20.0, 1.0)), (100, 40));
+        assert_eq!(fly(&mut LoadManager::new(1.0, 0.4), 2.0, 0.2), 100);
+    }
+
+    #[test]
     fn it_keeps_to_its_floor_and_is_off_at_one() {
-        assert_eq!([0.4, 1.0].map(|least| fly(&mut LoadManager::new(least), 200, |_| 3.0)[200]), [0.4, 1.0]);
+        assert_eq!(
+            [0.4, 1.0].map(|least| fly(&mut LoadManager::new(least, 1.0), 200, |_| 3.0)[200]),
+            [0.4, 1.0]
+        );
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use eyepoint_profiling::now_s;
 use eyepoint_scenegraph::{Error, ErrorKind};
@@ -17,7 +18,8 @@ use winit::window::{Fullscreen, Window, WindowAttributes};
 
 use super::gl::{PendingContext, ShareGroup};
 use super::wayland::Feedback;
-use super::{event_loop, x11};
+use super::x11::Trust;
+use super::{event_loop, glx, video_sync, x11};
 use crate::replug::{Change, FullScreenWindow};
 use crate::window_events::note_input;
 use crate::{Api, Destination, Input, Monitor, Presented, Tick, WindowRequest, monitor};
@@ -26,6 +28,8 @@ use crate::{Api, Destination, Input, Monitor, Presented, Tick, WindowRequest, mo
 const TICK_BACKLOG: usize = 64;
 /// winit learns a new Wayland output's name a little after we hear of it.
 const LOOK_AT_MONITORS_S: f64 = 0.5;
+/// A context and a retrace take far less.
+const VIDEO_SYNC_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A window, ready for its draw actor.
 pub struct Opened {
@@ -150,8 +154,25 @@ impl Displays {
         let (mut window_on_monitors, spanned) =
             (FullScreenWindow::new(&request.name, &monitors), &monitors[..]);
         let is_unmapped = Arc::<AtomicBool>::default();
+        let shown_on = monitor_handles.into_iter().next().or_else(|| window.current_monitor());
+        let rate_hz =
+            shown_on.or_else(|| display.available_monitors().next()).as_ref().and_then(monitor::rate_hz);
         let watch = |server| {
-            watch_on_x11(server, &window, request, spanned, window_on_monitors.take(), is_unmapped.clone())
+            let (sender, ticks) = flume::bounded(TICK_BACKLOG);
+            let trust = match glx::Screen::of(handle).is_some_and(glx::Screen::is_nvidia) {
+                false => Trust::Always,
+                true if start_video_sync(&window, screen, &request.name, sender.clone())? => Trust::Never,
+                true => rate_hz.map_or(Trust::Never, Trust::AtRate),
+            };
+            watch_on_x11(
+                server,
+                (&window, request),
+                spanned,
+                window_on_monitors.take(),
+                is_unmapped.clone(),
+                (sender, trust),
+            )
+            .map(|()| ticks)
         };
         let ticks = server.map(watch).transpose()?;
         desktop
@@ -161,18 +182,13 @@ impl Displays {
         let requester =
             desktop.feedback.as_ref().and_then(|feedback| feedback.requester(self.windows.len(), raw));
         let size_px = size_of(window.inner_size());
-        let shown_on = monitor_handles
-            .into_iter()
-            .next()
-            .or_else(|| window.current_monitor())
-            .or_else(|| display.available_monitors().next());
         let pending_context = self.groups[group].window_seat(window.clone(), size_px, requester)?;
         desktop.windows.push((self.windows.len(), window));
         self.windows.push(Opened {
             pending_context: Some(pending_context),
             group,
             size_px,
-            rate_hz: shown_on.as_ref().and_then(monitor::rate_hz),
+            rate_hz,
             ticks,
             is_unmapped,
         });
@@ -262,29 +278,51 @@ fn place_on_x11(
     }
 }
 
+/// False if the driver gives no retraces that way.
+fn start_video_sync(
+    window: &Arc<Window>,
+    screen: u8,
+    name: &str,
+    ticks: flume::Sender<Tick>,
+) -> Result<bool, String> {
+    let (window, (started, start)) = (window.clone(), flume::bounded(1));
+    let watch = move || {
+        video_sync::watch(&window, screen, &ticks, started)
+            .unwrap_or_else(|why| log::debug!("no video sync: {why}"))
+    };
+    std::thread::Builder::new()
+        .name(format!("video sync {name}"))
+        .spawn(watch)
+        .map_err(|cause| cause.to_string())?;
+    // One that is slow to start still sends its own, later.
+    Ok(start.recv_timeout(VIDEO_SYNC_PATIENCE) != Err(flume::RecvTimeoutError::Disconnected))
+}
+
 fn watch_on_x11(
     server: x11::Server,
-    window: &Window,
-    request: &WindowRequest,
+    (window, request): (&Window, &WindowRequest),
     monitors: &[Monitor],
     window_on_monitors: Option<FullScreenWindow>,
     is_unmapped: Arc<AtomicBool>,
-) -> Result<flume::Receiver<Tick>, String> {
+    (sender, trust): (flume::Sender<Tick>, Trust),
+) -> Result<(), String> {
     let (id, parent) = (u64::from(window.id()) as u32, request.x_parent);
     if monitors.len() > 1 {
         server.span(id, monitors).map_err(|cause| format!("cannot span the monitors: {cause}"))?;
     }
-    let (sender, ticks) = flume::bounded(TICK_BACKLOG);
+    if !monitors.is_empty() {
+        server.bypass_compositor(id).map_err(|cause| format!("cannot set the window's hints: {cause}"))?;
+    }
     let watch = move || {
         server
-            .watch(id, parent, &sender, window_on_monitors, &is_unmapped)
+            .watch(id, parent, (&sender, trust), window_on_monitors, &is_unmapped)
             .unwrap_or_else(|cause| log::debug!("retrace times have stopped: {cause}"))
     };
     std::thread::Builder::new()
         .name(format!("retrace {}", request.name))
         .spawn(watch)
         .map_err(|cause| cause.to_string())?;
-    Ok(ticks)
+    Ok(())
 }
 
 fn follow_on_wayland(display: &ActiveEventLoop, window_on_monitors: &mut FullScreenWindow, window: &Window) {

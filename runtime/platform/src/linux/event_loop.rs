@@ -94,5 +94,9 @@ fn no_display(error: EventLoopError) -> Error {
 /// # Errors
 /// If there is no display.
 pub fn monitors() -> Result<Vec<Monitor>, Error> {
-    with_display(|display| monitor::list(display).into_iter().map(|(monitor, _)| monitor).collect())
+    with_display(|display| {
+        let screen = display.display_handle().ok().and_then(|handle| super::glx::Screen::of(handle.as_raw()));
+        let flips_alone = !screen.is_some_and(super::glx::Screen::is_nvidia);
+        monitor::list(display).into_iter().map(|(monitor, _)| Monitor { flips_alone, ..monitor }).collect()
+    })
 }

@@ -1,8 +1,8 @@
 //! GL displays, share groups, contexts and surfaces.
 
-use std::ffi::c_void;
 use std::num::NonZeroU32;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use eyepoint_render::Device;
 use glam::UVec2;
@@ -12,15 +12,16 @@ use glutin::context::{
     ContextApi, ContextAttributesBuilder, GlProfile, NotCurrentContext, PossiblyCurrentContext, Robustness,
     Version,
 };
-use glutin::display::{AsRawDisplay, Display, DisplayApiPreference, GetDisplayExtensions, RawDisplay};
+use glutin::display::{Display, DisplayApiPreference};
 use glutin::platform::x11::X11GlConfigExt;
 use glutin::prelude::*;
 use glutin::surface::{
     AsRawSurface, RawSurface, Surface, SurfaceAttributesBuilder, SwapInterval, WindowSurface,
 };
-use raw_window_handle::{HasWindowHandle, RawDisplayHandle};
+use raw_window_handle::{HasWindowHandle, RawDisplayHandle, RawWindowHandle};
 use winit::window::Window;
 
+use super::glx::Screen;
 use super::wayland::FeedbackRequester;
 use super::xlib;
 use crate::Api;
@@ -28,15 +29,23 @@ use crate::Api;
 const INSTALL: &str =
     "install the GPU's driver, or Mesa (libegl1, libegl-mesa0 and libgl1-mesa-dri on Debian)";
 
+/// How long a driver may take to come back from a reset, and how often it is tried meanwhile.
+const RESET_PATIENCE: Duration = Duration::from_secs(10);
+const RETRY_INTERVAL: Duration = Duration::from_millis(100);
+
 /// One GPU or X screen. All its contexts share their objects.
+#[derive(Clone)]
 pub(super) struct ShareGroup {
     display: Display,
+    /// If the display is GLX's.
+    screen: Option<Screen>,
     config: Config,
     api: ContextApi,
     /// All contexts of a group must agree on it.
     robustness: Robustness,
-    /// Never made current; it only gives the others something to share with.
-    first: NotCurrentContext,
+    /// It is never made current, and only gives the others something to share with. With it is how often it has
+    /// been made again.
+    first: Arc<Mutex<(NotCurrentContext, u64)>>,
 }
 
 impl ShareGroup {
@@ -65,14 +74,16 @@ impl ShareGroup {
         };
         let glx =
             || open(DisplayApiPreference::Glx(Box::new(winit::platform::x11::register_xlib_error_hook)));
-        let display = match (api, handle) {
-            (Some(Api::Glx), _) => glx()?,
-            (None, RawDisplayHandle::Xlib(_)) => {
-                glx().ok().filter(has_swap_groups).map_or_else(|| open(DisplayApiPreference::Egl), Ok)?
+        let screen = Screen::of(handle);
+        let display = match api {
+            Some(Api::Glx) => glx()?,
+            None if screen.is_some_and(|it| it.has_group_and_barrier()[0]) => {
+                glx().or_else(|_| open(DisplayApiPreference::Egl))?
             }
             _ => open(DisplayApiPreference::Egl)?,
         };
-        Self::on(display, ConfigSurfaceTypes::WINDOW, api)
+        let screen = screen.filter(|_| matches!(display, Display::Glx(_)));
+        Ok(Self { screen, ..Self::on(display, ConfigSurfaceTypes::WINDOW, api)? })
     }
 
     fn on(display: Display, surfaces: ConfigSurfaceTypes, choice: Option<Api>) -> Result<Self, String> {
@@ -101,7 +112,8 @@ impl ShareGroup {
                 |robustness| new_context(&display, &config, api, robustness, None).map(|it| (it, robustness));
             let (first, robustness) =
                 open(Robustness::RobustLoseContextOnReset).or_else(|_| open(Robustness::NotRobust))?;
-            Ok::<_, String>(Self { display: display.clone(), config, api, robustness, first })
+            let first = Arc::new(Mutex::new((first, 0)));
+            Ok::<_, String>(Self { display: display.clone(), screen: None, config, api, robustness, first })
         };
         match choice {
             Some(Api::Gl | Api::Glx) => attempt(desktop),
@@ -117,8 +129,17 @@ impl ShareGroup {
 
     /// A context with no surface.
     pub fn pending_context(&self) -> Result<PendingContext, String> {
-        let context = new_context(&self.display, &self.config, self.api, self.robustness, Some(&self.first))?;
-        Ok(PendingContext { display: self.display.clone(), context, output: None })
+        let first = self.first.lock().unwrap_or_else(PoisonError::into_inner);
+        let context = new_context(&self.display, &self.config, self.api, self.robustness, Some(&first.0))?;
+        Ok(PendingContext { group: self.clone(), generation: first.1, context, output: None })
+    }
+
+    /// Begins a new group, which later contexts join.
+    fn restart(&self) -> Result<(), String> {
+        let context = new_context(&self.display, &self.config, self.api, self.robustness, None)?;
+        let mut first = self.first.lock().unwrap_or_else(PoisonError::into_inner);
+        *first = (context, first.1 + 1);
+        Ok(())
     }
 
     pub fn window_seat(
@@ -128,12 +149,34 @@ impl ShareGroup {
         feedback: Option<FeedbackRequester>,
     ) -> Result<PendingContext, String> {
         let handle = window.window_handle().map_err(|cause| cause.to_string())?.as_raw();
+        // SAFETY: `Output` keeps the window alive until the surface has been dropped.
+        unsafe { self.seat(handle, size_px, feedback, Some(window)) }
+    }
+
+    /// A context on a window that is never shown.
+    ///
+    /// # Safety
+    /// The window must outlive the context.
+    pub unsafe fn unseen_seat(&self, handle: RawWindowHandle) -> Result<PendingContext, String> {
+        // SAFETY: the caller's promise.
+        unsafe { self.seat(handle, UVec2::ONE, None, None) }
+    }
+
+    /// # Safety
+    /// The window must outlive the context.
+    unsafe fn seat(
+        &self,
+        handle: RawWindowHandle,
+        size_px: UVec2,
+        feedback: Option<FeedbackRequester>,
+        window: Option<Arc<Window>>,
+    ) -> Result<PendingContext, String> {
         // GLES decodes sRGB whenever it copies, and so needs a window that encodes it again.
         let encodes = matches!(self.api, ContextApi::Gles(_)).then_some(true);
         let [width, height] = non_zero(size_px);
         let attributes =
             SurfaceAttributesBuilder::<WindowSurface>::new().with_srgb(encodes).build(handle, width, height);
-        // SAFETY: `Output` keeps the window alive until the surface has been dropped.
+        // SAFETY: the caller's promise.
         let surface = unsafe { self.display.create_window_surface(&self.config, &attributes) };
         let surface = surface.map_err(|cause| format!("cannot draw in it: {cause}"))?;
         Ok(PendingContext {
@@ -170,21 +213,18 @@ fn non_zero(size_px: UVec2) -> [NonZeroU32; 2] {
     size_px.to_array().map(|side| NonZeroU32::new(side).unwrap_or(NonZeroU32::MIN))
 }
 
-fn has_swap_groups(display: &Display) -> bool {
-    matches!(display, Display::Glx(glx) if glx.extensions().contains("GLX_NV_swap_group"))
-}
-
 /// Its fields drop in order, the window last.
 struct Output {
     surface: Surface<WindowSurface>,
     feedback: Option<FeedbackRequester>,
-    _window: Arc<Window>,
+    _window: Option<Arc<Window>>,
     size_px: UVec2,
 }
 
 /// A context on its way to the thread that will use it.
 pub struct PendingContext {
-    display: Display,
+    group: ShareGroup,
+    generation: u64,
     context: NotCurrentContext,
     output: Option<Output>,
 }
@@ -192,27 +232,72 @@ pub struct PendingContext {
 impl PendingContext {
     /// Makes it current. Use the device only while the first value lives and is resumed.
     pub fn enter(self) -> Result<(Current, Device), String> {
+        let (generation, current) = (self.generation, self.enter_bare()?);
+        let device = current.device(generation);
+        Ok((current, device))
+    }
+
+    pub(super) fn enter_bare(self) -> Result<Current, String> {
         let current = Current {
-            display: self.display,
+            group: self.group,
             context: self.context.treat_as_possibly_current(),
             output: self.output,
         };
-        current.resume()?;
-        // SAFETY: the context was just made current, and callers keep it so as documented above.
-        let mut device = unsafe { Device::new(|name| current.display.get_proc_address(name)) };
-        device.display_is_lost = matches!(current.display, Display::Glx(_)).then_some(xlib::is_lost);
-        Ok((current, device))
+        current.resume().map(|()| current)
     }
 }
 
 /// A context on its thread.
 pub struct Current {
-    display: Display,
+    group: ShareGroup,
     context: PossiblyCurrentContext,
     output: Option<Output>,
 }
 
+/// A driver refuses contexts until it has come back from a reset.
+fn retry<T>(mut attempt: impl FnMut() -> Result<T, String>) -> Result<T, String> {
+    let start = Instant::now();
+    loop {
+        match attempt() {
+            Err(_) if start.elapsed() < RESET_PATIENCE => std::thread::sleep(RETRY_INTERVAL),
+            outcome => {
+                return outcome
+                    .map_err(|why| format!("the GL context was lost, and cannot be made again: {why}"));
+            }
+        }
+    }
+}
+
 impl Current {
+    fn device(&self, generation: u64) -> Device {
+        // SAFETY: the context has just been made current, and callers keep it so, as `enter` says.
+        let mut device = unsafe { Device::new(|name| self.group.display.get_proc_address(name)) };
+        device.display_is_lost = self.group.screen.and(Some(xlib::is_lost));
+        device.generation = generation;
+        device
+    }
+
+    /// After a loss: begins a new share group, and joins it.
+    pub fn restart_group(&mut self) -> Result<Device, String> {
+        retry(|| self.group.restart())?;
+        self.rejoin()
+    }
+
+    /// Replaces the context by one in the latest share group. The old one's device must not be used again.
+    pub fn rejoin(&mut self) -> Result<Device, String> {
+        retry(|| {
+            let PendingContext { context, generation, .. } = self.group.pending_context()?;
+            let _ = self.context.make_not_current_in_place();
+            self.context = context.treat_as_possibly_current();
+            self.resume().map(|()| self.device(generation))
+        })
+    }
+
+    fn glx_drawable(&self) -> Option<(Screen, std::ffi::c_ulong)> {
+        let RawSurface::Glx(drawable) = self.output.as_ref()?.surface.raw_surface() else { return None };
+        Some((self.group.screen?, drawable as _))
+    }
+
     /// Makes it current again, on a thread that has several.
     pub fn resume(&self) -> Result<(), String> {
         match &self.output {
@@ -243,21 +328,14 @@ impl Current {
 
     /// Joins or leaves the windows that the driver swaps together. False if it has no such group.
     pub fn set_swap_group(&self, joins: bool) -> bool {
-        type Join =
-            unsafe extern "C" fn(display: *const c_void, drawable: std::ffi::c_ulong, group: u32) -> i32;
-        let (RawDisplay::Glx(display), Some(RawSurface::Glx(drawable))) =
-            (self.display.raw_display(), self.output.as_ref().map(|output| output.surface.raw_surface()))
-        else {
-            return false;
-        };
-        let address = self.display.get_proc_address(c"glXJoinSwapGroupNV");
-        if !has_swap_groups(&self.display) || address.is_null() {
-            return false;
-        }
-        // SAFETY: GLX_NV_swap_group is listed and gives this signature. Both handles are alive.
-        unsafe {
-            std::mem::transmute::<*const c_void, Join>(address)(display, drawable as _, joins.into()) != 0
-        }
+        let in_reach = self.glx_drawable().filter(|(screen, _)| screen.has_group_and_barrier()[0]);
+        // SAFETY: the screen has a group, and the surface keeps the drawable alive.
+        in_reach.is_some_and(|(screen, drawable)| unsafe { screen.set_group(drawable, joins) })
+    }
+
+    /// Makes that group wait for other machines' through a sync card, or no longer. False if there is no such card.
+    pub fn set_swap_barrier(&self, binds: bool) -> bool {
+        self.group.screen.filter(|_| !xlib::is_lost()).is_some_and(|screen| screen.set_barrier(binds))
     }
 
     /// Follows its window's size.
@@ -274,7 +352,15 @@ impl Current {
         // A lost server is reported by the event loop, which ends the run in good order.
         let Some(output) = self.output.as_ref().filter(|_| !xlib::is_lost()) else { return Ok(()) };
         output.feedback.as_ref().inspect(|feedback| feedback.request(frame));
-        output.surface.swap_buffers(&self.context).map_err(|cause| format!("the swap failed: {cause}"))
+        let Some((screen, drawable)) = self.glx_drawable() else {
+            return output
+                .surface
+                .swap_buffers(&self.context)
+                .map_err(|cause| format!("the swap failed: {cause}"));
+        };
+        // SAFETY: the surface keeps the drawable alive.
+        unsafe { screen.swap(drawable) };
+        Ok(())
     }
 }
 

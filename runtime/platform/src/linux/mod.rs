@@ -6,6 +6,7 @@ mod desktop;
 mod event_loop;
 mod files;
 mod gl;
+mod glx;
 #[cfg(feature = "local-sockets")]
 mod local_sockets;
 mod priority;
@@ -13,6 +14,7 @@ mod processes;
 mod signals;
 mod sockets;
 mod user_files;
+mod video_sync;
 mod wayland;
 mod x11;
 mod xlib;

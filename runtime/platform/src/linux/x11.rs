@@ -11,16 +11,51 @@ use x11rb::protocol::present::{self, ConnectionExt as _};
 use x11rb::protocol::randr::ConnectionExt as _;
 use x11rb::protocol::xinerama::ConnectionExt as _;
 use x11rb::protocol::xproto::{
-    AtomEnum, ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _,
-    EventMask,
+    AtomEnum, ChangeWindowAttributesAux, ClientMessageEvent, ColormapAlloc, ConfigureWindowAux,
+    ConnectionExt as _, CreateWindowAux, EventMask, PropMode, WindowClass,
 };
 use x11rb::rust_connection::RustConnection;
+use x11rb::wrapper::ConnectionExt as _;
 
 use crate::monitor::covered;
 use crate::replug::{Change, FullScreenWindow};
 use crate::{Monitor, Tick};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
+
+/// So many retraces tell a rate to within `RATE_TOLERANCE`, though each may be a millisecond off.
+const RETRACES_TO_CHECK: u64 = 12;
+const RATE_TOLERANCE: f64 = 0.01;
+
+/// How far X Present's retrace times are believed.
+#[derive(Clone, Copy)]
+pub(super) enum Trust {
+    Always,
+    /// Only once they have been seen to come at this rate, the mode's.
+    AtRate(f64),
+    Never,
+}
+
+impl Trust {
+    /// `first` keeps the tick that the rate is measured from.
+    fn admits(&mut self, tick: Tick, first: &mut Option<Tick>) -> bool {
+        if let Self::AtRate(mode_hz) = *self {
+            let first = *first.get_or_insert(tick);
+            let retraces = tick.count.unwrap_or(0).saturating_sub(first.count.unwrap_or(0));
+            let rate_hz = retraces as f64 / (tick.time_s - first.time_s);
+            if retraces >= RETRACES_TO_CHECK {
+                *self =
+                    if (rate_hz / mode_hz - 1.0).abs() < RATE_TOLERANCE { Self::Always } else { Self::Never };
+            }
+            if let Self::Never = self {
+                log::warn!(
+                    "X reports retraces at {rate_hz:.2} Hz on a monitor of {mode_hz:.2} Hz, so they are timed from swaps instead"
+                );
+            }
+        }
+        matches!(self, Self::Always)
+    }
+}
 
 /// A connection of our own, so that nothing here waits behind winit or GL.
 pub(super) struct Server(RustConnection);
@@ -41,6 +76,26 @@ impl Server {
         let geometry = self.0.get_geometry(window).ok()?.reply().ok()?;
         let screen = self.0.setup().roots.iter().position(|screen| screen.root == geometry.root)?;
         Some((UVec2::new(geometry.width.into(), geometry.height.into()), screen as u8))
+    }
+
+    /// Asks a compositor to leave a window alone, so that the driver can flip it.
+    pub fn bypass_compositor(&self, window: u32) -> Fallible<()> {
+        let hint = self.0.intern_atom(false, b"_NET_WM_BYPASS_COMPOSITOR")?.reply()?.atom;
+        Ok(self.0.change_property32(PropMode::REPLACE, window, hint, AtomEnum::CARDINAL, &[1])?.check()?)
+    }
+
+    /// A window of one pixel inside another, which is never shown. It ends with this connection.
+    pub fn add_child(&self, parent: u32, visual: u32) -> Fallible<u32> {
+        let depths = self.0.setup().roots.iter().flat_map(|screen| &screen.allowed_depths);
+        let mut depths = depths.filter(|depth| depth.visuals.iter().any(|it| it.visual_id == visual));
+        let depth = depths.next().ok_or("the server lacks that visual")?.depth;
+        let [colormap, child] = [self.0.generate_id()?, self.0.generate_id()?];
+        self.0.create_colormap(ColormapAlloc::NONE, colormap, parent, visual)?;
+        let settings = CreateWindowAux::new().colormap(colormap).border_pixel(0);
+        self.0
+            .create_window(depth, child, parent, 0, 0, 1, 1, 0, WindowClass::INPUT_OUTPUT, visual, &settings)?
+            .check()?;
+        Ok(child)
     }
 
     /// Asks the window manager, if there is one, for full screen across several monitors.
@@ -102,7 +157,7 @@ impl Server {
             let name = String::from_utf8_lossy(&self.0.get_atom_name(it.name)?.reply()?.name).into_owned();
             let (position_px, size_px) =
                 (IVec2::new(it.x.into(), it.y.into()), UVec2::new(it.width.into(), it.height.into()));
-            all.push(Monitor { name, position_px, size_px, rate_hz: None });
+            all.push(Monitor { name, position_px, size_px, rate_hz: None, flips_alone: true });
         }
         Ok(all)
     }
@@ -125,7 +180,7 @@ impl Server {
         self,
         window: u32,
         parent: Option<u32>,
-        ticks: &flume::Sender<Tick>,
+        (ticks, mut trust): (&flume::Sender<Tick>, Trust),
         mut window_on_monitors: Option<FullScreenWindow>,
         is_unmapped: &AtomicBool,
     ) -> Fallible<()> {
@@ -139,7 +194,10 @@ impl Server {
                 )?
                 .check()?;
         }
-        if server.present_query_version(1, 0).is_ok_and(|answer| answer.reply().is_ok()) {
+        let mut first_tick = None;
+        if !matches!(trust, Trust::Never)
+            && server.present_query_version(1, 0).is_ok_and(|answer| answer.reply().is_ok())
+        {
             server.present_select_input(
                 server.generate_id()?,
                 window,
@@ -158,8 +216,10 @@ impl Server {
                             count: Some(event.msc),
                             source: TimingSource::Reported,
                         };
-                        // A frame loop that is not listening does not need every tick.
-                        let _ = ticks.try_send(tick);
+                        if trust.admits(tick, &mut first_tick) {
+                            // A frame loop that is not listening does not need every tick.
+                            let _ = ticks.try_send(tick);
+                        }
                     }
                     server.present_notify_msc(window, (event.msc + 1) as u32, event.msc + 1, 0, 0)?;
                 }
@@ -184,5 +244,24 @@ impl Server {
                 _ => {}
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timer_that_is_not_at_the_modes_rate_is_never_believed() {
+        let believed = |mode_hz: f64| {
+            let (mut trust, mut first) = (Trust::AtRate(mode_hz), None);
+            let tick = |count: u64| Tick {
+                time_s: count as f64 / 60.0,
+                count: Some(count),
+                source: TimingSource::Reported,
+            };
+            (100..200).filter(|&count| trust.admits(tick(count), &mut first)).count()
+        };
+        assert_eq!([59.95, 50.0, 120.0].map(believed), [88, 0, 0]);
     }
 }

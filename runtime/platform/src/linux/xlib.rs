@@ -1,9 +1,10 @@
 //! Keeps Xlib from ending the process when the X server goes, so that the run can close its outputs.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use raw_window_handle::RawDisplayHandle;
+use raw_window_handle::{RawDisplayHandle, XlibDisplayHandle};
 
 static IS_LOST: AtomicBool = AtomicBool::new(false);
 
@@ -39,4 +40,18 @@ pub(super) fn survive_a_loss(handle: RawDisplayHandle) {
             std::mem::transmute::<*mut c_void, SetExit>(set_exit)(display.as_ptr(), unlock, unlock_display);
         }
     }
+}
+
+/// Another connection to the same server, which stays open for good.
+pub(super) fn connect(screen: u8) -> Option<RawDisplayHandle> {
+    type Open = unsafe extern "C" fn(name: *const c_char) -> *mut c_void;
+    // SAFETY: winit has loaded the library, and the signature is Xlib's.
+    let display = unsafe {
+        let open =
+            libc::dlsym(libc::dlopen(c"libX11.so.6".as_ptr(), libc::RTLD_NOW), c"XOpenDisplay".as_ptr());
+        NonNull::new(std::mem::transmute::<*mut c_void, Option<Open>>(open)?(std::ptr::null()))?
+    };
+    let handle = RawDisplayHandle::Xlib(XlibDisplayHandle::new(Some(display), screen.into()));
+    survive_a_loss(handle);
+    Some(handle)
 }

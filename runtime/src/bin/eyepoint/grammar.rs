@@ -80,6 +80,8 @@ pub(super) enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Draw five scenes on a rig for about a minute, and print figures for a bug report
+    Bench(crate::bench::BenchFlags),
     /// Make an HTML page of a recording's phases, latency and late frames
     Report {
         #[arg(value_name = "FILE.puffin", value_hint = ValueHint::FilePath)]

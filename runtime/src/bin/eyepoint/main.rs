@@ -1,5 +1,6 @@
 //! The `eyepoint` command, and the built-in flight.
 
+mod bench;
 mod doctor;
 mod flight;
 mod grammar;
@@ -91,6 +92,7 @@ fn execute(command: Command) -> Result<bool, Error> {
         Command::Transfer { rig, json } => {
             print(&transfer::measure(&rig_or_default(rig)?, json)?).map(|()| true)
         }
+        Command::Bench(flags) => print(&flags.run()?).map(|()| true),
         Command::Doctor { json } => {
             let diagnosis = doctor::examine();
             print(&(if json { diagnosis.to_json() } else { diagnosis.to_string() } + "\n"))?;

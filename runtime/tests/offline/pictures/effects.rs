@@ -61,6 +61,36 @@ fn shadows_and_exposure_have_no_step_at_a_seam() {
 }
 
 #[test]
+fn windows_share_their_cascades_and_keep_those_in_which_nothing_has_changed() {
+    let rig =
+        "window.a.size = [100, 100]\nwindow.b.size = [100, 100]\nview.a.fov_deg = 90\nview.b.fov_deg = 90";
+    let mut studio = slab(rig, 0.0);
+    // Things settle among the still ones in their first frames.
+    studio.step(7);
+    let post = studio.add(
+        MeshData::cuboid(Vec3::splat(3.0)),
+        MaterialData::matt(Color::WHITE),
+        Pose::xyz(-12.0, 5.0, 9.0),
+    );
+    studio.step(1);
+    studio.edit(post).insert(Pose::xyz(12.0, 5.0, 9.0));
+    studio.step(1);
+    for window in ["a", "b"] {
+        // A pixel is 0.4 m of ground, and the shadow falls 5 m north.
+        let shadows = [7, 8, 9].map(|frame| {
+            let picture = studio.picture_of(window, frame);
+            [20, 80].map(|x| picture[(x, 60)][1] < picture[(50, 80)][1] - 40)
+        });
+        assert_eq!(shadows, [[false, false], [true, false], [false, true]]);
+    }
+    let log = studio.app.world().resource::<eyepoint::FrameLog>();
+    // Each object takes one call in the scene, and more where it is drawn into cascades.
+    let drew = |view: &&eyepoint::ViewRecord| view.draw_calls > view.visible;
+    let drawings: Vec<_> = log.iter().map(|frame| frame.views.iter().filter(drew).count()).collect();
+    assert_eq!([0, 7, 8, 9].map(|frame| drawings[frame]), [1, 0, 1, 1], "{drawings:?}");
+}
+
+#[test]
 fn a_stop_doubles_dim_light_and_bright_light_is_not_clipped() {
     let light = |hdr: bool, stops: f64| {
         let mut studio = Studio::new(&format!("graphics.hdr = {hdr}\nwindow.main.size = [8, 8]"));

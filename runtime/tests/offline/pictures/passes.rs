@@ -108,7 +108,7 @@ fn it_does_after_a_wrong_discard() {
 #[test]
 fn an_apps_passes_are_planned_and_one_that_nothing_reads_is_dropped() {
     let mut studio = Studio::new(
-        "window.main.size = [8, 8]\nview.main = {}\nview.unseen = { offscreen = true, size = [8, 8] }",
+        "graphics.shadows = false\nwindow.main.size = [8, 8]\nview.main = {}\nview.unseen = { offscreen = true, size = [8, 8] }",
     );
     studio.app.spawn(Eye);
     let depth_ends = |studio: &mut Studio| {

@@ -152,7 +152,7 @@ fn pixels_do_not_change_when_objects_settle_into_tiles_or_leave_them() {
 
 #[test]
 fn equal_state_is_one_draw_however_many_objects() {
-    let (mut studio, _) = studio("");
+    let (mut studio, _) = studio("graphics.occlusion = false");
     let looks = [RED, GREEN].map(|color| studio.look(MeshData::cuboid(Vec3::ONE), flat(color)));
     for number in 0..1000 {
         studio.app.spawn((looks[number % 2].clone(), Pose::xyz(0.0, 0.0, number as f64 * 2.0 - 999.0)));

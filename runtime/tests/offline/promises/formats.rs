@@ -128,6 +128,31 @@ fn the_transfer_trial_keeps_its_keys() {
 }
 
 #[test]
+fn the_benchmark_measures_five_scenes_and_keeps_its_keys() {
+    let desk = Desk::new();
+    let graphics = "graphics = { pass_times = 'fences', msaa = 1, shadows = false }";
+    desk.write(
+        "rig.toml",
+        format!("version = 1\n{graphics}\nwindow.a.size = [100, 50]\nwindow.b.size = [100, 50]"),
+    );
+    let printed = desk.run("bench --rig rig.toml --headless --seconds 1 --json").succeeded().stdout;
+    let report: Value = serde_json::from_str(&printed).unwrap();
+    assert!(report["windows"] == 2 && report["megapixels"] == 0.01, "{report}");
+    assert_keeps("bench-v1.json", &kept_json("bench-v1.json"), &report, Compare::Types);
+    let scenes = report["scenes"].as_array().unwrap();
+    let with = |pass: &str| {
+        scenes.iter().filter(|it| it["passes_ms"][pass].is_number()).map(|it| &it["name"]).collect::<Vec<_>>()
+    };
+    assert_eq!(with("opaque"), ["flight", "terrain", "cloud", "night_fog", "street"]);
+    assert_eq!(with("cloud"), ["flight", "cloud", "night_fog"]);
+    assert!(
+        scenes.iter().all(|it| it["frame_ms"].as_f64() > Some(0.0) && it["cpu_ms"].as_f64() > Some(0.0)),
+        "{report}"
+    );
+    assert!(scenes[4]["visible"].as_f64() > Some(20_000.0), "{report}");
+}
+
+#[test]
 fn the_kept_scene_and_track_put_things_where_they_did() {
     let desk = desk_with_samples();
     let mut studio = Studio::new("window.main.size = [16, 16]\ntiming.rate_hz = 1\ngraphics.shadows = false");

@@ -29,10 +29,29 @@ pub(super) struct Outline {
     quad: Quad,
     /// Of its vertices, above the ellipsoid.
     heights_m: Vec<f32>,
+    /// For each vertex of the [`rim`], the lowest that the edge of a neighbour as coarse, or coarser, may be there.
+    neighbours_m: Vec<f32>,
     pub error_m: f64,
 }
 
+/// The vertices round a tile, clockwise from its north-west corner.
+fn rim() -> impl Iterator<Item = (usize, usize)> {
+    let sides = |at: usize| [(at, 0), (CELLS, at), (CELLS - at, CELLS), (0, CELLS - at)];
+    (0..4 * CELLS).map(move |at| sides(at % CELLS)[at / CELLS])
+}
+
 impl Outline {
+    /// A coarser neighbour has the edge of this tile, or of an ancestor whose rim passes the place too.
+    fn neighbour_m(&self, lattice: &Lattice, place: Place) -> f64 {
+        let at = lattice.share(self.quad, place) * CELLS as f64;
+        let is_beside = |&((x, y), _): &((usize, usize), &f32)| {
+            let off = (DVec2::new(x as f64, y as f64) - at).abs();
+            off.min_element() < 0.01 && off.max_element() < 0.99
+        };
+        let beside = rim().zip(&self.neighbours_m).filter(is_beside);
+        beside.fold(self.height_m(lattice, place), |lowest_m, it| lowest_m.min(f64::from(*it.1)))
+    }
+
     fn height_m(&self, lattice: &Lattice, place: Place) -> f64 {
         let cell = (lattice.share(self.quad, place) * CELLS as f64)
             .as_usizevec2()
@@ -104,7 +123,8 @@ impl TileSettings {
         if survey.heights_m[0].is_nan() {
             // A small file may lie between the samples.
             let error_m = if step_m > native_m * 1.5 { step_m } else { 0.0 };
-            let outline = Arc::new(Outline { quad, heights_m: Vec::new(), error_m });
+            let outline =
+                Arc::new(Outline { quad, heights_m: Vec::new(), neighbours_m: Vec::new(), error_m });
             return Built {
                 patch: None,
                 sphere: self.lattice.sphere(quad, [0.0, 3000.0]),
@@ -115,6 +135,7 @@ impl TileSettings {
         let mut outline = Outline {
             quad,
             heights_m: square(SIDE).map(|(x, y)| survey.vertex_height_m(x, y)).collect(),
+            neighbours_m: Vec::new(),
             error_m: 0.0,
         };
         let error_m = survey.error_m(&outline);
@@ -130,6 +151,7 @@ impl TileSettings {
             .map(f64::from);
         let (sphere, parent) =
             (self.lattice.sphere(quad, span), parent.filter(|it| !it.heights_m.is_empty()));
+        outline.neighbours_m = survey.neighbours_m(&outline, parent);
         let latitude_deg = area.centre().y.abs();
         let tree_line_m =
             self.tree_line_m.unwrap_or(4000.0 * ((70.0 - latitude_deg) / 42.0).min(1.0) - 300.0);
@@ -214,10 +236,46 @@ impl Survey<'_> {
         if error_m < GOOD_ENOUGH_M || cell_m < SMALLEST_CELL_M { 0.0 } else { error_m }
     }
 
+    fn neighbours_m(&self, outline: &Outline, parent: Option<&Outline>) -> Vec<f32> {
+        // A chord sags below its arc, and also strays sideways, which a skirt closes by its flare.
+        let sag_m = (self.step_m * OVER as f64).powi(2) / (8.0 * EARTH_RADIUS_M) * 60.0;
+        let lowest_m = |(x, y): (usize, usize)| {
+            let own_m = f64::from(outline.heights_m[y * SIDE + x]) - sag_m;
+            let place = self.places[(y * SAMPLES + x) * OVER];
+            parent.map_or(own_m, |it| it.neighbour_m(&self.recipe.lattice, place).min(own_m)) as f32
+        };
+        rim().map(lowest_m).collect()
+    }
+
+    /// How far each vertex of the skirt hangs below the rim, and the most that any may. A skirt is nearly all hidden,
+    /// yet it faces the eye, so it is no deeper than is needed to close the gap to any neighbour.
+    fn skirt_m(&self, outline: &Outline, parent: Option<&Outline>) -> (Vec<f64>, f64) {
+        let error_m = parent.map_or(outline.error_m, |it| it.error_m);
+        let most_m = self.step_m * SAMPLES as f64 * 0.15 + 3.0 * error_m;
+        // Each tile fills its gaps in its own way.
+        let is_whole = self.spots.iter().all(|it| it.is_some_and(|it| !it.is_cut));
+        let depth_m = |((x, y), &neighbour_m): ((usize, usize), &f32)| {
+            let height_m = f64::from(outline.heights_m[y * SIDE + x]);
+            let near = |at: usize| match at % CELLS {
+                0 => at * OVER..=at * OVER,
+                _ => (at - 1) * OVER..=(at + 1) * OVER,
+            };
+            // A finer neighbour follows the samples.
+            let finer = near(y).flat_map(|y| near(x).map(move |x| self.heights_m[y * SAMPLES + x]));
+            let lowest_m = f64::from(finer.fold(neighbour_m, f32::min)) - outline.error_m - self.step_m;
+            // The hem rises with the rim while the tile has its parent's shape.
+            let place = self.places[(y * SAMPLES + x) * OVER];
+            let top_m = parent.map_or(height_m, |it| it.height_m(&self.recipe.lattice, place).max(height_m));
+            if is_whole { (top_m - lowest_m).min(most_m) } else { most_m }
+        };
+        (rim().zip(&outline.neighbours_m).map(depth_m).collect(), most_m)
+    }
+
     fn mesh(&self, outline: &Outline, parent: Option<&Outline>, centre: DVec3) -> PackedMesh {
         let lattice = &self.recipe.lattice;
         let pattern = |place: Place| mercator_turns(place.y, place.x).0 * PATTERN_REPEATS;
         let pattern_start = pattern(self.places[0]).floor();
+        let (skirt_m, deepest_m) = self.skirt_m(outline, parent);
         let vertex = |(x, y): (usize, usize), drop_m: f64| {
             let (place, height_m) =
                 (self.places[y * OVER * SAMPLES + x * OVER], f64::from(outline.heights_m[y * SIDE + x]));
@@ -227,9 +285,8 @@ impl Survey<'_> {
             let morph_m = parent.map_or(0.0, |it| it.height_m(lattice, place) - height_m);
             Vertex {
                 // A skirt flares a little, so that it also closes the sliver between a chord and its arc.
-                position: (offset
-                    + offset.reject_from_normalized(axes.y_axis) * if drop_m > 0.0 { 0.01 } else { 0.0 })
-                .as_vec3(),
+                position: (offset + offset.reject_from_normalized(axes.y_axis) * (0.01 * drop_m / deepest_m))
+                    .as_vec3(),
                 normal: axes.y_axis.extend(0.0).to_array().map(|it| (it * 32_767.0).round() as i16),
                 tangent: axes.x_axis.extend(1.0).to_array().map(|it| (it * 127.0).round() as i8),
                 uvs: [
@@ -242,15 +299,9 @@ impl Survey<'_> {
                 color: [share.x.round() as u16, share.y.round() as u16, 0, u16::MAX],
             }
         };
-        // A skirt hangs from the rim, deep enough to close the gap to a much coarser neighbour.
-        let rim: Vec<_> = (0..4 * CELLS)
-            .map(|at| (at / CELLS, at % CELLS))
-            .map(|(side, at)| [(at, 0), (CELLS, at), (CELLS - at, CELLS), (0, CELLS - at)][side])
-            .collect();
-        let skirt_m =
-            self.step_m * SAMPLES as f64 * 0.15 + 3.0 * parent.map_or(outline.error_m, |it| it.error_m);
-        let vertices =
-            square(SIDE).map(|at| vertex(at, 0.0)).chain(rim.iter().map(|&at| vertex(at, skirt_m))).collect();
+        let rim: Vec<_> = rim().collect();
+        let hem = rim.iter().zip(skirt_m).map(|(&at, drop_m)| vertex(at, drop_m));
+        let vertices = square(SIDE).map(|at| vertex(at, 0.0)).chain(hem).collect();
         let cells = square(CELLS)
             .map(|(x, y)| y * SIDE + x)
             .flat_map(|at| [at, at + SIDE + 1, at + 1, at, at + SIDE, at + SIDE + 1]);

@@ -49,8 +49,8 @@ fn probe(gpu: Option<u8>) -> Result<Driver, Error> {
     let mut displays = eyepoint_platform::open(&trial_rig(gpu).settings().window_requests(headless), None)?;
     let pending_context = displays.windows[0].pending_context.take().expect("the rig has no nodes");
     let (current, device) = pending_context.enter().map_err(|why| ErrorKind::Graphics.error(why))?;
-    let Capabilities { renderer, version, is_software, max_samples, max_texture_px, max_3d_px, .. } =
-        &device.capabilities;
+    let Capabilities { renderer, version, is_software, max_texture_px, max_3d_px, .. } = &device.capabilities;
+    let max_samples = device.capabilities.samples_up_to(u32::MAX, false);
     let limits = format!("{max_samples}× MSAA, textures of {max_texture_px} px, 3D ones of {max_3d_px} px");
     let mut details = vec![Finding::new("gl version", version), Finding::new("gl limits", limits)];
     details.extend(Feature::ALL.iter().map(|it| feature(it, &device)));

@@ -4,19 +4,21 @@ mod aircraft;
 mod airfield;
 mod land;
 mod pilot;
+mod sights;
 mod town;
 mod trees;
 
 use eyepoint::prelude::*;
 use land::Land;
+pub(crate) use sights::Sight;
+
+const SUN: Sun = Sun::deg(232.0, 31.0);
 
 pub(crate) fn add_to(app: &mut App) {
     let land = Land::generate();
-    let mut sun = Sun::default();
-    (sun.azimuth_deg, sun.elevation_deg) = (232.0, 31.0);
     let mut environment = Environment::default();
     environment.clouds[0] = Some(CloudLayer::new(2300.0, 2900.0, 0.18));
-    app.insert_resource(sun).insert_resource(environment);
+    app.insert_resource(SUN).insert_resource(environment);
 
     // What stands on the airfield's level is placed in its axes.
     let site = app.spawn(land::pose_at(Vec3::ZERO));

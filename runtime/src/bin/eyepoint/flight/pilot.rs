@@ -29,6 +29,10 @@ struct Flight {
     look_deg: Vec2,
 }
 
+/// Keeps the eye at a pose in the airfield's axes.
+#[derive(Resource)]
+pub(super) struct HeldPose(pub Pose);
+
 pub(super) fn add_to(app: &mut App, site: Entity, wingman: Aircraft) {
     let (eye, shadow) = (app.spawn(Eye), aircraft::spawn_shadow(app));
     app.world_mut().entity_mut(site).add_children(&[eye, shadow, wingman.body]);
@@ -93,9 +97,14 @@ fn fly(
     mut views: ResMut<Views>,
     land: Surroundings,
     input: Res<Input>,
+    held: Option<Res<HeldPose>>,
     frame: Res<Frame>,
 ) {
     let Ok(mut pose) = poses.get_mut(flight.eye) else { return };
+    if let Some(held) = held {
+        *pose = held.0;
+        return;
+    }
     let stick = Stick::of(&input);
     if input.pressed(Key::R) {
         (flight.manual_m_per_s, flight.circuit_start_s) = (None, frame.time_s);
