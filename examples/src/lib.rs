@@ -2,3 +2,4 @@
 
 pub mod cigi;
 pub mod glb;
+pub mod mountains;

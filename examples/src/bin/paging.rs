@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use eyepoint::FrameLog;
 use eyepoint::prelude::*;
+use eyepoint_examples::mountains::mountains;
 use serde_json::{Value, json};
 
 const SPEED_M_PER_S: f64 = 250.0;
@@ -57,28 +58,6 @@ unsafe extern "C" fn pread64(descriptor: i32, into: *mut u8, count: usize, offse
     let (file, buffer) =
         unsafe { (BorrowedFd::borrow_raw(descriptor), std::slice::from_raw_parts_mut(into, count)) };
     rustix::io::pread(file, buffer, offset as u64).map_or(-1, |read| read as isize)
-}
-
-/// Mountains of up to 2,000 m that repeat every degree: ridged waves, from 35 km long down to 300 m.
-fn mountains() -> Vec<u8> {
-    let waves = (0..26).map(|at| {
-        let (cycles, angle) = (3.0 * 1.21_f64.powi(at), f64::from(at) * 2.4);
-        let [across, down] =
-            [angle.cos(), angle.sin()].map(|it| (it * cycles).round().rem_euclid(1200.0) as usize);
-        let ridge = |step: i32| {
-            1500.0 / cycles.powf(1.1)
-                * (1.0 - (f64::from(step) / 1200.0 * std::f64::consts::PI + f64::from(at)).sin().abs())
-        };
-        (across, down, (0..1200).map(ridge).collect::<Vec<_>>())
-    });
-    let waves: Vec<_> = waves.collect();
-    let height_m = |at: usize| {
-        waves
-            .iter()
-            .map(|(across, down, ridge)| ridge[(across * (at % 1201) + down * (at / 1201)) % 1200])
-            .sum::<f64>()
-    };
-    (0..1201 * 1201).flat_map(|at| (height_m(at) as i16).to_be_bytes()).collect()
 }
 
 /// Writes a block of files round the flight, and drops them from the page cache.

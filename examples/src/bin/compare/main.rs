@@ -3,6 +3,7 @@
 //! OpenSceneGraph needs.
 
 mod chart;
+mod flights;
 mod runs;
 mod sections;
 
@@ -19,10 +20,16 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 enum Section {
     /// The six scenes, against the peers.
     Peers,
+    /// The stages before dispatch, against Bevy.
+    Bevy,
     /// From 1 to 12 views, and from ten thousand to ten million objects.
     Growth,
     /// Whole frames, really rasterised.
     Drawn,
+    /// Terrain, cloud, fog at night and the built-in flight, really rasterised.
+    Flights,
+    /// Scenes in which everything moves, against the baseline.
+    Movers,
 }
 
 /// Compares Eyepoint with OpenSceneGraph, Bevy and a brute-force loop.
@@ -34,11 +41,14 @@ struct Arguments {
     /// The manual's folder.
     #[arg(long)]
     docs: PathBuf,
+    /// A folder with an earlier release's `eyepoint` and `city`, to compare with.
+    #[arg(long)]
+    baseline: Option<PathBuf>,
     /// Put the results in the manual, as well as printing them.
     #[arg(long)]
     write: bool,
     /// What to measure.
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "peers,growth,drawn")]
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "peers,bevy,growth,drawn,flights")]
     only: Vec<Section>,
     /// How many times each program runs for the six scenes and the drawn frames.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
@@ -64,13 +74,16 @@ fn put_in_page(page: &Path, section: Section, tables: &str) -> Outcome<()> {
 }
 
 fn main() -> Outcome<()> {
-    let Arguments { peers, docs, write, only, rounds } = Arguments::parse();
-    let bench = Bench { peers, rounds };
+    let Arguments { peers, baseline, docs, write, only, rounds } = Arguments::parse();
+    let bench = Bench { peers, baseline: baseline.map(std::path::absolute).transpose()?, rounds };
     for section in only {
         let (tables, chart) = match section {
             Section::Peers => (sections::peers(&bench)?, None),
             Section::Growth => sections::growth(&bench).map(|(tables, chart)| (tables, Some(chart)))?,
             Section::Drawn => (sections::drawn(&bench)?, None),
+            Section::Flights => (flights::table(&bench)?, None),
+            Section::Movers => (sections::movers(&bench)?, None),
+            Section::Bevy => (sections::bevy(&bench)?, None),
         };
         println!("{tables}");
         if write {

@@ -26,6 +26,8 @@ impl Case {
 #[derive(Clone, Copy, Debug)]
 pub enum Program {
     Eyepoint,
+    /// An earlier release.
+    Baseline,
     /// With a threading model.
     Osg(&'static str),
     Bevy,
@@ -52,6 +54,7 @@ impl Runs {
 
 pub struct Bench {
     pub peers: PathBuf,
+    pub baseline: Option<PathBuf>,
     pub rounds: u32,
 }
 
@@ -63,15 +66,16 @@ fn frames(program: Program, case: Case) -> u32 {
         _ if case.is_drawn => 30,
         Program::Osg(_) if case.objects > 1_000_000 => 13,
         Program::Osg(_) if is_large => 20,
-        Program::Eyepoint if case.objects <= 1_000_000 => 510,
+        Program::Eyepoint | Program::Baseline if case.objects <= 1_000_000 => 510,
         _ => 110,
     }
 }
 
 impl Bench {
-    fn run(&self, program: Program, case: Case) -> Outcome<Value> {
+    pub fn run(&self, program: Program, case: Case) -> Outcome<Value> {
         let mut command = Command::new(match program {
             Program::Eyepoint => std::env::current_exe()?.with_file_name("city"),
+            Program::Baseline => self.baseline.as_ref().ok_or("this needs --baseline")?.join("city"),
             Program::Osg(_) => self.peers.join("openscenegraph"),
             Program::Bevy => self.peers.join("bin/bevy-peer"),
             Program::BruteForce => self.peers.join("brute_force"),

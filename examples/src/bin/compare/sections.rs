@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::runs::Program::{Bevy, BruteForce, Eyepoint, Osg};
+use crate::runs::Program::{Baseline, Bevy, BruteForce, Eyepoint, Osg};
 use crate::runs::{Bench, Case, Runs};
 use crate::{Outcome, chart};
 
@@ -11,7 +11,7 @@ const CPU: &str = "frame_cpu_ms";
 const WALL: &str = "wall_p50_ms";
 
 /// To three significant digits.
-fn rounded(value: f64) -> String {
+pub fn rounded(value: f64) -> String {
     format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 3.0) as usize)
 }
 
@@ -23,7 +23,7 @@ fn with_commas(count: u32) -> String {
     }
 }
 
-fn header(titles: &[&str]) -> String {
+pub fn header(titles: &[&str]) -> String {
     format!("| {} |\n{}|\n", titles.join(" | "), "|---".repeat(titles.len()))
 }
 
@@ -74,9 +74,8 @@ pub fn peers(bench: &Bench) -> Outcome<String> {
     };
     let (rounds, million, stages) = (bench.rounds, Case::city(1_000_000), "Update + cull + sort, ms");
 
-    let [ours, osg, bevy] = bench.measure(Case::city(100_000), [Eyepoint, Osg("single"), Bevy], rounds)?;
+    let [ours, osg] = bench.measure(Case::city(100_000), [Eyepoint, Osg("single")], rounds)?;
     tables.scene("100,000", &ours, &osg);
-    tables.compare("100,000", stages, before_dispatch(&ours), ("Bevy", bevy.median(CPU)));
 
     let programs = [Eyepoint, BruteForce, Osg("single"), Osg("cull-draw"), Osg("draw"), Osg("cull-and-draw")];
     let [ours, brute, osg @ ..] = bench.measure(million, programs, rounds)?;
@@ -88,6 +87,13 @@ pub fn peers(bench: &Bench) -> Outcome<String> {
     // The null driver leaks.
     let [ours, osg] = bench.measure(Case { is_drawn: true, ..million }, [Eyepoint, Osg("single")], 1)?;
     tables.compare("1,000,000", "Peak memory, MB", ours.median("rss_mb"), (OSG, osg.median("rss_mb")));
+    let set = bench.run(Eyepoint, Case { scene: "forest", is_drawn: true, ..million })?["rss_mb"].as_f64();
+    tables.compare(
+        "1,000,000 in an instance set",
+        "Peak memory, MB",
+        set.unwrap_or(f64::NAN),
+        (OSG, osg.median("rss_mb")),
+    );
 
     for (scene, case) in [
         ("100,000, all moving", Case { moving: 1.0, ..Case::city(100_000) }),
@@ -99,6 +105,39 @@ pub fn peers(bench: &Bench) -> Outcome<String> {
         tables.scene(scene, &ours, &osg);
     }
     Ok(format!("{}\n{}", tables.ratios, tables.stages))
+}
+
+pub fn bevy(bench: &Bench) -> Outcome<String> {
+    let [ours, bevy] = bench.measure(Case::city(100_000), [Eyepoint, Bevy], bench.rounds)?;
+    let (ours, theirs) = (before_dispatch(&ours), bevy.median(CPU));
+    let [ours, theirs, times] = [ours, theirs, theirs / ours].map(rounded);
+    let header = header(&["Scene", "Eyepoint's update + cull + sort, ms", "Bevy's", "Ratio"]);
+    Ok(format!("{header}| 100,000 | {ours} | {theirs} | 1/{times} |\n"))
+}
+
+pub fn movers(bench: &Bench) -> Outcome<String> {
+    let mut table = header(&[
+        "Scene",
+        "CPU outside the scene's systems, ms",
+        "÷ the baseline",
+        "Wall time, ms",
+        "÷ the baseline",
+    ]);
+    for (scene, case) in [
+        ("100,000", Case::city(100_000)),
+        ("100,000, all moving", Case { moving: 1.0, ..Case::city(100_000) }),
+        ("2,000 vehicles", Case { scene: "vehicles", ..Case::city(40_000) }),
+    ] {
+        let [ours, earlier] = bench.measure(case, [Eyepoint, Baseline], bench.rounds)?;
+        // Both do the same arithmetic there, and only the baseline does it all on the thread that is timed.
+        let systems_ms = earlier.median_of(|run| run("update_ms") - run("commit_ms"));
+        let [cpu, wall] = [(CPU, systems_ms), (WALL, 0.0)].map(|(key, less_ms)| {
+            let [ours, earlier] = [&ours, &earlier].map(|it| it.median(key) - less_ms);
+            format!("{} | {:.2}", rounded(ours), ours / earlier)
+        });
+        writeln!(table, "| {scene} | {cpu} | {wall} |")?;
+    }
+    Ok(table)
 }
 
 /// The tables, and the chart.
@@ -128,19 +167,22 @@ pub fn drawn(bench: &Bench) -> Outcome<String> {
         "Scene",
         "Eyepoint's wall time, ms",
         "OpenSceneGraph's best",
+        "Ratio",
         "Eyepoint's CPU time",
         "OpenSceneGraph's",
     ]);
     for (scene, case) in [
         ("10,000", Case::city(10_000)),
         ("100,000", Case::city(100_000)),
+        ("100,000, from a street", Case { scene: "street", ..Case::city(100_000) }),
         ("20,000 unique meshes", Case { scene: "unique", ..Case::city(20_000) }),
         ("2,000 vehicles", Case { scene: "vehicles", ..Case::city(40_000) }),
     ] {
         let programs = [Eyepoint, Osg("single"), Osg("cull-draw")];
         let [ours, osg @ ..] = bench.measure(Case { is_drawn: true, ..case }, programs, bench.rounds)?;
-        let figures = [ours.median(WALL), least(&osg, WALL), ours.median(CPU), least(&osg, CPU)];
-        writeln!(table, "| {scene} | {} |", figures.map(rounded).join(" | "))?;
+        let [wall, cpu] =
+            [WALL, CPU].map(|key| [ours.median(key), least(&osg, key)].map(rounded).join(" | "));
+        writeln!(table, "| {scene} | {wall} | {:.2} | {cpu} |", ours.median(WALL) / least(&osg, WALL))?;
     }
     Ok(table)
 }
