@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{AssetId, DrawClass, Features, Hull, Role, Run, TextureShape, Topology};
+use eyepoint_scenegraph::{
+    AssetId, DrawClass, Features, Hull, PixelFormat, Role, Run, TextureShape, Topology,
+};
 use rustc_hash::FxHashMap;
 
 use crate::ring::SLOTS;
@@ -116,7 +118,16 @@ pub(crate) struct Buffers {
     pub vertices: glow::Buffer,
     pub indices: glow::Buffer,
     /// A skinned or morphed mesh has buffers of its own, and this.
-    pub deformation: Option<GpuTexture>,
+    pub deformation: Option<glow::Texture>,
+}
+
+impl Buffers {
+    pub const DEFORMATION_FORMAT: PixelFormat = PixelFormat::Rgba32F;
+
+    pub fn deformation_texture(&self) -> Option<GpuTexture> {
+        let format = Self::DEFORMATION_FORMAT.into();
+        self.deformation.map(|name| GpuTexture { name, target: glow::TEXTURE_2D, format, is_reduced: false })
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -126,8 +137,11 @@ pub(crate) struct GpuMesh {
     pub first_index: u32,
     pub index_count: u32,
     /// If it is a tile of terrain: its greatest altitude.
-    pub summit_m: f32,
+    pub summit_m: i16,
 }
+
+// Dispatch looks up thousands of these in a frame, and its time goes on their cache misses.
+const _: () = assert!(size_of::<(AssetId, GpuMesh)>() <= 32);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum GpuFrame {

@@ -271,6 +271,15 @@ impl Device {
     }
 }
 
+/// Empties a unit. A driver takes a texture that is still bound when it is next drawn into for a feedback loop, which is slow.
+pub(crate) fn unbind(gl: &glow::Context, unit: u32, target: u32) {
+    // SAFETY: takes no pointers.
+    unsafe {
+        gl.active_texture(glow::TEXTURE0 + unit);
+        gl.bind_texture(target, None);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -55,7 +55,7 @@ pub(super) struct Calls {
 fn is_under_layer(list: &DisplayList, run: &Run, mesh: &GpuMesh, references: &[u32]) -> bool {
     let Some(ceiling) = list.ambience.ceiling() else { return false };
     if run.features.has(Features::TERRAIN) {
-        return mesh.summit_m + CLEARANCE_M < ceiling.altitude_m;
+        return f32::from(mesh.summit_m) + CLEARANCE_M < ceiling.altitude_m;
     }
     let is_under = |&it: &u32| ceiling.is_above(list.instance(it), &run.bounds, list.view.apex);
     !run.features.has(Features::DEFORMED)

@@ -9,7 +9,7 @@ use super::state::Cover;
 use super::targets::draw_into;
 use crate::program::unit;
 use crate::resident::BuiltIn;
-use crate::texture::GpuTexture;
+use crate::texture::{GpuTexture, unbind};
 use crate::{Device, RenderError};
 
 /// Cloud is soft enough for rays this far apart.
@@ -109,12 +109,10 @@ impl CloudTable {
             // SAFETY: takes no pointers.
             old.framebuffers.into_iter().for_each(|it| unsafe { gl.delete_framebuffer(it) });
         }
+        unbind(gl, unit::CLOUD_TABLE, glow::TEXTURE_2D_ARRAY);
         built_in.heaps.bind(gl, 0);
         // SAFETY: takes no pointers.
         unsafe {
-            // A driver takes a texture that is bound while it is drawn into for a feedback loop, which is slow.
-            gl.active_texture(glow::TEXTURE0 + unit::CLOUD_TABLE);
-            gl.bind_texture(glow::TEXTURE_2D_ARRAY, None);
             gl.bind_sampler(0, Some(tiling));
             gl.use_program(Some(built_in.cloud));
         }

@@ -256,7 +256,7 @@ impl<'a> StateCache<'a> {
 
     pub fn buffers(&mut self, buffers: Buffers) {
         if differs(&mut self.buffers, buffers, &mut self.changes) {
-            buffers.deformation.inspect(|&texture| self.texture(unit::DEFORMATION, texture));
+            buffers.deformation_texture().inspect(|&texture| self.texture(unit::DEFORMATION, texture));
             // SAFETY: the offsets point into the bound buffer, which holds `Vertex` records.
             unsafe {
                 self.gl.bind_buffer(glow::ELEMENT_ARRAY_BUFFER, Some(buffers.indices));

@@ -17,7 +17,7 @@ use super::user_pass::Setting;
 use super::{DrawCounts, Renderer, WindowFrame};
 use crate::plan::{End, Kind, Part, Plan, Start, Step, Work};
 use crate::program::{FINISH_BLOCK, ToneMap, unit};
-use crate::texture::GpuTexture;
+use crate::texture::{GpuTexture, unbind};
 use crate::{Policy, RenderError};
 
 fn bind(gl: &glow::Context, unit: u32, texture: Option<GpuTexture>, sampler: Option<glow::Sampler>) {
@@ -250,6 +250,13 @@ impl Renderer {
                 blit(device, source(), None, [UVec2::ZERO, setup.size_px], false)
             }
             Work::Present | Work::Blank => {}
+        }
+        if let Work::Scene { .. }
+        | Work::DepthInMetres { .. }
+        | Work::ToneMap { .. }
+        | Work::WarpBlend { .. } = step.work
+        {
+            [0, 1, unit::SOURCE].into_iter().for_each(|unit| unbind(gl, unit, glow::TEXTURE_2D));
         }
         Ok(())
     }

@@ -111,9 +111,8 @@ impl UserPasses {
         }
         setting.cover.draw(gl);
         // The built-in shaders' own textures have no samplers.
-        for unit in
-            (0..).zip(inputs).filter(|(_, input)| input.is_some_and(|it| it.1.is_some())).map(|it| it.0)
-        {
+        for (unit, (texture, _)) in (0..).zip(inputs).filter_map(|(unit, input)| Some((unit, input?))) {
+            crate::texture::unbind(gl, unit, texture.target);
             // SAFETY: takes no pointers.
             unsafe { gl.bind_sampler(unit, None) };
         }

@@ -118,7 +118,7 @@ impl Job {
             }
             (Upload::Mesh(_, mesh), Room::Mesh(place), 2) => (
                 bytemuck::cast_slice(&mesh.deformation),
-                whole(place.buffers.deformation?, 0, deformation_size(mesh)),
+                whole(place.buffers.deformation_texture()?, 0, deformation_size(mesh)),
             ),
             (Upload::Texture(_, image, finest), &Room::Texture(texture), part) => {
                 let level = image.levels.len().checked_sub(part + 1).filter(|level| level >= finest)?;

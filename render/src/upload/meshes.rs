@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use eyepoint_scenegraph::{PackedMesh, PixelFormat, Vertex};
+use eyepoint_scenegraph::{PackedMesh, Vertex};
 use glam::UVec2;
 use glow::HasContext;
 use range_alloc::RangeAllocator;
@@ -33,7 +33,7 @@ impl Buffers {
 
     /// Call only once no frame in flight uses them.
     pub(super) fn delete(self, gl: &glow::Context) {
-        self.deformation.inspect(|texture| texture.delete(gl));
+        self.deformation_texture().inspect(|texture| texture.delete(gl));
         // SAFETY: takes no pointers.
         [self.vertices, self.indices].into_iter().for_each(|buffer| unsafe { gl.delete_buffer(buffer) });
     }
@@ -79,7 +79,7 @@ impl Arenas {
             let mut buffers = Buffers::new(device, mesh.vertices.len(), mesh.indices.len())?;
             if !mesh.deformation.is_empty() {
                 buffers.deformation =
-                    Some(GpuTexture::flat(device, PixelFormat::Rgba32F, deformation_size(mesh))?);
+                    Some(GpuTexture::flat(device, Buffers::DEFORMATION_FORMAT, deformation_size(mesh))?.name);
             }
             return Ok(Allocation { buffers, vertices: 0..vertex_count, indices: 0..index_count });
         }

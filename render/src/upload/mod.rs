@@ -162,7 +162,7 @@ impl Uploader {
                 // `terrain.glsl` says what these coordinates are.
                 let altitudes_m = mesh.vertices.iter().map(|it| it.uvs[1].y + it.uvs[1].x.max(0.0));
                 let (index_count, summit_m) =
-                    (place.indices.len() as u32, altitudes_m.fold(f32::MIN, f32::max));
+                    (place.indices.len() as u32, altitudes_m.fold(f32::MIN, f32::max).ceil() as i16);
                 self.table
                     .meshes
                     .insert(id, GpuMesh { buffers, topology, first_index, index_count, summit_m });

@@ -74,7 +74,7 @@ impl Stream {
             FrameLayout::Texture(shape) => GpuFrame::Texture(GpuTexture::shaped(device, shape)?),
             FrameLayout::Mesh { topology, vertices, indices } => {
                 let buffers = Buffers::new(device, vertices, indices)?;
-                GpuFrame::Mesh(GpuMesh { buffers, topology, first_index: 0, index_count: 0, summit_m: 0.0 })
+                GpuFrame::Mesh(GpuMesh { buffers, topology, first_index: 0, index_count: 0, summit_m: 0 })
             }
             FrameLayout::Yuv(video) => {
                 let format = if video.bits > 8 { Format::TWO_BYTES } else { PixelFormat::R8.into() };

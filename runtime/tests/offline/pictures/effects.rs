@@ -65,16 +65,20 @@ fn windows_share_their_cascades_and_keep_those_in_which_nothing_has_changed() {
     let rig =
         "window.a.size = [100, 100]\nwindow.b.size = [100, 100]\nview.a.fov_deg = 90\nview.b.fov_deg = 90";
     let mut studio = slab(rig, 0.0);
-    // Things settle among the still ones in their first frames.
-    studio.step(7);
+    // A window that ran a frame ahead would replace the cascades that the other has yet to use.
+    let step = |studio: &mut Studio| {
+        studio.app.flush().unwrap();
+        studio.step(1);
+    };
+    (0..7).for_each(|_| step(&mut studio));
     let post = studio.add(
         MeshData::cuboid(Vec3::splat(3.0)),
         MaterialData::matt(Color::WHITE),
         Pose::xyz(-12.0, 5.0, 9.0),
     );
-    studio.step(1);
+    step(&mut studio);
     studio.edit(post).insert(Pose::xyz(12.0, 5.0, 9.0));
-    studio.step(1);
+    step(&mut studio);
     for window in ["a", "b"] {
         // A pixel is 0.4 m of ground, and the shadow falls 5 m north.
         let shadows = [7, 8, 9].map(|frame| {
