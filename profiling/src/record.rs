@@ -226,6 +226,16 @@ pub struct FrameRecord {
 }
 
 impl FrameRecord {
+    /// The GPU's time in each kind of pass, summed over the windows.
+    pub fn passes(&self) -> GpuTimes {
+        let mut sum = GpuTimes::default();
+        self.windows
+            .iter()
+            .flat_map(|window| window.passes.iter())
+            .for_each(|(pass, took_s)| sum.add(pass, took_s));
+        sum
+    }
+
     /// Whether any window drew it.
     pub fn is_shown(&self) -> bool {
         self.windows.iter().any(|window| window.drawn)

@@ -157,11 +157,6 @@ impl Stats {
         self.stages.get(name).copied()
     }
 
-    /// The GPU's time in each kind of pass, summed over the windows, in the frames that had that pass.
-    pub fn passes_ms(&self) -> impl Iterator<Item = (&str, Percentiles)> {
-        self.passes.iter().map(|(&name, &times)| (name, times))
-    }
-
     /// The counts of the view of that name.
     pub fn view(&self, name: &str) -> Option<ViewStats> {
         self.views.get(name).copied()
@@ -235,8 +230,9 @@ impl Tally {
     pub fn add(&mut self, setup: &Setup, frame: &FrameRecord) {
         self.add_misses(setup, frame);
         self.add_stages(frame);
+        let passes = frame.passes();
         for (pass, spread) in GpuPass::ALL.into_iter().zip(&mut self.passes) {
-            let took_s: f64 = frame.windows.iter().map(|window| window.passes.seconds(pass)).sum();
+            let took_s = passes.seconds(pass);
             if took_s > 0.0 {
                 spread.add(took_s);
             }

@@ -48,14 +48,14 @@ impl Compiler {
     /// Makes the built-in shaders and the font.
     pub fn basics(device: &Device) -> Result<SharedPrograms, RenderError> {
         let skies = |air: Air| {
-            let air = if Air::on(&device.capabilities).contains(&air) { air } else { Air::Any };
             let sky = |at_night| compile(device, Shader::Sky { air, at_night });
             Ok::<_, RenderError>([sky(false)?, sky(true)?])
         };
+        let (any, has_one_layer) = (skies(Air::Any)?, Air::on(&device.capabilities).contains(&Air::OneLayer));
         let tone_map = |kind| compile(device, Shader::ToneMap(kind));
         let built_in = BuiltIn {
             generation: device.generation,
-            skies: [skies(Air::Haze)?, skies(Air::OneLayer)?, skies(Air::Any)?],
+            skies: [skies(Air::Haze)?, if has_one_layer { skies(Air::OneLayer)? } else { any }, any],
             cloud: compile(device, Shader::Cloud)?,
             terrain_probe: compile(device, Shader::TerrainProbe)?,
             heaps: crate::noise::upload_heaps(device, &NOISE)?,

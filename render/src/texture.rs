@@ -24,14 +24,10 @@ impl Format {
     pub const TWO_BYTES: Self = Self::new(glow::RG8, glow::RG, glow::UNSIGNED_BYTE, 2);
     pub const HALVES_FROM_FLOATS: Self = Self::new(glow::RGBA16F, glow::RGBA, glow::FLOAT, 16);
 
-    /// Logarithmic depth is evenly spread, and gains nothing from floats.
     pub const fn depth(is_reversed: bool) -> Self {
-        match is_reversed {
-            true => Self::new(glow::DEPTH_COMPONENT32F, glow::DEPTH_COMPONENT, glow::FLOAT, 4),
-            false => Self::new(glow::DEPTH_COMPONENT24, glow::DEPTH_COMPONENT, glow::UNSIGNED_INT, 4),
-        }
+        let scalar = if is_reversed { glow::FLOAT } else { glow::UNSIGNED_INT };
+        Self::new(crate::device::depth_format(is_reversed), glow::DEPTH_COMPONENT, scalar, 4)
     }
-
     const fn new(sized: u32, layout: u32, scalar: u32, bytes: usize) -> Self {
         Self { sized, layout, scalar, bytes }
     }

@@ -5,9 +5,6 @@ use glam::{DAffine3, DVec3, IVec3, Mat3A, Mat4, Vec3, Vec3A, Vec3Swizzles, Vec4}
 
 use crate::{Billboard, Bounds};
 
-/// Whole metres must fit an `i32`.
-const FARTHEST_M: f64 = 2.0e9;
-
 /// One object's placement, as the vertex shader reads it.
 ///
 /// The position is whole metres plus a fraction. The shader subtracts the eye's whole metres as
@@ -25,15 +22,18 @@ pub struct Instance {
 const _: () = assert!(size_of::<Instance>() == 64);
 
 impl Instance {
+    /// Whole metres must fit an `i32`.
+    pub(crate) const FARTHEST_M: f64 = 2.0e9;
+    /// At this size an f64's last bit is one metre, so its low bits are the nearest integer.
+    pub(crate) const METRE_CARRIER: f64 = 1.5 * (1_u64 << 52) as f64;
+
     /// Splits a position as instances store it.
     #[inline(always)]
     pub fn split(position: DVec3) -> (IVec3, Vec3) {
-        // At this size an f64's last bit is one metre, so its low bits are the nearest integer.
-        const CARRIER: f64 = 1.5 * (1_u64 << 52) as f64;
-        let carried = position + CARRIER;
+        let carried = position + Self::METRE_CARRIER;
         let whole_m =
             IVec3::new(carried.x.to_bits() as i32, carried.y.to_bits() as i32, carried.z.to_bits() as i32);
-        (whole_m, (position - (carried - CARRIER)).as_vec3())
+        (whole_m, (position - (carried - Self::METRE_CARRIER)).as_vec3())
     }
 
     pub(crate) fn tag_for(slot: u32, billboard: Option<Billboard>) -> u32 {
@@ -61,7 +61,7 @@ impl Instance {
             column(linear.y_axis, fraction.y),
             column(linear.z_axis, fraction.z),
         ];
-        let is_near = world_from_local.translation.abs().cmplt(DVec3::splat(FARTHEST_M)).all();
+        let is_near = world_from_local.translation.abs().cmplt(DVec3::splat(Self::FARTHEST_M)).all();
         ((x + y + z).is_finite() & is_near).then_some(Self { columns, whole_m, tag })
     }
 
@@ -119,12 +119,17 @@ impl Instance {
         words.iter().fold(0, |hash: u32, word| (hash.rotate_left(15) ^ word).wrapping_mul(0x9e37_79b9))
     }
 
+    /// The centre and radius of a sphere that holds the mesh, in its own axes.
+    #[inline(always)]
+    pub(crate) fn local_sphere(&self, mesh: &Bounds) -> Vec4 {
+        // A billboard may be turned any way about its origin.
+        if self.is_billboard() { Vec4::W * Self::reach(mesh) } else { mesh.centre.extend(mesh.radius) }
+    }
+
     /// A world sphere that holds the mesh, with room for f32 rounding.
     #[inline(always)]
     pub(crate) fn sphere(&self, mesh: &Bounds) -> (DVec3, f32) {
-        // A billboard may be turned any way about its origin.
-        let (centre, radius) =
-            if self.is_billboard() { (Vec3::ZERO, Self::reach(mesh)) } else { (mesh.centre, mesh.radius) };
+        let local = self.local_sphere(mesh);
         let [a, b, c] = self.columns;
         let rows = Mat4::from_cols(a, b, c, Vec4::ZERO).transpose();
         let (x, y, z) =
@@ -132,8 +137,8 @@ impl Instance {
         // Gershgorin's bound on the largest stretch: exact without shear, and safe with it.
         let shears = (x * x.yzx() + y * y.yzx() + z * z.yzx()).abs();
         let stretch = (x * x + y * y + z * z + shears + shears.zxy()).max_element().sqrt();
-        let offset = Vec3A::from_vec4(a * centre.x + b * centre.y + c * centre.z + rows.w_axis);
+        let offset = Vec3A::from_vec4(a * local.x + b * local.y + c * local.z + rows.w_axis);
         let slack = offset.abs().element_sum() * 1e-6;
-        (self.whole_m.as_dvec3() + offset.as_dvec3(), radius * stretch * (1.0 + 1e-5) + slack)
+        (self.whole_m.as_dvec3() + offset.as_dvec3(), local.w * stretch * (1.0 + 1e-5) + slack)
     }
 }

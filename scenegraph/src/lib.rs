@@ -25,6 +25,7 @@ mod index;
 mod instance;
 mod instance_set;
 mod lamps;
+mod lanes;
 mod lens;
 mod list;
 mod needs;

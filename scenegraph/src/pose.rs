@@ -31,6 +31,9 @@ impl Pose {
     /// At the origin, level, facing north.
     pub const IDENTITY: Self = Self::at(DVec3::ZERO);
 
+    /// At this size, an f64's last bit is one step of a rounded rotation.
+    pub(crate) const ROTATION_CARRIER: f64 = 1.5 * (1 << 22) as f64;
+
     /// At `position`, level, facing north.
     #[inline]
     pub const fn at(position: DVec3) -> Self {
@@ -96,9 +99,7 @@ impl Pose {
     /// The rotation that it is drawn with: in steps of 2⁻³⁰, so that 16 bytes hold it exactly.
     #[inline(always)]
     pub fn rounded_rotation(&self) -> DQuat {
-        // At this size, an f64's last bit is one step.
-        const CARRIER: DVec4 = DVec4::splat(1.5 * (1 << 22) as f64);
-        DQuat::from_vec4(DVec4::from(self.rotation) + CARRIER - CARRIER)
+        DQuat::from_vec4(DVec4::from(self.rotation) + Self::ROTATION_CARRIER - Self::ROTATION_CARRIER)
     }
 
     /// The transform that it is drawn with.

@@ -2,22 +2,27 @@
 
 /// Sorts by the first of each pair. `spare` is working space that the caller keeps.
 pub(crate) fn radix_sort<T: Copy>(items: &mut Vec<(u64, T)>, spare: &mut Vec<(u64, T)>) {
+    radix_sort_by(items, spare, |item| item.0);
+}
+
+/// Likewise, by any key.
+pub(crate) fn radix_sort_by<T: Copy>(items: &mut Vec<T>, spare: &mut Vec<T>, key: impl Fn(&T) -> u64) {
     let Some(&first) = items.first() else { return };
     // Most digits of a state key are the same throughout a list, and need no pass.
-    let mut differing = items.iter().fold(0, |bits, item| bits | (item.0 ^ first.0));
+    let mut differing = items.iter().fold(0, |bits, item| bits | (key(item) ^ key(&first)));
     spare.resize(items.len(), first);
     while differing != 0 {
         let shift = differing.trailing_zeros();
         differing &= !(0xff << shift);
-        let digit = |key: u64| usize::from((key >> shift) as u8);
+        let digit = |item: &T| usize::from((key(item) >> shift) as u8);
         let mut starts = [0_u32; 256];
-        items.iter().for_each(|item| starts[digit(item.0)] += 1);
+        items.iter().for_each(|item| starts[digit(item)] += 1);
         let mut total = 0;
         for start in &mut starts {
             total += std::mem::replace(start, total);
         }
         for item in items.iter() {
-            let start = &mut starts[digit(item.0)];
+            let start = &mut starts[digit(item)];
             spare[*start as usize] = *item;
             *start += 1;
         }

@@ -7,8 +7,13 @@ use crate::Capabilities;
 const DEDICATED_VIDMEM_NVX: u32 = 0x9047;
 const TEXTURE_FREE_MEMORY_ATI: u32 = 0x87fc;
 
+/// Logarithmic depth is evenly spread, and gains nothing from floats.
+pub(crate) const fn depth_format(is_reversed: bool) -> u32 {
+    if is_reversed { glow::DEPTH_COMPONENT32F } else { glow::DEPTH_COMPONENT24 }
+}
+
 /// As [`Capabilities::sample_counts`]. Colour and depth must agree on a count.
-pub(super) fn sample_counts(gl: &glow::Context, supports_hdr: bool, has_float_depth: bool) -> [u64; 2] {
+pub(super) fn sample_counts(gl: &glow::Context, supports_hdr: bool, is_reversed: bool) -> [u64; 2] {
     let of = |format: u32| {
         let mut counts = [0; 16];
         // SAFETY: GL writes no more than the slice holds.
@@ -21,7 +26,7 @@ pub(super) fn sample_counts(gl: &glow::Context, supports_hdr: bool, has_float_de
         }
         counts.iter().fold(0, |all, &count| all | 1_u64.unbounded_shl(count as u32))
     };
-    let depth = of(if has_float_depth { glow::DEPTH_COMPONENT32F } else { glow::DEPTH_COMPONENT24 });
+    let depth = of(depth_format(is_reversed));
     [of(glow::SRGB8_ALPHA8) & depth, if supports_hdr { of(glow::RGBA16F) & depth } else { 0 }]
 }
 

@@ -5,6 +5,7 @@ mod features;
 mod limits;
 mod sync;
 
+pub(crate) use limits::depth_format;
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use eyepoint_platform::{Input, Key};
-use eyepoint_profiling::{GpuPass, GpuTimes, Setup, Stage, for_each_bar, lane_names};
+use eyepoint_profiling::{GpuPass, Setup, Stage, for_each_bar, lane_names};
 use eyepoint_scenegraph::{Color, Overlay, Views};
 use glam::Vec2;
 
@@ -78,11 +78,7 @@ pub(super) fn draw_lanes(
     };
     let size = views.front().size_px().as_vec2();
     let row_px = (size.y / 45.0).max(11.0);
-    let mut passes = GpuTimes::default();
-    last.windows
-        .iter()
-        .flat_map(|window| window.passes.iter())
-        .for_each(|(pass, took_s)| passes.add(pass, took_s));
+    let passes = last.passes();
     let passes_a_row = ((size.x / row_px * 2.0) as usize / PASS_CHARACTERS).max(1);
     let rows = names.len() + passes.iter().count().div_ceil(passes_a_row);
     let (left_px, height_px) = (row_px / 2.0 * (LABEL_CHARACTERS + 2) as f32, row_px * (rows as f32 + 3.5));

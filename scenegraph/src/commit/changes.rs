@@ -24,13 +24,13 @@ pub(super) struct ChangedTable<'a, T> {
     window: u32,
 }
 
-impl<T> ChangedTable<'_, T> {
+impl<'a, T> ChangedTable<'a, T> {
     pub fn len(&self) -> usize {
         self.entities.len()
     }
 
     #[inline(always)]
-    pub fn for_each_changed(&self, range: Range<usize>, mut visit: impl FnMut(Entity, &T)) {
+    pub fn for_each_changed(&self, range: Range<usize>, mut visit: impl FnMut(Entity, &'a T)) {
         let is_new = |tick: &Tick| self.now.wrapping_sub(tick.get()) < self.window;
         let (entities, values) =
             (self.entities[range.clone()].chunks(STRIDE), self.values[range.clone()].chunks(STRIDE));

@@ -8,6 +8,7 @@ use glam::DAffine3;
 
 use crate::disjoint::Disjoint;
 use crate::index::{GateId, Moves};
+use crate::lanes::{Transforms, WIDTH};
 use crate::simd::{Simd, prefetch};
 use crate::world_poses::MAX_DEPTH;
 use crate::{CullIndex, Instance, Workers};
@@ -174,6 +175,11 @@ impl TransformHierarchy {
     fn follow(&self, places: Range<usize>, moves: &Moves, give_up: &impl Fn(Entity)) {
         // The transforms of the present joint's ancestors. Those of a deeper tree are worked out again.
         let mut above = [DAffine3::IDENTITY; KEPT_LEVELS];
+        let mut due = DueMoves {
+            objects: [(0, Entity::PLACEHOLDER); WIDTH],
+            transforms: Transforms::default(),
+            count: 0,
+        };
         for top in places.map(|it| it as u32).filter(|&it| self.has_moved[it as usize] && self.is_topmost(it))
         {
             let (mut place, mut depth, mut world_from_local) = (top, 0, self.world_from(top));
@@ -181,22 +187,22 @@ impl TransformHierarchy {
             loop {
                 let mut joint = &self.all[place as usize];
                 prefetch(&self.all, place as usize + LOOK_AHEAD);
-                // SAFETY: the trees below topmost joints share nothing, and each joint has its own slot and gate.
-                let refused = unsafe {
-                    moves.shift_gate(joint.gate, world_from_local.translation);
-                    match joint.standing {
-                        Standing::Drawn => moves
-                            .try_move(joint.entity.index_u32(), &world_from_local)
-                            .is_none()
-                            .then_some(top_entity),
-                        Standing::Anchored if Instance::new(&world_from_local, 0).is_some() => {
-                            Some(joint.entity)
+                // SAFETY: the trees below topmost joints share nothing, and each joint has its own gate.
+                unsafe { moves.shift_gate(joint.gate, world_from_local.translation) };
+                match joint.standing {
+                    Standing::Drawn => {
+                        moves.prefetch(joint.entity.index_u32());
+                        due.push((joint.entity.index_u32(), top_entity), &world_from_local);
+                        if due.count == WIDTH {
+                            due.flush(moves, give_up);
                         }
-                        Standing::Anchored | Standing::Faulty => Some(top_entity),
-                        Standing::Group | Standing::Hidden => None,
                     }
-                };
-                refused.into_iter().for_each(give_up);
+                    Standing::Anchored if Instance::new(&world_from_local, 0).is_some() => {
+                        give_up(joint.entity)
+                    }
+                    Standing::Anchored | Standing::Faulty => give_up(top_entity),
+                    Standing::Group | Standing::Hidden => {}
+                }
                 if joint.first_child != NONE && !matches!(joint.standing, Standing::Hidden | Standing::Faulty)
                 {
                     above[depth.min(KEPT_LEVELS - 1)] = world_from_local;
@@ -217,6 +223,7 @@ impl TransformHierarchy {
                 };
             }
         }
+        due.flush(moves, give_up);
     }
 
     #[inline]
@@ -244,6 +251,30 @@ impl TransformHierarchy {
     }
 }
 
+/// Objects of one thread's trees, gathered so that eight are moved at once.
+struct DueMoves {
+    /// Each slot, with the top of its tree.
+    objects: [(u32, Entity); WIDTH],
+    transforms: Transforms,
+    count: usize,
+}
+
+impl DueMoves {
+    #[inline(always)]
+    fn push(&mut self, object: (u32, Entity), world_from_local: &DAffine3) {
+        self.objects[self.count % WIDTH] = object;
+        self.transforms.set(self.count % WIDTH, world_from_local);
+        self.count += 1;
+    }
+
+    #[inline(always)]
+    fn flush(&mut self, moves: &Moves, give_up: &impl Fn(Entity)) {
+        let slots = (std::mem::take(&mut self.count), |lane: usize| self.objects[lane].0);
+        // SAFETY: the trees below topmost joints share nothing, and each joint has its own slot.
+        unsafe { moves.move_all(slots, &self.transforms, |lane| give_up(self.objects[lane].1)) };
+    }
+}
+
 /// Takes joints' new transforms, from several threads at once.
 pub(super) struct JointMoves<'a> {
     places: &'a [u32],
@@ -253,6 +284,11 @@ pub(super) struct JointMoves<'a> {
 }
 
 impl JointMoves<'_> {
+    #[inline(always)]
+    pub fn prefetch(&self, entity: Entity) {
+        self.places.get(entity.index_u32() as usize).inspect(|&&place| self.joints.prefetch(place as usize));
+    }
+
     /// `None` if the entity must be placed the long way.
     ///
     /// # Safety
@@ -262,7 +298,6 @@ impl JointMoves<'_> {
         let place = *self.places.get(entity.index_u32() as usize)? as usize;
         // SAFETY: each place belongs to one entity, and so to this thread.
         let (joint, has_moved) = unsafe { (&mut *self.joints.get(place)?, &mut *self.has_moved.get(place)?) };
-        self.joints.prefetch(place + LOOK_AHEAD);
         match joint.standing {
             Standing::Faulty => return None,
             Standing::Hidden => {}

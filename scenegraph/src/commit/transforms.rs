@@ -2,44 +2,42 @@
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::{ArchetypeFilter, QueryFilter};
-use glam::DAffine3;
 
 use super::changes::{Changes, changed_tables};
+use crate::lanes::{Transforms, WIDTH};
 use crate::simd::Simd;
 use crate::{Pose, Workers};
 
-/// One entity's arithmetic is a long chain in which each step waits for the last. So this many are converted
-/// before any is visited, which lets the CPU work on several at once.
-const BATCH: usize = 16;
-
-/// Visits each entity once, from any thread. `visit` must be `#[inline(always)]`.
+/// Visits each entity once, from any thread, with up to seven others. `visit` must be `#[inline(always)]`.
+/// `prefetch` is told of each a little sooner.
 #[inline]
 pub(super) fn for_each_transform<F: QueryFilter + ArchetypeFilter>(
     (workers, simd): (&Workers, Simd),
     query: &Changes<Pose, F>,
-    visit: impl Fn(Entity, &DAffine3) + Sync,
+    prefetch: impl Fn(Entity) + Sync,
+    visit: impl Fn(&[Entity], &Transforms) + Sync,
 ) {
     for table in changed_tables(query) {
         workers.split(table.len(), |range| {
             simd.run(
                 #[inline(always)]
                 || {
-                    let (mut batch, mut count) = ([(Entity::PLACEHOLDER, DAffine3::IDENTITY); BATCH], 0);
+                    let (mut entities, mut poses) = ([Entity::PLACEHOLDER; WIDTH], [&Pose::IDENTITY; WIDTH]);
+                    let mut count = 0;
                     table.for_each_changed(
                         range,
                         #[inline(always)]
                         |entity, pose| {
-                            batch[count % BATCH] = (entity, pose.drawn_affine());
+                            (entities[count % WIDTH], poses[count % WIDTH]) = (entity, pose);
+                            prefetch(entity);
                             count += 1;
-                            if count.is_multiple_of(BATCH) {
-                                for (entity, transform) in &batch {
-                                    visit(*entity, transform);
-                                }
+                            if count.is_multiple_of(WIDTH) {
+                                visit(&entities, &Transforms::of_poses(&poses));
                             }
                         },
                     );
-                    for (entity, transform) in &batch[..count % BATCH] {
-                        visit(*entity, transform);
+                    if !count.is_multiple_of(WIDTH) {
+                        visit(&entities[..count % WIDTH], &Transforms::of_poses(&poses));
                     }
                 },
             )

@@ -186,17 +186,24 @@ impl Walker {
         for_each_transform(
             threads,
             &scene.linked_poses,
+            |entity| joints.prefetch(entity),
             #[inline(always)]
-            // SAFETY: each entity is visited once.
-            |entity, transform| unsafe { joints.note(entity, transform) }.unwrap_or_else(|| refuse(entity)),
+            |entities, transforms| {
+                for (lane, &entity) in entities.iter().enumerate() {
+                    // SAFETY: each entity is visited once.
+                    unsafe { joints.note(entity, &transforms.get(lane)) }.unwrap_or_else(|| refuse(entity))
+                }
+            },
         );
         for_each_transform(
             threads,
             &scene.lone_poses,
+            |entity| moves.prefetch(entity.index_u32()),
             #[inline(always)]
-            |entity, transform| {
+            |entities, transforms| {
+                let slots = (entities.len(), |lane: usize| entities[lane].index_u32());
                 // SAFETY: each entity is visited once.
-                unsafe { moves.try_move(entity.index_u32(), transform) }.unwrap_or_else(|| refuse(entity))
+                unsafe { moves.move_all(slots, transforms, |lane| refuse(entities[lane])) }
             },
         );
         self.place_refused_and_marked(&scene.nodes, index);

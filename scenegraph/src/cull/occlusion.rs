@@ -8,7 +8,7 @@ use std::ops::Range;
 use glam::{IVec3, Mat3A, Vec3, Vec3A, Vec4};
 
 use super::depth_grid::{DepthGrid, Patch, Raster, Solid};
-use crate::radix::radix_sort;
+use crate::radix::radix_sort_by;
 use crate::{Bounds, DisplayList, Hull, INSTANCES_PER_PAGE, Instance, MOVER_BIT, Run, Unoccluded};
 
 /// A run's part in occlusion culling.
@@ -42,8 +42,9 @@ pub struct OcclusionCuller {
     grid: DepthGrid,
     planes: Vec<Vec4>,
     shapes: Vec<RunShape>,
-    /// With a key of their range.
-    candidates: [Vec<(u64, Candidate)>; 2],
+    candidates: Vec<Candidate>,
+    /// Places among the candidates, from near to far.
+    order: [Vec<u32>; 2],
     /// By reference.
     is_kept: Vec<bool>,
 }
@@ -72,9 +73,14 @@ impl OcclusionCuller {
     ) -> usize {
         self.grid.clear(&list.view, raster);
         self.gather(list, role_of);
-        let ([candidates, spare], apex) = (&mut self.candidates, Instance::split(list.view.apex));
-        radix_sort(candidates, spare);
-        for &(_, Candidate { patch, place, run }) in candidates.iter() {
+        let ([order, spare], apex) = (&mut self.order, Instance::split(list.view.apex));
+        order.clear();
+        order.extend(0..self.candidates.len() as u32);
+        // Two bytes of the depth's bits order it to within a hundredth.
+        radix_sort_by(order, spare, |&at| {
+            u64::from(!self.candidates[at as usize].patch.nearest.to_bits() >> 16)
+        });
+        for Candidate { patch, place, run } in order.iter().map(|&at| self.candidates[at as usize]) {
             if self.grid.hides(patch) {
                 continue;
             }
@@ -93,7 +99,7 @@ impl OcclusionCuller {
     }
 
     fn gather<'a>(&mut self, list: &DisplayList, role_of: impl Fn(&Run) -> Role<'a>) {
-        let (candidates, apex) = (&mut self.candidates[0], Instance::split(list.view.apex));
+        let (candidates, apex) = (&mut self.candidates, Instance::split(list.view.apex));
         candidates.clear();
         candidates.reserve(list.references().len());
         self.planes.clear();
@@ -125,11 +131,7 @@ impl OcclusionCuller {
                         self.grid.patch_of(&Bounds::between(-reach, reach), Mat3A::IDENTITY, origin)
                     }
                 };
-                // Two bytes of the depth's bits order it to within a hundredth.
-                let key = |patch: Patch| u64::from(!patch.nearest.to_bits() >> 16);
-                candidates.extend(
-                    patch.map(|patch| (key(patch), Candidate { patch, place: place as u32, run: number })),
-                );
+                candidates.extend(patch.map(|patch| Candidate { patch, place: place as u32, run: number }));
             }
         }
     }

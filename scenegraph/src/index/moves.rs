@@ -1,14 +1,14 @@
 //! The short way for movers whose transforms alone have changed. Several threads can take it at once.
 
-use glam::{DAffine3, DVec3};
+use glam::{DVec3, Vec4};
 
 use super::gates::Gate;
 use super::{Batch, CullIndex, FRAMES_TO_SETTLE_AFTER_MOVING, GateId, Home, WorldSpheres};
 use crate::Instance;
 use crate::disjoint::Disjoint;
+use crate::lanes::{Lanes, Transforms, WIDTH};
 use crate::simd::LANES;
 
-/// Objects mostly move in the order in which they lie, so those this far ahead are due soon.
 const LOOK_AHEAD: usize = 24;
 
 pub(crate) struct Moves<'a> {
@@ -38,32 +38,61 @@ impl CullIndex {
 }
 
 impl Moves<'_> {
-    /// `None` if the slot needs [`CullIndex::place`].
-    ///
-    /// # Safety
-    /// No other thread may be moving the same slot.
+    /// Objects mostly move in the order in which they lie, so one that is further on is fetched too.
     #[inline(always)]
-    pub unsafe fn try_move(&self, slot: u32, world_from_local: &DAffine3) -> Option<()> {
-        // Any flag, or no home at all, puts the place beyond the arrays.
-        let place = self.homes.get(slot as usize)?.0 as usize;
-        let (stored, block, settles_at) =
-            (self.instances.get(place)?, self.spheres.get(place / LANES)?, self.settles_at.get(place)?);
-        let (batch, lane) = (&self.table[self.batches[place] as usize], place % LANES);
-        self.instances.prefetch(place + LOOK_AHEAD);
-        if lane == 0 {
-            self.spheres.prefetch(place / LANES + 2);
+    pub fn prefetch(&self, slot: u32) {
+        if let Some(home) = self.homes.get(slot as usize) {
+            self.instances.prefetch(home.0 as usize);
+            self.instances.prefetch(home.0 as usize + LOOK_AHEAD);
         }
-        // SAFETY: each place belongs to one slot, and so to this thread. Only its own lane of the block is written.
-        unsafe {
-            let instance = Instance::new(world_from_local, (*stored).tag())
-                .filter(|it| it.is_mirrored() == batch.state.mirrored)?;
-            let (centre, radius) = instance.sphere(&batch.bounds);
-            (*stored, *settles_at, (*block).radius[lane]) = (instance, self.settling_frame, radius);
-            ((*block).centre[0][lane], (*block).centre[1][lane], (*block).centre[2][lane]) = centre.into();
-        }
-        Some(())
     }
 
+    /// Moves the slot of each of the first `count` lanes, and tells `refuse` of the lanes that need [`CullIndex::place`].
+    ///
+    /// # Safety
+    /// No other thread may be moving any of the same slots.
+    #[inline(always)]
+    pub unsafe fn move_all(
+        &self,
+        (count, slot_of): (usize, impl Fn(usize) -> u32),
+        world_from_local: &Transforms,
+        refuse: impl Fn(usize),
+    ) {
+        let (mut places, mut tags, mut spheres) = ([0; WIDTH], Lanes::default(), [Vec4::ZERO; WIDTH]);
+        // No transform has this, so a lane that keeps it is refused.
+        let mut handedness = [2; WIDTH];
+        for lane in 0..count.min(WIDTH) {
+            // Any flag, or no home at all, puts the place beyond the arrays.
+            let place = self.homes.get(slot_of(lane) as usize).map_or(usize::MAX, |home| home.0 as usize);
+            if let (Some(stored), Some(&batch)) = (self.instances.get(place), self.batches.get(place)) {
+                // SAFETY: each place belongs to one slot, and so to this thread.
+                let (stored, batch) = (unsafe { &*stored }, &self.table[batch as usize]);
+                (places[lane], tags.0[lane], spheres[lane]) =
+                    (place, stored.tag(), stored.local_sphere(&batch.bounds));
+                handedness[lane] = if batch.state.mirrored { -1 } else { 1 };
+            }
+        }
+        self.spheres.prefetch(places[0] / LANES + 2);
+        let new = world_from_local.place(tags, &spheres);
+        for lane in 0..count.min(WIDTH) {
+            let (place, at) = (places[lane], places[lane] % LANES);
+            let stores =
+                (self.instances.get(place), self.spheres.get(place / LANES), self.settles_at.get(place));
+            match stores {
+                // SAFETY: likewise, and only its own lane of the block is written.
+                (Some(stored), Some(block), Some(settles_at))
+                    if new.handedness.0[lane] == handedness[lane] =>
+                unsafe {
+                    (*stored, *settles_at) = (new.instance(lane), self.settling_frame);
+                    (*block).radius[at] = new.radii.0[lane];
+                    for axis in 0..3 {
+                        (*block).centre[axis][at] = new.centres[axis].0[lane];
+                    }
+                },
+                _ => refuse(lane),
+            }
+        }
+    }
     /// The caller must move every object below the gate.
     ///
     /// # Safety
@@ -79,7 +108,9 @@ impl Moves<'_> {
 
 #[cfg(test)]
 mod tests {
-    use glam::Vec3;
+    use std::cell::Cell;
+
+    use glam::{DAffine3, Vec3};
 
     use super::*;
     use crate::index::Drawable;
@@ -102,8 +133,15 @@ mod tests {
             let transform = DAffine3::from_cols_array(&numbers);
             let is_usable = transform.matrix3.determinant() > 0.0
                 && transform.translation.abs().cmplt(DVec3::splat(2e9)).all();
+            let (mut transforms, own, is_moved) =
+                (Transforms::default(), slot as usize % WIDTH, Cell::new(true));
+            transforms.set(own, &transform);
+            let slots = (own + 1, |lane| if lane == own { slot } else { u32::MAX });
             // SAFETY: there is no other thread.
-            assert_eq!(unsafe { index.moves().try_move(slot, &transform) }.is_some(), is_usable);
+            unsafe {
+                index.moves().move_all(slots, &transforms, |lane| is_moved.update(|it| it && lane != own))
+            };
+            assert_eq!(is_moved.get(), is_usable);
             if is_usable {
                 let (instance, lane) = (Instance::new(&transform, tag).unwrap(), slot as usize % LANES);
                 let spheres = &index.movers.spheres[slot as usize / LANES];

@@ -21,6 +21,9 @@ use crate::{
     mercator_turns,
 };
 
+/// Above its top, haze thins by a factor of e in this height, as in `air.glsl`.
+const HAZE_HEIGHT_M: f64 = 1500.0;
+
 const LAYERS: usize = 4;
 const FULL_DAYLIGHT: f32 = 0.9;
 /// Bluer than it is, since that is how night looks to the eye.
@@ -142,7 +145,7 @@ impl Outdoors<'_, '_> {
                     let mottle = if base_m > 0.0 { -0.2 } else { 0.12 };
                     let over_haze_m =
                         (altitude_m.clamp(layer.base_m, layer.top_m) - environment.haze_top_m).max(0.0);
-                    let displaced = (-over_haze_m / 1500.0).exp() as f32;
+                    let displaced = (-over_haze_m / HAZE_HEIGHT_M).exp() as f32;
                     [shape, (color * (1.0 - mottle)).extend(displaced), (color * (1.0 + mottle)).extend(0.0)]
                 }
             };
@@ -152,7 +155,7 @@ impl Outdoors<'_, '_> {
         // Thin haze is mostly air, which is blue, and thick haze mostly water, which is grey and hides the sun.
         let haze_per_m = density(environment.visibility_m);
         let thickness = (haze_per_m / (haze_per_m + 4e-4)).powi(2);
-        let above_m = (environment.haze_top_m + 1500.0 - altitude_m).max(0.0) as f32;
+        let above_m = (environment.haze_top_m + HAZE_HEIGHT_M - altitude_m).max(0.0) as f32;
         let veil = 1.0 - (-0.15 * haze_per_m * above_m).exp();
         let dullness = 1.0 - (1.0 - overcast(altitude_m)) * (1.0 - thickness.max(veil));
         let dull = grey * 0.62_f32.lerp(0.38, overcast(altitude_m));

@@ -92,11 +92,7 @@ pub fn table(bench: &Bench) -> Outcome<String> {
             }
         }
     }
-    let median = |mut values: Vec<f64>| {
-        values.sort_by(f64::total_cmp);
-        values.get(values.len() / 2).copied()
-    };
-    let medians: Vec<_> = times_ms.into_iter().map(|it| it.map(median)).collect();
+    let medians: Vec<_> = times_ms.into_iter().map(|it| it.map(crate::runs::median)).collect();
     let mut table =
         header(&["Scene", "Frame CPU, ms", "÷ clear air", "The baseline's, ms", "÷ the baseline"]);
     for ((name, _), &[own, earlier]) in scenes.iter().zip(&medians) {

@@ -35,6 +35,11 @@ pub enum Program {
     Truth,
 }
 
+pub fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
+}
+
 /// A program's runs of one case.
 #[derive(Default)]
 pub struct Runs(Vec<Value>);
@@ -42,9 +47,7 @@ pub struct Runs(Vec<Value>);
 impl Runs {
     pub fn median_of(&self, figure: impl Fn(&dyn Fn(&str) -> f64) -> f64) -> f64 {
         let of_run = |run: &Value| figure(&|key| run[key].as_f64().unwrap_or(f64::NAN));
-        let mut values: Vec<_> = self.0.iter().map(of_run).collect();
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
+        median(self.0.iter().map(of_run).collect()).unwrap_or(f64::NAN)
     }
 
     pub fn median(&self, key: &str) -> f64 {

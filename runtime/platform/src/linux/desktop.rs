@@ -327,10 +327,16 @@ fn watch_on_x11(
 
 fn follow_on_wayland(display: &ActiveEventLoop, window_on_monitors: &mut FullScreenWindow, window: &Window) {
     let (all, handles): (Vec<_>, Vec<_>) = monitor::list(display).into_iter().unzip();
-    if let Some(Change::Moved) = window_on_monitors.follow(&all) {
-        let own = all.iter().zip(handles).find(|it| *it.0 == window_on_monitors.monitors[0]);
+    let has_moved = matches!(window_on_monitors.follow(&all), Some(Change::Moved));
+    let Some((_, own)) = all.iter().zip(handles).find(|it| *it.0 == window_on_monitors.monitors[0]) else {
+        return;
+    };
+    if has_moved {
         window.set_fullscreen(None);
-        window.set_fullscreen(Some(Fullscreen::Borderless(own.map(|it| it.1))));
+    }
+    // When one monitor goes, Weston takes every window out of full screen and piles them on another.
+    if has_moved || window.fullscreen().is_none() {
+        window.set_fullscreen(Some(Fullscreen::Borderless(Some(own))));
     }
 }
 

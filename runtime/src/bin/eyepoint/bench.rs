@@ -90,12 +90,11 @@ fn measure(app: &mut App, name: &'static str, seconds: f64) -> Result<Figures, E
     let records: Vec<_> =
         log.iter().rev().take(frames_ms.len().saturating_sub(FRAMES_IN_FLIGHT).max(1)).collect();
     let median = |figure: &dyn Fn(&FrameRecord) -> f64| percentile(records.iter().map(|it| figure(it)), 0.5);
-    let passes = records.iter().flat_map(|it| &it.windows).flat_map(|window| window.passes.iter());
+    let passes = records.iter().flat_map(|it| it.passes().iter());
     let mut passes: Vec<_> = passes.map(|it| it.0).collect();
     passes.sort_by_key(|&pass| pass as usize);
     passes.dedup();
-    let pass_ms =
-        |pass| median(&|it| it.windows.iter().map(|window| window.passes.seconds(pass) * 1e3).sum());
+    let pass_ms = |pass| median(&|it| it.passes().seconds(pass) * 1e3);
     Ok(Figures {
         name,
         frames: frames_ms.len(),
