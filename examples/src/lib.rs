@@ -1,5 +1,7 @@
 //! What several examples share.
 
 pub mod cigi;
+pub mod figures;
 pub mod glb;
 pub mod mountains;
+pub mod openflight;

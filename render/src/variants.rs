@@ -76,7 +76,9 @@ const SYMBOLS: &[(Features, &str)] = named![
     DEFORMED,
     CASTER,
     ADDITIVE,
-    CUSTOM
+    CUSTOM,
+    LAYER,
+    LOD_FADE
 ];
 
 /// The preprocessor symbols that are defined for these features.

@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use eyepoint_frame::rig::{Coverage, Rig};
 use eyepoint_hosts::link::recording;
-use eyepoint_scenegraph::{Articulation, Intake, ModelKind, ModelSource};
+use eyepoint_scenegraph::ModelKind;
 use serde_json::{Value, json};
 
 use crate::file_kind::Kind;
-use crate::scene::SceneFile;
+use crate::scene::{ModelEntry, SceneFile};
+use crate::survey::read_with_facts;
 use crate::{Error, ErrorKind, Facts, Loaders, ModelData, Terrain, Tileset, Track, default_loaders};
 
 const JSON_VERSION: u32 = 1;
@@ -20,6 +22,7 @@ pub struct FileCheck {
     path: PathBuf,
     kind: &'static str,
     facts: Result<Value, Error>,
+    model: Option<Arc<ModelData>>,
 }
 
 /// Reads a rig, a scene with its models, or a model, volume, image, video, terrain, tileset, track, recording or
@@ -31,11 +34,14 @@ pub fn check(path: impl AsRef<Path>) -> FileCheck {
 /// As [`check`], but with these loaders.
 pub fn check_with(path: impl AsRef<Path>, loaders: &Loaders) -> FileCheck {
     let path = path.as_ref();
+    let mut model = None;
     let (kind, facts) = match Kind::of(path, loaders) {
         Ok(Kind::Shown(kind)) => (
             kind,
-            file_facts(path, loaders, ModelKind::ByExtension, &Articulation::default(), None)
-                .map(Value::from),
+            read_with_facts(path, ModelKind::ByExtension, loaders).map(|(data, facts)| {
+                model = (kind == "model").then(|| Arc::new(data));
+                facts.into()
+            }),
         ),
         Ok(Kind::Calibration(kind)) => {
             ("calibration", kind.facts(path, loaders).map_err(|why| ErrorKind::InvalidFile.error(why)))
@@ -53,31 +59,16 @@ pub fn check_with(path: impl AsRef<Path>, loaders: &Loaders) -> FileCheck {
         ),
         Err(error) => (loaders.find::<ModelData>(path).map_or("unknown", |it| it.kind()), Err(error)),
     };
-    FileCheck { path: path.to_owned(), kind, facts }
+    FileCheck { path: path.to_owned(), kind, facts, model }
 }
 
-fn file_facts(
-    path: &Path,
-    loaders: &Loaders,
-    kind: ModelKind,
-    articulation: &Articulation,
-    variant: Option<&str>,
-) -> Result<Facts, Error> {
-    // With the queue dropped, each asset is freed as soon as it has been checked.
-    let (mut intake, _) = Intake::apart(ModelSource::alone(path, kind), None);
-    let (data, mut facts) =
-        loaders.check_model(&mut intake).map_err(|why| ErrorKind::InvalidFile.error(why))?;
-    if facts.is_empty() {
-        facts.insert("triangles_stored".into(), intake.triangles().into());
+fn entry_facts(entry: &ModelEntry, loaders: &Loaders) -> Result<Facts, Error> {
+    let (data, facts) = read_with_facts(&entry.path, entry.kind.clone(), loaders)?;
+    if let Some(Err(why)) = entry.variant.as_ref().map(|name| data.find_variant(name)) {
+        return Err(ErrorKind::InvalidFile.error(format!("{}: {why}", entry.path.display())));
     }
-    if let Some(Err(why)) = variant.map(|name| data.find_variant(name)) {
-        return Err(ErrorKind::InvalidFile.error(format!("{}: {why}", path.display())));
-    }
-    articulation
-        .missing(|name| data.has_node(name))
-        .map_or(Ok(facts), |why| Err(ErrorKind::InvalidFile.error(why)))
+    entry.articulation.fault_in(&data).map_or(Ok(facts), |why| Err(ErrorKind::InvalidFile.error(why)))
 }
-
 fn rig_facts(rig: &Rig) -> Value {
     let mut facts = json!({
         "windows": rig.windows.iter().map(|window| &window.name).collect::<Vec<_>>(),
@@ -101,14 +92,7 @@ fn rig_facts(rig: &Rig) -> Value {
 fn scene_facts(scene: &SceneFile, path: &Path, loaders: &Loaders) -> Result<Value, Error> {
     let (mut triangles, mut remarks) = (0, Vec::new());
     for model in &scene.models {
-        let facts = file_facts(
-            &model.path,
-            loaders,
-            model.kind.clone(),
-            &model.articulation,
-            model.variant.as_deref(),
-        )
-        .map_err(|error| {
+        let facts = entry_facts(model, loaders).map_err(|error| {
             if error.to_string().starts_with(&*path.to_string_lossy()) {
                 error
             } else {
@@ -116,7 +100,7 @@ fn scene_facts(scene: &SceneFile, path: &Path, loaders: &Loaders) -> Result<Valu
             }
         })?;
         triangles += facts.get("triangles_stored").and_then(Value::as_u64).unwrap_or(0);
-        for key in ["ignored", "warnings"] {
+        for key in ["ignored", "warnings", "missing"] {
             let own =
                 facts.get(key).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
             remarks.extend(own.map(|it| (key, format!("{}: {it}", model.path.display()))));
@@ -124,7 +108,9 @@ fn scene_facts(scene: &SceneFile, path: &Path, loaders: &Loaders) -> Result<Valu
     }
     let [entities, runways, lights] = scene.counts();
     let mut facts = json!({ "models": scene.models.len(), "entities": entities, "triangles_stored": triangles, "runways": runways, "lights": lights });
-    for key in ["ignored", "warnings"].into_iter().filter(|key| remarks.iter().any(|it| it.0 == *key)) {
+    for key in
+        ["ignored", "warnings", "missing"].into_iter().filter(|key| remarks.iter().any(|it| it.0 == *key))
+    {
         facts[key] = remarks.iter().filter(|it| it.0 == key).map(|it| it.1.as_str()).collect();
     }
     let in_scene = |why: Error| why.within(path.display());
@@ -145,6 +131,11 @@ impl FileCheck {
     /// What is wrong with the file, if anything.
     pub fn error(&self) -> Option<&Error> {
         self.facts.as_ref().err()
+    }
+
+    /// If the file is a model: a line for each of its nodes, with its name, its kind and its place.
+    pub fn tree(&self) -> Option<String> {
+        self.model.as_deref().map(crate::node_tree::text)
     }
 
     /// One object, with `version`, `path`, `kind`, `ok`, and either `error` or the file's facts.

@@ -17,17 +17,18 @@ pub mod scenegraph {
     pub use eyepoint_scenegraph::{
         AlphaMode, Animation, Answer, Articulated, Articulation, AssetChange, AssetId, Assets, Attitude,
         Billboard, BoundingSphere, Bounds, BrickKey, BrickLayout, Bricks, CONTROLS, Calendar, ChangeFeed,
-        Clamp, CloudLayer, Color, Compression, Content, Crossing, CullIndex, Culler, Delivery, DisplayList,
-        EARTH_RADIUS_M, Earth, Environment, Error, ErrorKind, Footprint, Footprints, ForeignAsset,
-        ForeignAssets, Frame, FrameLayout, FrameQueue, FrameSet, FrameWork, Frustum, Geodetic, Geoid, Hidden,
-        Hit, INSTANCES_PER_PAGE, Image, Instance, InstanceData, InstancePage, InstanceSet, Intake,
-        LONGEST_NAME_BYTES, Layers, Level, LightPoint, LodRange, MOVER_BIT, Material, MaterialRecord, Mesh,
-        Model, ModelNodes, Moon, Needs, Origin, Overlay, OverlayList, Pacing, PackedMesh, Packing, Palette,
-        Part, Pass, Pavement, Pin, PixelFormat, Place, PlacedFootprint, Playback, Portion, Pose,
-        PreCullStage, Presence, QuerySource, QuerySources, Run, RunwaySurface, Segment, Shader, ShaderText,
-        Shape, Simd, Source, Status, StreamPick, Struck, SubViewKind, Sun, Surroundings, Switch,
-        TerrainPatch, TextureData, TextureMap, TextureShape, TextureStream, Topology, Vertex, View,
-        ViewPlacement, Views, WindowArea, WorldPoses, mercator_turns, serde_pod,
+        Channel, Clamp, Clip, CloudLayer, Color, Combine, Compression, Content, Crossing, CullIndex, Culler,
+        Delivery, DisplayList, EARTH_RADIUS_M, Earth, Environment, Error, ErrorKind, Footprint, Footprints,
+        ForeignAsset, ForeignAssets, Frame, FrameLayout, FrameQueue, FrameSet, FrameWork, Frustum, Geodetic,
+        Geoid, Hidden, Hit, INSTANCES_PER_PAGE, Image, Instance, InstanceData, InstancePage, InstanceSet,
+        Intake, Interpolation, LONGEST_NAME_BYTES, Layers, Level, LightPoint, LodFade, LodRange, MOVER_BIT,
+        Material, MaterialRecord, Mesh, Model, ModelNodes, Moon, Needs, NodeKind, Origin, Overlay,
+        OverlayList, Pacing, PackedMesh, Packing, PagedFile, Palette, Part, Pass, Pavement, Pin, PixelFormat,
+        Place, PlacedFootprint, Playback, Portion, Pose, PreCullStage, Presence, Property, QuerySource,
+        QuerySources, Remarks, Run, RunwaySurface, Segment, Shader, ShaderText, Shape, Simd, Source, Status,
+        StreamPick, Struck, SubViewKind, Sun, Surroundings, Switch, SwitchMask, TerrainPatch, TextureData,
+        TextureMap, TextureShape, TextureStream, Topology, Vertex, View, ViewPlacement, Views, WindowArea,
+        WorldPoses, mercator_turns, serde_pod,
     };
 }
 
@@ -39,8 +40,8 @@ pub mod render {
 /// Loaders, the pager and readback.
 pub mod streaming {
     pub use eyepoint_streaming::{
-        Data, HAND_OVER, LoadError, Loadable, Loader, Loaders, Pager, Picture, Progress, Readback, Streaming,
-        Ticket, Tile, TileBudget, TileSource, Viewers, cannot_write, survive,
+        Data, FilePager, HAND_OVER, LoadError, Loadable, Loader, Loaders, Pager, Picture, Progress, Readback,
+        Streaming, Ticket, Tile, TileBudget, TileSource, Viewers, cannot_write, survive,
     };
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use eyepoint_formats::{elevation, tileset};
+use eyepoint_formats::{OSGCONV_REMEDY, elevation, tileset};
 use eyepoint_frame::output_files;
 use eyepoint_frame::rig::CalibrationKind;
 use eyepoint_frame::toml_file::TomlFile;
@@ -68,7 +68,7 @@ impl Kind {
                 Ok(if as_rig > as_scene { Self::Rig } else { Self::Scene(file) })
             }
             _ => Err(ErrorKind::InvalidFile.error(format!(
-                "{name}: this kind of file is not known; give a .toml rig or scene, an .hgt, .hgt.zip, .dt1 or .tif elevation, a tileset.json, a .csv, .txt, .gpx, .igc, .kml or .kmz track, a .gltf or .glb model, an .nrrd volume, a .png or .jpg image, a video, or an .mpcdi, .pfm or .data calibration"
+                "{name}: this kind of file is not known; give a .toml rig or scene, an .hgt, .hgt.zip, .dt1 or .tif elevation, a tileset.json, a .csv, .txt, .gpx, .igc, .kml or .kmz track, a .gltf, .glb, .flt, .fbx, .obj or .ac model, an .nrrd volume, a .png or .jpg image, a video, or an .mpcdi, .pfm or .data calibration; if it is a model that OpenSceneGraph reads, {OSGCONV_REMEDY}"
             ))),
         }
     }

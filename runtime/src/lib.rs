@@ -37,10 +37,12 @@ pub mod extend;
 mod file_kind;
 mod loaders;
 mod logger;
+mod node_tree;
 mod report;
 mod rig;
 mod run_flags;
 mod scene;
+mod survey;
 mod transfer_trial;
 
 pub use app::App;
@@ -58,14 +60,15 @@ pub use eyepoint_profiling::{
 };
 pub use eyepoint_scenegraph::{
     AlphaMode, Animation, Answer, Asset, AssetError, Assets, Attitude, Axis, Billboard, BoundingSphere,
-    Bounds, Cab, Calendar, Camera, Cameras, Canvas, Clamp, CloudLayer, Color, Delivery, Earth, Environment,
-    Error, ErrorKind, Exposure, Eye, Footprint, Frame, FrameSet, Frustum, Geodetic, Geometry, Ground, Head,
-    Hidden, Hit, InstanceData, InstanceSet, Intake, Label, Layers, LightPoint, LodRange, Material,
-    MaterialData, MaterialShader, Mesh, MeshData, MeshStream, Model, ModelData, ModelNode, ModelNodes, Moon,
-    MorphWeights, Overlay, ParallelData, Pass, Pin, PixelFormat, Playback, PointLight, Pose, PreCull,
-    RawLayout, Ray, SampleType, Shader, Sky, Source, SpotLight, StreamError, Struck, Sun, Surroundings,
-    Switch, Texture, TextureData, TextureMap, TextureShape, TextureStream, Topology, TransferFunction,
-    Uniform, Video, VideoOptions, View, Views, VolumeOptions, Workers, WorldPoses, Wrap,
+    Bounds, Cab, Calendar, Camera, Cameras, Canvas, Clamp, CloudLayer, Color, Delivery, Dof, Earth,
+    Environment, Error, ErrorKind, Exposure, Eye, Footprint, Frame, FrameSet, Frustum, Geodetic, Geometry,
+    Ground, Head, Hidden, Hit, InstanceData, InstanceSet, Intake, Label, Layers, LightPoint, LodRange,
+    Material, MaterialData, MaterialShader, Mesh, MeshData, MeshStream, Model, ModelData, ModelNode,
+    ModelNodes, Moon, MorphWeights, Overlay, ParallelData, Pass, Pin, PixelFormat, Playback, PointLight,
+    Pose, PreCull, RawLayout, Ray, SampleType, Shader, Site, Sky, Source, SpotLight, StreamError, Struck,
+    Sun, Surroundings, Switch, SwitchMasks, Texture, TextureData, TextureMap, TextureShape, TextureStream,
+    Topology, TransferFunction, Uniform, Video, VideoOptions, View, Views, VolumeOptions, Workers,
+    WorldPoses, Wrap,
 };
 pub use eyepoint_streaming::{
     Facts, LoadError, Loadable, Loader, Loaders, Picture, Readback, Streaming, Tile, TileSource, WhenSlow,

@@ -45,6 +45,10 @@ impl Head {
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Cab;
 
+/// Makes an entity's meshes, and its descendants', count as ground: a road, a deck or an airport.
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct Ground;
+
 /// Hides an entity and all its descendants.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(summary_tick, on_remove = note_removal)]

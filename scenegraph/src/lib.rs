@@ -16,6 +16,7 @@ mod correction;
 mod cull;
 mod deform;
 mod disjoint;
+mod dof;
 mod environment;
 mod error;
 mod frame;
@@ -41,6 +42,7 @@ pub mod serde_pod;
 mod simd;
 mod sky;
 mod sub_view;
+mod switch_masks;
 mod touched;
 mod turn;
 mod uniform;
@@ -51,13 +53,16 @@ mod world_poses;
 
 pub use animation::{Animation, Playback};
 pub use answer::Answer;
-pub use articulation::{Articulated, Articulation, CONTROLS, ControlSurface, NodeSwitch, Part};
+pub use articulation::{Articulated, Articulation, CONTROLS, ControlSurface, Hinge, Mask, NodeSwitch, Part};
 pub use asset::*;
 pub use color::Color;
 pub use commit::ChangeFeed;
-pub use components::{Billboard, Cab, Eye, Head, Hidden, Layers, LodRange, MorphWeights, Palette, Switch};
+pub use components::{
+    Billboard, Cab, Eye, Ground, Head, Hidden, Layers, LodRange, MorphWeights, Palette, Switch,
+};
 pub use correction::{Correction, CorrectionData, CorrectionIds, Levels, ProjectorMask};
 pub use cull::{Culler, OcclusionCuller, Raster, Role};
+pub use dof::Dof;
 pub use environment::{CloudLayer, Environment, Exposure, Moon, Sky, Sun};
 pub use error::{Error, ErrorKind, suggest};
 pub use frame::Frame;
@@ -75,7 +80,7 @@ pub use pass::{FrameWork, Pass, PassJob, PassQueue, Place, Source};
 pub use pose::{Attitude, Pose};
 pub use pre_cull::{FrameSet, PreCull, PreCullStage};
 pub use query::{
-    Clamp, Footprint, Footprints, Ground, Hit, Paged, Pavement, PlacedFootprint, QuerySource, QuerySources,
+    Clamp, Footprint, Footprints, Hit, Paged, Pavement, PlacedFootprint, QuerySource, QuerySources,
     RunwaySurface, Struck, Surroundings,
 };
 pub use screen::{Optics, Screen};
@@ -83,6 +88,7 @@ pub use segment::{BoundingSphere, Crossing, Segment};
 pub use simd::Simd;
 pub use sky::{Ambience, Calendar, Ceiling};
 pub use sub_view::{CASCADES, SubView, SubViewKind};
+pub use switch_masks::{SwitchMask, SwitchMasks};
 pub use uniform::{Uniform, parts_of};
 pub use view::{
     Camera, Cameras, DEFAULT_FOV_DEG, FieldOfView, Frustum, LONGEST_NAME_BYTES, NARROWEST_FOV_DEG, Ray,

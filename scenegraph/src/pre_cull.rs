@@ -15,6 +15,7 @@ use crate::deform::deform;
 use crate::overlay::draw_labels;
 use crate::query::{clamp_to_ground, keep_ground_geometry};
 use crate::sky::advance_calendar;
+use crate::switch_masks::{SwitchMasks, follow_masks};
 use crate::view::place_views;
 use crate::view_lighting::{follow_calendar, light_views};
 use crate::{
@@ -60,6 +61,7 @@ pub enum FrameSet {
 enum BuiltIn {
     Before,
     Articulation,
+    Masks,
     After,
     PlaceAgain,
     Labels,
@@ -75,6 +77,7 @@ pub struct PreCullStage {
     pub has_pattern: bool,
     before: Schedule,
     articulation: Schedule,
+    masks: Schedule,
     after: Schedule,
     place_again: Schedule,
     labels: Schedule,
@@ -102,6 +105,8 @@ impl PreCullStage {
         before.add_systems((message_update_system, advance_calendar, spawn_nodes, animate).chain());
         let mut articulation = Schedule::new(BuiltIn::Articulation);
         articulation.add_systems(articulate);
+        let mut masks = Schedule::new(BuiltIn::Masks);
+        masks.add_systems(follow_masks);
         let mut after = Schedule::new(BuiltIn::After);
         // Again, so that a model already read shows in the frame that spawns it.
         after.add_systems(
@@ -126,6 +131,7 @@ impl PreCullStage {
             has_pattern: false,
             before,
             articulation,
+            masks,
             after,
             place_again,
             labels,
@@ -161,6 +167,9 @@ impl PreCullStage {
 
     /// Runs the built-in systems that follow the app's. It can be repeated once more data has come.
     pub fn finish_systems(&mut self) {
+        if self.world.component_id::<SwitchMasks>().is_some() {
+            self.masks.run(&mut self.world);
+        }
         self.after.run(&mut self.world);
     }
 

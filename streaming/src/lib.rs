@@ -22,7 +22,7 @@ pub mod video;
 
 pub use files::{cannot_write, extension_of, folder_of, open_plain_file, read_plain_file, survive};
 pub use loader::{Facts, LoadError, Loadable, Loader, Loaders, TextureSettings};
-pub use paging::{HAND_OVER, Pager, Progress, Tile, TileBudget, TileSource, Viewers};
+pub use paging::{FilePager, HAND_OVER, Pager, Progress, Tile, TileBudget, TileSource, Viewers};
 pub use readback::{
     Author, Picture, ReadRequest, Readback, ReadbackActor, ReadbackSender, Room, Ticket, VideoFile,
     VideoWriter, WhenSlow, author_of_png, write_png,

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eyepoint_scenegraph::{AlphaUse, Compression, Image, Intake, ModelData, ModelKind};
+use eyepoint_scenegraph::{AlphaUse, Compression, Image, Intake, ModelData, ModelKind, Site};
 use parking_lot::RwLock;
 
 use crate::{open_plain_file, survive};
@@ -78,6 +78,11 @@ pub trait Loader<A: Loadable = ModelData>: Send + Sync + 'static {
     /// The other files that loading this one reads, so that no output of the run replaces them.
     fn named_files(&self, _path: &Path) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// A model's own place on the Earth, if the start of its file gives one. It must agree with what `load` gives.
+    fn site(&self, _path: &Path) -> Option<Site> {
+        None
     }
 
     /// What `eyepoint check` calls its files.

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use eyepoint::FrameLog;
 use eyepoint::prelude::*;
+use eyepoint_examples::figures::{megabytes, percentile};
 use eyepoint_examples::mountains::mountains;
 use serde_json::{Value, json};
 
@@ -106,16 +107,6 @@ fn time_queries(ground: Surroundings, eye: Single<&Pose, With<Eye>>) -> [f64; 2]
         }),
         rate(20_000, &|a, b| ground.line_of_sight(eye.position, sight(a, b), None).known().is_some()),
     ]
-}
-
-fn percentile(mut values: Vec<f64>, share: f64) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    values.get((values.len() as f64 * share) as usize).map(|it| (it * 1e3).round() / 1e3)
-}
-
-fn megabytes(key: &str) -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some((status.split_once(key)?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0).round())
 }
 
 fn measure(

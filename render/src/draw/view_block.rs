@@ -22,6 +22,7 @@ pub(super) struct ViewBlock {
     shadow_texel_caster_reach_pixel_and_is_hdr: Vec4,
     detail_scale_own_pixel_and_face: Vec4,
     cloud_from_pixel_and_screen: [Vec4; 2],
+    lod_scale: Vec4,
     ambience: Ambience,
 }
 
@@ -79,6 +80,7 @@ impl ViewBlock {
                 face_px.y as f32,
             ),
             cloud_from_pixel_and_screen: cloud.map_or([Vec4::ONE; 2], |it| [it.from_pixel, it.from_screen]),
+            lod_scale: Vec4::splat(view.lod_scale as f32),
             ambience: list.ambience,
             clip_z_and_size: Vec4::new(per_w as f32, constant as f32, size_px.x as f32, size_px.y as f32),
         }

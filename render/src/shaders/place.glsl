@@ -12,6 +12,9 @@ layout(std140) uniform Material {
     // As in `SurfaceOptics`. The last is 1 if alpha is opacity.
     vec4 reflectance;
     float is_specular_glossiness;   float transmission;     float has_transmission_map;     float blends_alpha;
+    // As in `LodFade`, and the number of a `Combine`.
+    vec3 fade_centre;   float combine;
+    vec4 fade_ranges_m;
 };
 
 VARYING vec3 v_position;
@@ -52,7 +55,13 @@ flat VARYING vec4 v_data;
 #ifdef COVERAGE
 // The phase of the triangle's dither, and 1 if the base-colour map lacks its finest level.
 flat VARYING uvec2 v_dither;
+#endif
+#ifdef LOD_FADE
+// A pixel is kept if its dither lies between these.
+flat VARYING vec2 v_fade;
+#endif
 
+#if defined(COVERAGE) || defined(LOD_FADE)
 // Roberts' R2 sequence, in turns of 2^32. Any patch of pixels has evenly spread values.
 uint dither_at(ivec2 pixel) {
     return uint(pixel.x) * 3242174889u + uint(pixel.y) * 2447445414u;
@@ -240,6 +249,12 @@ void main() {
     v_position = origin + linear * position;
 #if defined(UNDER_LAYER) && !defined(UNLIT)
     v_towards_sun = towards_sun(v_position, layers[0][0]);
+#endif
+#ifdef LOD_FADE
+    float lod_m = distance(origin + linear * fade_centre, lod_origin) / lod_scale.x;
+    v_fade = clamp((lod_m - fade_ranges_m.zx) / max(fade_ranges_m.wy - fade_ranges_m.zx, 1e-6), 0.0, 1.0);
+    // Nearer than its own range, it is drawn only in place of a finer level that has not been read.
+    v_fade.y = lod_m < 0.999 * fade_ranges_m.x ? 1.0 : v_fade.y;
 #endif
     v_color = color * base_color;
     v_uvs = uvs;

@@ -91,7 +91,7 @@ vec3 shade(vec3 albedo, vec3 normal, vec3 to_eye, out float opacity) {
     }
     vec3 ambient = mix(ground_light, sky_light, dot(normal, to_zenith) * 0.5 + 0.5);
     float open = 1.0;
-#ifdef OCCLUSION_MAP
+#if defined(OCCLUSION_MAP) && !defined(LAYER)
     open = mix(1.0, texture(occlusion_map, uv_of(3)).r, occlusion_strength);
 #endif
 #ifdef GLOSSY
@@ -176,6 +176,10 @@ void main() {
 #ifdef BASE_COLOR_MAP
     color *= texture(base_color_map, v_base_uv);
 #endif
+#ifdef LAYER
+    vec4 layer = texture(occlusion_map, uv_of(3));
+    color.rgb = combine == 0.0 ? color.rgb * layer.rgb : combine == 1.0 ? mix(color.rgb, layer.rgb, layer.a) : color.rgb + layer.rgb;
+#endif
 #ifndef UNLIT
     vec3 normal = surface_normal();
 #endif
@@ -239,6 +243,13 @@ void main() {
 #endif
     // A pixel centre past the horizon has no depth, but MSAA may still cover part of that pixel.
     gl_FragDepth = clamp(-log2(max(nearness * near_m, 1e-30)) * log_depth_scale, 0.0, nearness > 0.0 ? 1.0 : 0.99999);
+#endif
+#ifdef LOD_FADE
+    // The axes are swapped, so that it does not follow a cut-out's dither.
+    float dither = float(dither_at(ivec2(gl_FragCoord.yx)) >> 8) / 16777216.0;
+    if (dither < v_fade.x || dither >= v_fade.y) {
+        discard;
+    }
 #endif
 #ifdef COVERAGE
     if (is_cut_away(base_color_map)) {

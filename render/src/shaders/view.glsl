@@ -22,6 +22,7 @@ layout(std140) uniform View {
     float detail_scale;     float own_pixel_rad;    vec2 face_px;
     // Scales and offsets to a place in the cloud table: from a pixel, and from a point of the screen.
     vec4 cloud_from_pixel;  vec4 cloud_from_screen;
+    vec4 lod_scale;
 
     // From here on it matches `Ambience`. The ground falls away by `curve` times the square of its range.
     vec3 to_east;           float curve;

@@ -22,12 +22,15 @@ struct MaterialBlock {
     uv_rows: [[[f32; 4]; 2]; Features::MAPS],
     reflectance: [f32; 4],
     optics: [f32; 4],
+    fade_centre_and_combine: [f32; 4],
+    fade_ranges_m: [f32; 4],
 }
 
 impl MaterialBlock {
     fn of(info: &MaterialInfo) -> Self {
         let (data, optics) = (&info.data, info.optics());
         let cutoff = if let AlphaMode::Mask(cutoff) = data.alpha { cutoff } else { 0.0 };
+        let (combine, fade) = info.layer_and_fade();
         let rows = |(_, map): (AssetId, &TextureMap)| {
             let [a, b, c, d, x, y] = map.transform.to_cols_array();
             [[a, c, x, f32::from(u8::from(map.second_uvs))], [b, d, y, 0.0]]
@@ -39,6 +42,12 @@ impl MaterialBlock {
             special: info.special_values(),
             uv_rows: info.maps().map(|map| map.map(rows).unwrap_or_default()),
             reflectance: optics.reflectance,
+            fade_centre_and_combine: fade
+                .map(|it| it.centre)
+                .unwrap_or_default()
+                .extend(combine.map_or(0, |it| it as u8).into())
+                .into(),
+            fade_ranges_m: fade.map(|it| it.ranges_m).unwrap_or_default(),
             optics: [
                 optics.is_specular_glossiness.into(),
                 optics.transmission,

@@ -7,11 +7,11 @@ pub use bevy_ecs::prelude::*;
 pub use eyepoint_platform::{Input, Key, MouseButton};
 pub use eyepoint_scenegraph::{
     AlphaMode, Animation, Answer, Asset, Assets, Attitude, Billboard, Cab, Calendar, Cameras, Canvas, Clamp,
-    CloudLayer, Color, Delivery, Earth, Environment, Exposure, Eye, Footprint, Frame, FrameSet, Geodetic,
-    Ground, Head, Hidden, InstanceData, InstanceSet, Label, Layers, LightPoint, LodRange, Material,
+    CloudLayer, Color, Delivery, Dof, Earth, Environment, Exposure, Eye, Footprint, Frame, FrameSet,
+    Geodetic, Ground, Head, Hidden, InstanceData, InstanceSet, Label, Layers, LightPoint, LodRange, Material,
     MaterialData, Mesh, MeshData, Model, ModelNodes, Overlay, Pass, PixelFormat, Playback, PointLight, Pose,
-    PreCull, Sky, Source, SpotLight, Sun, Surroundings, Switch, Texture, TextureData, TextureShape,
-    VideoOptions, Views, Workers, WorldPoses,
+    PreCull, Sky, Source, SpotLight, Sun, Surroundings, Switch, SwitchMasks, Texture, TextureData,
+    TextureShape, VideoOptions, Views, Workers, WorldPoses,
 };
 pub use eyepoint_streaming::{Streaming, WhenSlow};
 pub use glam::{Affine3A, DQuat, DVec3, Quat, Vec2, Vec3, Vec4};

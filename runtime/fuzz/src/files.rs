@@ -42,6 +42,18 @@ pub fn gltf(input: &[u8]) {
     load(&scratch.path("it.gltf"), ModelKind::ByExtension, None);
 }
 
+/// An OpenFlight file, one that it may refer to, and a texture with its attributes.
+pub fn openflight(input: &[u8]) {
+    let [b'f', input @ ..] = input else { return };
+    check_first(input, &["it.flt", "a.flt", "b.rgb", "b.rgb.attr"]);
+}
+
+/// An AC3D model and its texture.
+pub fn ac3d(input: &[u8]) {
+    let [b'a', input @ ..] = input else { return };
+    check_first(input, &["it.ac", "b.rgb"]);
+}
+
 /// Paged images, textures, Y4M and sequences of pictures.
 pub fn image(input: &[u8]) {
     let [member, input @ ..] = input else { return };

@@ -10,9 +10,11 @@ use tempfile::TempDir;
 const DIVIDER: &[u8] = b"\n=====\n";
 const MOST_MEMORY_BYTES: u64 = 1 << 30;
 /// Other projects' decoders, whose panics the product catches and reports as a damaged file.
-const GUARDED_CRATES: [&str; 10] = [
+const GUARDED_CRATES: [&str; 12] = [
     "basisu",
+    "dds",
     "draco-core",
+    "image-extras",
     "image-webp",
     "lerc-reader",
     "png",

@@ -2,7 +2,8 @@
 
 use eyepoint_frame::prelude::*;
 
-use crate::{App, Tileset};
+use super::tour;
+use crate::{App, Axis, Tileset};
 
 /// A model shown by itself is scaled to this, which suits the default near plane whatever its units.
 const SHOWN_RADIUS_M: f64 = 10.0;
@@ -34,7 +35,7 @@ pub(super) fn add_orbit(app: &mut App, subjects: Vec<Entity>, resizes: bool) {
     // Facing south, and so towards the front of a model that faces north.
     let attitude = Attitude::deg(155.0, -20.0, 0.0);
     app.spawn((Eye, Orbit { subjects, resizes, framing: None, attitude }));
-    app.add_systems(PreCull, (frame_subjects, orbit).chain());
+    app.add_systems(PreCull, (tour_database, frame_subjects, orbit, tour::fly).chain());
 }
 
 pub(super) fn let_roam(app: &mut App, eye: Entity) {
@@ -51,6 +52,47 @@ fn turn_deg(input: &Input, frame: &Frame) -> (f64, f64) {
         by_key(Key::Left, Key::Right) + drag.x * DEGREES_PER_PIXEL,
         by_key(Key::Down, Key::Up) - drag.y * DEGREES_PER_PIXEL,
     )
+}
+
+/// A database cannot be seen whole from within its ranges, so it is flown over instead.
+fn tour_database(
+    mut commands: Commands,
+    eye: Single<(Entity, &mut Orbit, &mut Pose)>,
+    mut models: Query<(&Model, &mut Pose), Without<Orbit>>,
+    earth: Option<Res<Earth>>,
+) {
+    let (eye, mut orbit, mut eye_pose) = eye.into_inner();
+    let is_database =
+        |it: &Entity| models.get(*it).is_ok_and(|it| it.0.data().is_some_and(|it| it.is_ground));
+    let Some(database) = orbit.subjects.iter().copied().find(is_database).filter(|_| orbit.framing.is_none())
+    else {
+        return;
+    };
+    let Ok((model, mut pose)) = models.get_mut(database) else { return };
+    let (Some(data), Some(bounds)) = (model.data(), model.bounds()) else { return };
+    let mut earth = earth.as_deref().cloned();
+    if orbit.resizes {
+        commands.insert_resource(Environment::default());
+        commands.insert_resource(Sun::default());
+        if let Some(site) = model.site() {
+            *pose = site.pose(earth.get_or_insert_default());
+            commands.init_resource::<Earth>();
+        }
+    }
+    let farthest_m = data.paged_levels().last().map_or(f64::INFINITY, |it| it.far_m);
+    let reach_m = (f64::from(bounds.radius).max(500.0) * pose.scale.x).min(farthest_m / 2.0).min(5000.0);
+    let centre = pose.to_affine().transform_point3(bounds.centre.as_dvec3());
+    let level = level_at(centre, earth.as_ref());
+    let position = centre
+        + level
+            * DVec3::new(
+                0.0,
+                f64::from(bounds.half_size.y).min(reach_m / 2.0) + reach_m / 5.0,
+                reach_m * 0.7,
+            );
+    *eye_pose = Pose::at(position).with_rotation(level).turned_deg(0.0, -6.0, 0.0);
+    orbit.framing = Some((centre, reach_m));
+    commands.entity(eye).remove::<Orbit>().insert(tour::Tour::new(false));
 }
 
 fn frame_subjects(
@@ -82,6 +124,14 @@ fn frame_subjects(
     if orbit.resizes
         && let Ok(mut pose) = poses.p1().get_mut(orbit.subjects[0])
     {
+        // OpenFlight's vehicles face north, but its signs and cards face south and have no backs.
+        let is_card = |it: &Model| {
+            let half = it.bounds().unwrap_or_default().half_size;
+            it.data().is_some_and(|it| it.forward == Axis::PosY) && half.z < half.max_element() / 10.0
+        };
+        if models.get(orbit.subjects[0]).is_ok_and(is_card) {
+            orbit.attitude.heading_deg -= 180.0;
+        }
         let scale = SHOWN_RADIUS_M / radius_m;
         *pose = Pose::at(-centre * scale).with_scale(scale);
         (centre, radius_m) = (DVec3::ZERO, SHOWN_RADIUS_M);

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::land::AltitudeFinder;
-use crate::{Error, Tileset, Track};
+use crate::{Error, Site, Tileset, Track};
 
 /// Whether each cuts the terrain, if it shapes it at all.
 const GROUNDS: [(&str, Option<bool>); 3] = [("surface", None), ("flatten", Some(false)), ("cut", Some(true))];
@@ -121,6 +121,12 @@ pub(super) struct Placed {
     lamp: Option<SpotLight>,
     pub track: Option<Track>,
     pub is_cab: Option<bool>,
+    /// Whether nothing says where it is.
+    is_unplaced: bool,
+    /// Whether it has a latitude and longitude, and is to find its own altitude.
+    is_on_the_ground: bool,
+    /// Whether it is where its model's own file puts it.
+    pub is_on_its_site: bool,
 }
 
 /// The place among `all` of the one that is named.
@@ -230,6 +236,12 @@ impl EntityKeys {
         Ok(Placed {
             track,
             is_cab: self.cab,
+            is_unplaced: pose == Pose::IDENTITY
+                && self.position_m.is_none()
+                && self.parent.is_none()
+                && self.track.is_none(),
+            is_on_the_ground: self.latitude_deg.is_some() && self.altitude_m.is_none() && !self.eye,
+            is_on_its_site: false,
             name: self.name.clone().map(Spanned::into_inner),
             model: find(file, &self.model, "model", models)?,
             tileset: self.tileset.as_ref().map(tileset).transpose()?,
@@ -274,6 +286,26 @@ impl EntityKeys {
 }
 
 impl Placed {
+    /// Puts a database that has been given no place where its own header says.
+    pub fn take_site(&mut self, site: Site, earth: &Earth) {
+        if self.is_unplaced && !self.is_eye {
+            (self.pose, self.is_on_its_site) = (site.pose(earth), true);
+            self.ground.get_or_insert(None);
+        }
+    }
+
+    /// A database's heights are not known when the scene file is read, so what stands on one is brought down on it.
+    pub fn follow_database(&mut self) {
+        if self.is_on_the_ground && self.clamp.is_none() && self.ground.is_none() {
+            // From beneath all ground, a clamp finds the topmost; and with none, it does nothing.
+            self.clamp = Some(Clamp::above(0.0));
+        }
+    }
+
+    pub fn shapes_terrain(&self) -> bool {
+        matches!(self.ground, Some(Some(_)))
+    }
+
     /// Gives its entity all but its pose. `ids` are those of all entities.
     pub fn furnish(&self, mut entity: EntityWorldMut, models: &[EntityType], ids: &[Entity]) {
         fn add(entity: &mut EntityWorldMut, part: Option<impl Bundle>) {

@@ -18,6 +18,7 @@ use super::land::{Land, RunwayKeys, TerrainKeys};
 use super::lights::{LightKeys, count_lights, read_lights};
 use super::models::{ModelEntry, ModelKeys};
 use super::{controls, tour};
+use crate::survey::read_altitude_m;
 use crate::{App, Error, ErrorKind, Loaders, Terrain, Tileset, Track};
 
 const MOST_DEPTH: usize = 256;
@@ -86,7 +87,7 @@ impl SceneFile {
                 return Err(file.error(name, format!("two entities are named `{name}`; rename one")));
             }
         }
-        let models = keys
+        let models: Vec<_> = keys
             .model
             .values()
             .map(|keys| ModelEntry::read(file, keys, folder, loaders))
@@ -103,6 +104,18 @@ impl SceneFile {
             if std::iter::successors(Some(place), |&at| entities[at].parent).nth(MOST_DEPTH + 1).is_some() {
                 return Err(file.error(parent, format!("the parents from `{parent}` up form a cycle, or number over {MOST_DEPTH}; remove a `parent`")));
             }
+        }
+        for (place, entity) in entities.iter_mut().enumerate() {
+            let is_flown = keys.host.is_some() && named.get(host::OWNSHIP) == Some(&place);
+            entity
+                .model
+                .and_then(|it| models[it].site)
+                .filter(|_| !is_flown)
+                .inspect(|&site| entity.take_site(site, &land.earth));
+        }
+        if entities.iter().any(|it| it.is_on_its_site) {
+            land.is_round.set(true);
+            entities.iter_mut().for_each(Placed::follow_database);
         }
         count_lights(file, &keys.lights, &altitude_finder)?;
         let lights = |table: &Spanned<LightKeys>| {
@@ -142,9 +155,24 @@ impl SceneFile {
         self.land.terrain.as_ref()
     }
 
-    /// The ground's altitude, as the terrain is drawn. It waits for the files.
-    pub fn read_ground_m(&self, latitude_deg: f64, longitude_deg: f64) -> Result<f64, Error> {
-        self.land.read_ground_m(latitude_deg, longitude_deg)
+    /// The ground's altitude, as the terrain and the databases are drawn. It waits for the files.
+    pub fn read_ground_m(
+        &self,
+        latitude_deg: f64,
+        longitude_deg: f64,
+        loaders: &Loaders,
+    ) -> Result<f64, Error> {
+        let (mut topmost_m, place_deg) = (None, [latitude_deg, longitude_deg]);
+        let land_m = self.land.read_ground_m(latitude_deg, longitude_deg);
+        for entity in self.entities.iter().filter(|it| it.is_on_its_site) {
+            let Some(model) = entity.model.map(|it| &self.models[it]) else { continue };
+            let own_m =
+                read_altitude_m((&model.path, model.kind.clone()), loaders, &self.land.earth, place_deg)?;
+            let land_m =
+                land_m.as_ref().ok().copied().filter(|_| own_m.is_some() && !entity.shapes_terrain());
+            topmost_m = [topmost_m, own_m, land_m].into_iter().flatten().reduce(f64::max);
+        }
+        topmost_m.map_or(land_m, Ok)
     }
 
     pub fn tilesets(&self) -> impl Iterator<Item = &Tileset> {

@@ -19,6 +19,8 @@ use eyepoint_frame::output_files::Input;
 pub(crate) use file::SceneFile;
 pub use height::read_height_m;
 
+pub(crate) use models::ModelEntry;
+
 use crate::file_kind::Kind;
 use crate::{Animation, App, Error, ErrorKind, Loaders, Terrain, Tileset, Track, default_loaders};
 

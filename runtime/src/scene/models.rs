@@ -11,9 +11,9 @@ use glam::UVec3;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::articulation_keys::{LodKeys, PartKeys, SurfaceKeys, SwitchKeys, read_rigging};
+use super::articulation_keys::{LodKeys, PartKeys, SurfaceKeys, SwitchKeys, read_articulation};
 use crate::{
-    App, Axis, Error, Loaders, Model, ModelData, RawLayout, SampleType, TransferFunction, VolumeOptions,
+    App, Axis, Error, Loaders, Model, ModelData, RawLayout, SampleType, Site, TransferFunction, VolumeOptions,
 };
 
 const AXES: [(&str, Axis); 9] = [
@@ -45,9 +45,12 @@ const BYTE_ORDERS: [(&str, bool); 2] = [("little", false), ("big", true)];
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ModelKeys {
-    /// A `.gltf` or `.glb`, a volume, or an image or video, which is shown on an upright card 1 m wide.
+    /// A glTF, OpenFlight, FBX, OBJ or AC3D model, a volume, or an image or video, which is shown on an upright card 1 m wide.
     file: Spanned<String>,
-    /// Where its nose points in the file. Default: `+z`.
+    /// More folders in which to look for the textures and files that it names.
+    #[serde(default)]
+    search_path: Vec<Spanned<String>>,
+    /// Where its nose points in the file. Default: `+y` for OpenFlight, `-x` for AC3D, and otherwise `+z`.
     #[schemars(transform = words(&AXES))]
     forward: Given<String>,
     /// The material variant to show, such as a livery. `eyepoint check` lists a model's.
@@ -65,9 +68,9 @@ pub(super) struct ModelKeys {
     /// Nodes that are drawn only at some distances.
     #[serde(default)]
     pub lods: Vec<LodKeys>,
-    /// Sets of nodes, of which one is drawn.
+    /// The model's own switches, and sets of nodes of which one is drawn.
     #[serde(default)]
-    pub switches: Vec<SwitchKeys>,
+    pub switches: Vec<Spanned<SwitchKeys>>,
     /// Nodes that a CIGI host moves.
     #[serde(default)]
     pub parts: Vec<PartKeys>,
@@ -111,7 +114,9 @@ struct RawKeys {
 pub(crate) struct ModelEntry {
     pub path: PathBuf,
     pub kind: ModelKind,
-    forward: Axis,
+    forward: Option<Axis>,
+    /// Its own place on the Earth.
+    pub site: Option<Site>,
     pub variant: Option<String>,
     pub articulation: Arc<Articulation>,
 }
@@ -128,9 +133,22 @@ impl ModelEntry {
         options.rate_hz = file.number(&keys.rate_hz, "rate_hz", 0.0..=1000.0)?;
         options.raw = keys.raw.as_ref().map(|raw| read_raw(file, raw.get_ref())).transpose()?;
         options.transfer = keys.transfer.as_ref().map(|stops| read_transfer(file, stops)).transpose()?;
-        let kind = match loaders.find::<ModelData>(&path).map(|it| it.kind()) {
+        let folder_at = |given: &Spanned<String>| {
+            let path = folder.join(given.get_ref().replace('\\', "/"));
+            let absent = || {
+                file.error(
+                    given,
+                    format!("there is no folder {}; paths are relative to the scene file", path.display()),
+                )
+            };
+            if path.is_dir() { Ok(path) } else { Err(absent()) }
+        };
+        let search_path = keys.search_path.iter().map(folder_at).collect::<Result<Vec<_>, _>>()?;
+        let loader = loaders.find::<ModelData>(&path);
+        let kind = match loader.as_ref().map(|it| it.kind()) {
             found if found == Some("volume") || options.raw.is_some() => ModelKind::Volume(options),
-            _ if options == VolumeOptions::default() => ModelKind::ByExtension,
+            _ if options == VolumeOptions::default() && search_path.is_empty() => ModelKind::ByExtension,
+            _ if options == VolumeOptions::default() => ModelKind::WithSearchPath(search_path),
             _ => {
                 return Err(file.error(
                     &keys.file,
@@ -139,20 +157,26 @@ impl ModelEntry {
             }
         };
         Ok(Self {
+            site: loader.and_then(|it| it.site(&path)),
             path,
             kind,
             variant: keys.variant.as_ref().map(|name| name.get_ref().clone()),
-            articulation: read_rigging(file, keys)?.into(),
-            forward: file.word(&keys.forward, "forward", &AXES)?.unwrap_or(Axis::PosZ),
+            articulation: read_articulation(file, keys)?.into(),
+            forward: file.word(&keys.forward, "forward", &AXES)?,
         })
     }
 
     pub(super) fn load(&self, app: &mut App) -> Model {
         let model = match &self.kind {
             ModelKind::Volume(options) => app.assets().load_volume(&self.path, options.clone()),
+            ModelKind::WithSearchPath(folders) => {
+                app.assets().load_model_with_search_path(&self.path, folders.clone())
+            }
             _ => app.load_model(&self.path),
         };
-        self.variant.iter().fold(model, Model::with_variant).with_forward(self.forward)
+        self.forward
+            .into_iter()
+            .fold(self.variant.iter().fold(model, Model::with_variant), Model::with_forward)
     }
 }
 

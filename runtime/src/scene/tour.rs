@@ -12,13 +12,19 @@ const LEAST_HEIGHT_M: f64 = 3.0;
 const CLEARANCE_M: f64 = 250.0;
 
 #[derive(Component)]
-struct Tour {
+pub(super) struct Tour {
     speed_m_per_s: f64,
     is_by_hand: bool,
 }
 
+impl Tour {
+    pub fn new(is_by_hand: bool) -> Self {
+        Self { speed_m_per_s: CRUISE_M_PER_S, is_by_hand }
+    }
+}
+
 fn start(app: &mut App, pose: Pose, is_by_hand: bool) -> Entity {
-    app.add_systems(PreCull, fly).spawn((Eye, pose, Tour { speed_m_per_s: CRUISE_M_PER_S, is_by_hand }))
+    app.add_systems(PreCull, fly).spawn((Eye, pose, Tour::new(is_by_hand)))
 }
 
 pub(super) fn start_over(app: &mut App, terrain: &Terrain) {
@@ -43,7 +49,7 @@ pub(super) fn start_on_approach(app: &mut App, runway: &Runway) {
     start(app, Pose::at(pose.position - pose.forward() * 5000.0).with_rotation(pose.rotation), true);
 }
 
-fn fly(
+pub(super) fn fly(
     mut commands: Commands,
     eye: Single<(Entity, &mut Tour, &mut Pose, Has<Clamp>)>,
     (surroundings, earth): (Surroundings, Option<Res<Earth>>),

@@ -27,6 +27,7 @@ mod limits;
 mod loaders;
 mod manual;
 mod migration;
+mod models;
 mod null_driver;
 mod outputs;
 mod queries;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::models::behaviour::vehicle;
 use crate::support::*;
 
 /// What a block that is only part of a file takes for granted, by a text that only it has.
@@ -22,15 +23,14 @@ fn every_rig_and_scene_passes_the_check() {
     let (desk, root) = (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     desk.write("flight.csv", "t,lat,lon,alt\n0,10,20,500\n9,10.01,20,500");
     std::fs::copy(root.join("examples/scenes/trainer.glb"), desk.path("trainer.glb")).unwrap();
+    desk.flt("tank.flt", vehicle).flt("master.flt", vehicle).flt("library/tree.flt", vehicle);
     let pages = root.join("docs").read_dir().unwrap().map(|it| it.unwrap().path());
     let text: String = pages
         .filter(|it| it.extension() == Some("md".as_ref()))
         .map(|it| std::fs::read_to_string(it).unwrap())
         .collect();
     let blocks = text.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap());
-    // `migration.rs` makes that model, and runs its scene.
-    let blocks: Vec<_> =
-        blocks.filter(|it| !it.contains("out/model.gltf") && !it.contains("[dependencies]")).collect();
+    let blocks: Vec<_> = blocks.filter(|it| !it.contains("[dependencies]")).collect();
     let mut arguments = String::from("check");
     for (number, block) in blocks.iter().enumerate() {
         let version = if block.contains("version = 1") { "" } else { "version = 1" };

@@ -1,4 +1,4 @@
-//! Keeps a pager for the terrain, for each tileset and for each of the app's own trees of tiles in the world.
+//! Keeps a pager for the terrain, for each tileset, for each of the app's own trees of tiles, and for models' paged files.
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use eyepoint_scenegraph::{
     Assets, Earth, Footprint, Footprints, Frame, Hidden, Layers, Pose, QuerySource, QuerySources, Views,
     WorldPoses,
 };
-use eyepoint_streaming::{Pager, Progress, TileBudget, Viewers};
+use eyepoint_streaming::{FilePager, Pager, Progress, TileBudget, Viewers};
 use rustc_hash::FxHashSet;
 
 use crate::tiles::AnyPager;
@@ -47,6 +47,7 @@ pub(crate) struct Paging {
     land: Option<Land>,
     tilesets: Vec<(Entity, Pager<PlacedTileset>)>,
     others: Vec<OwnTiles>,
+    files: FilePager,
     /// The top files of those that have had their warning.
     faulty_tilesets: FxHashSet<PathBuf>,
     /// As of the last `update`. The error is the terrain's.
@@ -57,11 +58,21 @@ impl Paging {
     pub fn new(world: &mut World) -> Self {
         let (viewers, land, tilesets, others, faulty_tilesets, progress) = Default::default();
         let (finder, tiles) = (SystemState::new(world), world.query());
-        Self { finder, tiles, viewers, land, tilesets, others, faulty_tilesets, progress }
+        Self {
+            finder,
+            tiles,
+            viewers,
+            land,
+            tilesets,
+            others,
+            files: FilePager::new(world),
+            faulty_tilesets,
+            progress,
+        }
     }
 
     pub fn is_in_use(&self) -> bool {
-        self.land.is_some() || !self.tilesets.is_empty() || !self.others.is_empty()
+        self.land.is_some() || !self.tilesets.is_empty() || !self.others.is_empty() || self.files.is_in_use()
     }
 
     /// What each terrain or tileset may keep of its decoded files.
@@ -75,6 +86,7 @@ impl Paging {
         self.follow_tilesets(world);
         self.follow_terrain(world);
         self.follow_others(world);
+        self.files.follow(world);
         let terrain = self.land.as_ref().map(|it| &it.terrain.0);
         terrain.inspect(|it| it.limit_to(self.cache_bytes(world)));
         let cached = self
@@ -188,15 +200,18 @@ impl Paging {
     /// As [`Pager::update`], for them all.
     pub fn update(&mut self, world: &mut World, waits: bool) {
         puffin::profile_scope!("page tiles");
-        let Self { land, tilesets, others, viewers, progress, .. } = self;
+        let Self { land, tilesets, others, files, viewers, progress, .. } = self;
         let held = land.iter().map(|it| it.pager.bytes()).chain(tilesets.iter().map(|it| it.1.bytes()));
         let (count, held_bytes) = held
             .chain(others.iter().map(|it| it.pager.bytes()))
+            .chain(files.is_in_use().then(|| files.bytes()))
             .fold((0, 0), |all, it| (all.0 + 1, all.1 + it));
         let room = world.resource::<TileBudget>().gpu_bytes;
         // Each has a right to an equal share, and may use what the others leave.
-        let budget_of =
-            |pager: &dyn AnyPager| room.saturating_sub(held_bytes - pager.bytes()).max(room / count);
+        let budget_beside = |own_bytes: u64| {
+            room.saturating_sub(held_bytes.saturating_sub(own_bytes)).max(room / count.max(1))
+        };
+        let budget_of = |pager: &dyn AnyPager| budget_beside(pager.bytes());
         *progress = Progress::default();
         if let Some(land) = land {
             *progress = land.pager.update(world, viewers, budget_of(&land.pager), waits);
@@ -210,6 +225,7 @@ impl Paging {
             progress.is_busy |= pager.update(world, viewers, budget_of(pager), waits).is_busy;
             dress(world, pager.entity(), world.get::<Hidden>(entity).is_some(), world.get(entity).copied());
         }
+        progress.is_busy |= files.update(world, viewers, budget_beside(files.bytes()), waits);
         self.progress.is_busy |= self.fetch_wanted(world);
     }
 

@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use glam::{DQuat, DVec4};
 
-use crate::{Clip, Frame, ModelNode, ModelNodes, MorphWeights, Pose, Property};
+use crate::{Clip, Frame, ModelNode, ModelNodes, MorphWeights, NodeKind, Pose, Property, Switch};
 
 /// Beside a [`Model`](crate::Model): plays its clips.
 ///
@@ -100,7 +100,8 @@ impl Animation {
     }
 }
 
-type Parts<'w, 's> = Query<'w, 's, (&'static mut Pose, Option<&'static mut MorphWeights>)>;
+type Parts<'w, 's> =
+    Query<'w, 's, (&'static mut Pose, Option<&'static mut MorphWeights>, Option<&'static mut Switch>)>;
 
 pub(crate) fn animate(frame: Res<Frame>, mut models: Query<(&ModelNodes, &mut Animation)>, mut parts: Parts) {
     for (model, mut animation) in &mut models {
@@ -122,7 +123,8 @@ pub(crate) fn animate(frame: Res<Frame>, mut models: Query<(&ModelNodes, &mut An
                 playback.time_s = playback.time_s.clamp(0.0, end_s);
             }
             for clip in playback.clips(clips) {
-                let wraps = playback.looping && clip.duration_s > 0.0;
+                let end_s = clip.most_loops.map_or(f64::INFINITY, |it| f64::from(it) * clip.duration_s);
+                let wraps = playback.looping && clip.duration_s > 0.0 && playback.time_s < end_s;
                 let time_s =
                     if wraps { playback.time_s.rem_euclid(clip.duration_s) } else { playback.time_s };
                 for channel in &clip.channels {
@@ -144,6 +146,9 @@ fn at_rest(node: &ModelNode, property: Property) -> DVec4 {
         Property::Position => node.pose.position.extend(0.0),
         Property::Rotation => node.pose.rotation.into(),
         Property::Scale => node.pose.scale.extend(0.0),
+        Property::Child => {
+            DVec4::splat(if let NodeKind::FlipBook(first) = node.kind { first as f64 } else { 0.0 })
+        }
         Property::Weights { first } => DVec4::from_array(std::array::from_fn(|at| {
             node.weights.get(first + at).map_or(0.0, |&it| it.into())
         })),
@@ -153,13 +158,19 @@ fn at_rest(node: &ModelNode, property: Property) -> DVec4 {
 /// Moves a node's property the share `weight` of the way to `value`.
 fn pull(parts: &mut Parts, node: Entity, property: Property, value: DVec4, weight: f64) {
     // The app may have despawned the node.
-    let Ok((mut pose, weights)) = parts.get_mut(node) else { return };
+    let Ok((mut pose, weights, switch)) = parts.get_mut(node) else { return };
     let weight = weight.clamp(0.0, 1.0);
     let toward =
         |old: glam::DVec3| if weight == 1.0 { value.truncate() } else { old.lerp(value.truncate(), weight) };
     match property {
         Property::Position => pose.position = toward(pose.position),
         Property::Scale => pose.scale = toward(pose.scale),
+        Property::Child => {
+            switch
+                .into_iter()
+                .filter(|_| weight >= 0.5)
+                .for_each(|mut it| _ = it.set_if_neq(Switch::showing(value.x as usize)));
+        }
         Property::Rotation => {
             let value = DQuat::from_vec4(value.normalize_or(DVec4::W));
             pose.rotation = if weight == 1.0 { value } else { pose.rotation.slerp(value, weight) };

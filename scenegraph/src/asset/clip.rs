@@ -3,17 +3,19 @@
 use glam::{DQuat, DVec4, Vec4};
 
 /// Channels that loop together.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Clip {
     /// Its name in the file.
     pub name: Option<String>,
     /// The time of its last key.
     pub duration_s: f64,
+    /// A playback that loops stops after this many times, if any is given.
+    pub most_loops: Option<u32>,
     /// What it moves.
     pub channels: Vec<Channel>,
 }
 
-/// What a channel sets: a part of a pose, or four morph weights from `first` on.
+/// What a channel sets: a part of a pose, four morph weights from `first` on, or which child a flip-book shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "described on the type")]
 pub enum Property {
@@ -21,6 +23,7 @@ pub enum Property {
     Rotation,
     Scale,
     Weights { first: usize },
+    Child,
 }
 
 /// How a channel passes from key to key.
@@ -35,7 +38,7 @@ pub enum Interpolation {
 }
 
 /// The keys of one property of one node.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Channel {
     /// A place in the model's nodes.
     pub node: usize,

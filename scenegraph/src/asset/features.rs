@@ -60,10 +60,15 @@ impl Features {
     pub const DEFORMED: Self = Self(1 << 18);
     /// It is being drawn into a shadow map.
     pub const CASTER: Self = Self(1 << 19);
+    /// It dissolves at the ends of its range.
+    pub const LOD_FADE: Self = Self(1 << 20);
     /// Its light is added to what lies behind.
     pub const ADDITIVE: Self = Self(1 << 21);
     /// It runs an app's own shader.
     pub const CUSTOM: Self = Self(1 << 22);
+
+    /// Its occlusion map is a second layer of colour.
+    pub const LAYER: Self = Self(1 << 23);
 
     /// Whether it has all of `other`'s bits.
     #[inline]

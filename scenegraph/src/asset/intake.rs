@@ -165,6 +165,18 @@ impl Intake {
         Ok(Texture::new(self.add(|| decode().map(Content::Image))?, TextureKind::Still))
     }
 
+    /// Adds a texture that other files may share. After an eviction, `decode` alone brings it back. On a later
+    /// reading of this file, call [`skip_image`](Self::skip_image) in its place.
+    pub fn add_shared_image(
+        &mut self,
+        image: Image,
+        decode: impl Fn() -> Result<Image, String> + Send + Sync + 'static,
+    ) -> Texture {
+        self.bytes += image.levels.iter().map(Vec::len).sum::<usize>() as u64;
+        let origin = Origin::Remade(Arc::new(move || decode().map(Content::Image)));
+        Texture::new(self.assets.announce(Content::Image(image), origin), TextureKind::Still)
+    }
+
     /// For a texture that [`add_image`](Self::add_image) could not decode. A later reading does not try
     /// to, and so would otherwise number the assets after it differently.
     pub fn skip_image(&mut self) {

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use glam::{Vec2, Vec3};
 
 use super::material::Special;
-use super::{AlphaMode, AssetError, Assets, Bounds, Content, MaterialData, Mesh, Origin, PackedMesh, Vertex};
+use super::{
+    AlphaMode, AssetError, Assets, Bounds, Content, Intake, MaterialData, Mesh, Origin, PackedMesh, Vertex,
+};
 use crate::Color;
 
 /// A light that is seen from afar, but lights nothing. Angles are in its entity's axes.
@@ -97,33 +99,46 @@ impl MaterialData {
     }
 }
 
+fn pack(lights: &[LightPoint]) -> Result<(Content, Bounds), String> {
+    let is_sound = |it: &LightPoint| {
+        let numbers = [it.candela, it.heading_deg, it.width_deg, it.period_s, it.flash_s, it.delay_s];
+        it.position.is_finite()
+            && numbers
+                .iter()
+                .chain([it.elevation_deg.start(), it.elevation_deg.end()])
+                .all(|it| it.is_finite())
+    };
+    if let Some(place) = lights.iter().position(|light| !is_sound(light)) {
+        return Err(format!("light {place} has a number that is not finite"));
+    }
+    let mesh = PackedMesh {
+        vertices: lights.iter().flat_map(LightPoint::corners).collect(),
+        indices: (0..lights.len() as u32)
+            .flat_map(|light| [0, 1, 2, 0, 2, 3].map(|corner| 4 * light + corner))
+            .collect(),
+        ..PackedMesh::default()
+    };
+    // A light's glow reaches beyond its position.
+    let bounds = mesh.bounds();
+    let bounds = Bounds { radius: bounds.radius * 1.02 + 2.0, ..bounds };
+    Ok((Content::Packed(mesh), bounds))
+}
+
 impl Assets {
     /// Adds lights as one mesh, to be drawn with [`MaterialData::lights`]. All their work is on the GPU.
     ///
     /// # Errors
     /// If a light has a number that is not finite.
     pub fn add_lights(&mut self, lights: &[LightPoint]) -> Result<Mesh, AssetError> {
-        let is_sound = |it: &LightPoint| {
-            let numbers = [it.candela, it.heading_deg, it.width_deg, it.period_s, it.flash_s, it.delay_s];
-            it.position.is_finite()
-                && numbers
-                    .iter()
-                    .chain([it.elevation_deg.start(), it.elevation_deg.end()])
-                    .all(|it| it.is_finite())
-        };
-        if let Some(place) = lights.iter().position(|light| !is_sound(light)) {
-            return Err(AssetError(format!("light {place} has a number that is not finite")));
-        }
-        let mesh = PackedMesh {
-            vertices: lights.iter().flat_map(LightPoint::corners).collect(),
-            indices: (0..lights.len() as u32)
-                .flat_map(|light| [0, 1, 2, 0, 2, 3].map(|corner| 4 * light + corner))
-                .collect(),
-            ..PackedMesh::default()
-        };
-        // A light's glow reaches beyond its position.
-        let bounds = mesh.bounds();
-        let bounds = Bounds { radius: bounds.radius * 1.02 + 2.0, ..bounds };
-        Ok(Mesh::new(self.announce(Content::Packed(mesh), Origin::App), bounds, false))
+        let (content, bounds) = pack(lights).map_err(AssetError)?;
+        Ok(Mesh::new(self.announce(content, Origin::App), bounds, false))
+    }
+}
+
+impl Intake {
+    /// As [`Assets::add_lights`], for a file's own.
+    pub fn add_lights(&mut self, lights: &[LightPoint]) -> Result<Mesh, String> {
+        let (content, bounds) = pack(lights)?;
+        Ok(Mesh::new(self.add(|| Ok(content))?, bounds, false))
     }
 }

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
+use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use super::custom_material::Custom;
@@ -125,6 +126,26 @@ impl SurfaceOptics {
     };
 }
 
+/// How a second texture joins the colour below it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Combine {
+    /// It multiplies it.
+    Modulate,
+    /// It covers it, by its own alpha.
+    Decal,
+    /// It is added to it.
+    Add,
+}
+
+/// How a level of detail dissolves into its neighbours. Each pixel shows one level or the other.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LodFade {
+    /// Ranges count from here, in the mesh's axes.
+    pub centre: Vec3,
+    /// It appears between the first two ranges, and goes between the last two.
+    pub ranges_m: [f32; 4],
+}
+
 /// A glTF metallic-roughness material. The default is matt white.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -162,6 +183,11 @@ pub struct MaterialData {
     pub occlusion_strength: f32,
     /// Multiplies `emissive`.
     pub emissive_map: Option<TextureMap>,
+    /// What it is made of, as [`Hit::surface_code`](crate::Hit::surface_code) reports.
+    pub surface_code: Option<u16>,
+    /// With one, the occlusion map is a second layer of colour.
+    pub(super) combine: Option<Combine>,
+    pub(super) fade: Option<LodFade>,
     pub(super) special: Option<Special>,
     pub(super) optics: SurfaceOptics,
     /// Whether it is a cut-out whose base-colour map's mipmaps say how much of a pixel it covers.
@@ -195,6 +221,9 @@ impl MaterialData {
             occlusion_map: None,
             occlusion_strength: 1.0,
             emissive_map: None,
+            surface_code: None,
+            combine: None,
+            fade: None,
             special: None,
             optics: SurfaceOptics::PLAIN,
             keeps_coverage: false,
@@ -242,6 +271,16 @@ impl MaterialData {
         Self { optics, ..self }
     }
 
+    /// With a second layer of colour, in place of any occlusion map.
+    pub fn with_layer(self, map: impl Into<TextureMap>, combine: Combine) -> Self {
+        Self { occlusion_map: Some(map.into()), combine: Some(combine), ..self }
+    }
+
+    /// Dissolving at the ends of its [`LodRange`](crate::LodRange).
+    pub fn with_lod_fade(self, fade: LodFade) -> Self {
+        Self { fade: Some(fade), ..self }
+    }
+
     fn is_glass(&self) -> bool {
         self.optics.transmission > 0.0 && !self.unlit
     }
@@ -258,7 +297,7 @@ impl MaterialData {
             self.base_color_map.as_ref(),
             lit(&self.metallic_roughness_map),
             lit(&self.normal_map),
-            lit(&self.occlusion_map),
+            if self.combine.is_some() { self.occlusion_map.as_ref() } else { lit(&self.occlusion_map) },
             lit(&self.emissive_map),
         ]
     }
@@ -306,6 +345,8 @@ impl MaterialData {
             (self.is_glass(), Features::GLASS),
             (self.alpha == AlphaMode::Additive, Features::ADDITIVE),
             (self.shader().is_some(), Features::CUSTOM),
+            (self.combine.is_some() && self.occlusion_map.is_some(), Features::LAYER),
+            (self.fade.is_some(), Features::LOD_FADE),
         ];
         let maps = (0..).zip(self.maps()).map(|(bit, map)| (map.is_some(), Features(1 << bit)));
         maps.chain(others).filter(|it| it.0).fold(Features::default(), |all, it| all.with(it.1))
@@ -350,11 +391,19 @@ impl MaterialInfo {
 
     /// Whether nothing of it is cut away, on a mesh whose colours are opaque.
     pub fn is_solid(&self) -> bool {
+        if self.data.fade.is_some() {
+            return false;
+        }
         let AlphaMode::Mask(cutoff) = self.data.alpha else { return true };
         let is_opaque =
             |map: &TextureMap| map.texture.kind() == TextureKind::Still && !map.texture.averages_alpha();
         self.data.base_color.to_linear()[3] > cutoff + 0.01
             && self.data.base_color_map.as_ref().is_none_or(is_opaque)
+    }
+
+    /// How its second layer of colour is applied, and how it fades.
+    pub fn layer_and_fade(&self) -> (Option<Combine>, Option<LodFade>) {
+        (self.data.combine, self.data.fade)
     }
 
     /// What glTF's extensions say of it.

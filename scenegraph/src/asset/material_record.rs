@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::custom_material::Custom;
 use super::material::Special;
-use super::{AlphaMode, AssetId, MaterialData, MaterialShader, SurfaceOptics, Texture, TextureMap, Wrap};
+use super::{
+    AlphaMode, AssetId, Combine, LodFade, MaterialData, MaterialShader, SurfaceOptics, Texture, TextureMap,
+    Wrap,
+};
 use crate::{Color, Uniform};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -26,6 +29,8 @@ pub struct MaterialRecord {
     optics: SurfaceOptics,
     alpha: AlphaMode,
     decal_level: u8,
+    combine: Option<Combine>,
+    fade: Option<LodFade>,
     maps: [Option<MapRecord>; 5],
     special: Option<Special<AssetId>>,
     shader: Option<AssetId>,
@@ -58,6 +63,8 @@ impl MaterialRecord {
             optics: it.optics,
             alpha: it.alpha,
             decal_level: it.decal_level,
+            combine: it.combine,
+            fade: it.fade,
             maps: maps.map(|given| given.as_ref().map(map)),
             special: it.special.as_ref().and_then(|special| special.with_texture(|field| Some(field.id()))),
             shader: it.custom.shader.as_ref().map(|shader| shader.0.id()),
@@ -84,6 +91,8 @@ impl MaterialRecord {
             optics,
             alpha,
             decal_level,
+            combine,
+            fade,
             ..
         } = self;
         let special = self.special.as_ref().and_then(|special| special.with_texture(&texture));
@@ -110,6 +119,10 @@ impl MaterialRecord {
             occlusion_map,
             occlusion_strength,
             emissive_map,
+            // Only the master answers queries.
+            surface_code: None,
+            combine,
+            fade,
             special,
             optics,
             keeps_coverage,

@@ -6,6 +6,7 @@ mod bricks;
 mod change;
 mod clip;
 mod custom_material;
+mod database;
 mod deformer;
 mod features;
 mod foreign;
@@ -19,6 +20,7 @@ mod material;
 mod material_record;
 mod mesh;
 mod model;
+mod model_data;
 mod model_nodes;
 mod packed;
 mod query_shape;
@@ -43,6 +45,7 @@ pub use bricks::{BrickKey, BrickLayout, Bricks};
 pub use change::{AssetChange, Content, DirectSender, Job, JobContext, NewAsset, Origin};
 pub use clip::{Channel, Clip, Interpolation, Property};
 pub use custom_material::{InstanceData, MaterialShader};
+pub use database::{PagedFile, PagedLevel, Site};
 pub use deformer::{Deformer, Joint};
 pub use features::{DrawClass, Features};
 pub use foreign::{ForeignAsset, ForeignAssets};
@@ -53,13 +56,14 @@ pub use intake::Intake;
 use lease::Lease;
 pub use lease::{Asset, Pin, Presence, Status};
 pub use lights::LightPoint;
-pub use material::{AlphaMode, Material, MaterialData, MaterialInfo, SurfaceOptics};
+pub use material::{AlphaMode, Combine, LodFade, Material, MaterialData, MaterialInfo, SurfaceOptics};
 pub use material_record::MaterialRecord;
 pub use mesh::{Bounds, Geometry, Mesh, MeshData, Topology};
 use model::ModelFile;
-pub use model::{Axis, Model, ModelData, ModelKind, ModelNode, ModelRequest, ModelSource, Reload};
-pub use model_nodes::ModelNodes;
+pub use model::{Model, ModelKind, ModelRequest, ModelSource, Reload};
+pub use model_data::{Axis, ModelData, ModelNode, NodeKind, Remarks};
 pub(crate) use model_nodes::{Bends, spawn_nodes};
+pub use model_nodes::{HasPagedLevels, ModelNodes};
 pub use packed::{PackedMesh, Vertex};
 pub use query_shape::Shape;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -68,7 +72,7 @@ pub use shader::{Shader, ShaderText};
 pub use streams::{Delivery, MeshStream, StreamError, TextureStream};
 pub use terrain_look::TerrainPatch;
 pub(crate) use texture::TextureKind;
-pub use texture::{Texture, TextureData, TextureMap, Wrap};
+pub use texture::{Texture, TextureData, TextureMap, WeakTexture, Wrap};
 pub use video::{Video, VideoOptions, YuvLayout};
 pub use volume::{RawLayout, SampleType, TransferFunction, VolumeOptions};
 
@@ -201,7 +205,7 @@ impl Assets {
         self.add_copyable(Content::Unread, Origin::Remade(Arc::new(make)))
     }
 
-    /// Starts reading a PNG, JPEG, WebP or KTX2 file. `is_srgb` is true for colours, and false for data
+    /// Starts reading a PNG, JPEG, WebP, KTX2, SGI, TGA, DDS or BMP file. `is_srgb` is true for colours, and false for data
     /// such as normals. A file that cannot be read gives [`Texture::error`] and a placeholder.
     pub fn load_texture(&mut self, path: impl AsRef<Path>, is_srgb: bool) -> Texture {
         self.files.insert(path.as_ref().to_owned());
@@ -222,7 +226,7 @@ impl Assets {
         Material::new(self.announce(Content::Material(info), Origin::App), data)
     }
 
-    /// Starts reading a file that can be shown by itself: a glTF or GLB model, an NRRD volume, or an
+    /// Starts reading a file that can be shown by itself: a model, an NRRD volume, or an
     /// image or video on an upright card 1 m wide. An image may be of any size, since it is paged by
     /// level of detail. The app's own loaders add further kinds. A file already in use is not read again.
     pub fn load_model(&mut self, path: impl AsRef<Path>) -> Model {
@@ -236,6 +240,12 @@ impl Assets {
         let file = self.start_load(path, ModelKind::ByExtension);
         self.models.insert(path.to_owned(), Arc::downgrade(&file));
         Model::new(file)
+    }
+
+    /// As [`load_model`](Self::load_model). The textures and other files that the model names are also looked for
+    /// in these folders, unless it is glTF. The file is read anew for each call.
+    pub fn load_model_with_search_path(&mut self, path: impl AsRef<Path>, folders: Vec<PathBuf>) -> Model {
+        Model::new(self.start_load(path.as_ref(), ModelKind::WithSearchPath(folders)))
     }
 
     /// A store with ids of its own, for another thread to add meshes and textures to.

@@ -4,17 +4,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use bevy_ecs::prelude::*;
-use glam::{DAffine3, DQuat, DVec3, Vec3};
-use rustc_hash::FxHashMap;
+use glam::DQuat;
 
 use super::lease::Claim;
 use super::lease::sealed::Claims;
 use super::model_nodes::discard_nodes;
-use super::{
-    Asset, AssetChange, AssetId, Assets, Bounds, Intake, Material, MaterialData, Mesh, MeshData, TextureData,
-    VolumeOptions,
-};
-use crate::{Clip, Color, Deformer, Lamp, Pose};
+use super::{Asset, AssetChange, AssetId, Assets, Axis, Bounds, Intake, ModelData, Site, VolumeOptions};
+use crate::Pose;
 
 /// A handle to a model file, or to a volume, image or video that is shown like one.
 ///
@@ -25,7 +21,7 @@ use crate::{Clip, Color, Deformer, Lamp, Pose};
 #[require(Pose)]
 pub struct Model {
     file: Arc<ModelFile>,
-    forward: Axis,
+    forward: Option<Axis>,
     variant: Option<Arc<Variant>>,
 }
 
@@ -39,12 +35,12 @@ struct Variant {
 
 impl Model {
     pub(super) fn new(file: Arc<ModelFile>) -> Self {
-        Self { file, forward: Axis::PosZ, variant: None }
+        Self { file, forward: None, variant: None }
     }
 
-    /// Says which way the nose points in the file, if not along +Z as glTF asks.
+    /// Says which way the nose points in the file, if not as is usual in its format: along +Z in glTF.
     pub fn with_forward(self, forward: Axis) -> Self {
-        Self { forward, ..self }
+        Self { forward: Some(forward), ..self }
     }
 
     /// Shows one of its material [`variants`](Self::variants), such as a livery. If the file has none of
@@ -97,39 +93,19 @@ impl Model {
         Some(Bounds { centre: turn * bounds.centre, half_size: (turn * bounds.half_size).abs(), ..bounds })
     }
 
-    pub(crate) fn data(&self) -> Option<&Arc<ModelData>> {
+    /// Its own place on the Earth, if it has one, once it has been read.
+    pub fn site(&self) -> Option<Site> {
+        self.data()?.site
+    }
+
+    /// What its loader made of it, once it has been read.
+    pub fn data(&self) -> Option<&Arc<ModelData>> {
         self.file.outcome.get().map(|(data, _)| data)
     }
 
     pub(crate) fn entity_from_file(&self) -> DQuat {
-        use std::f64::consts::{FRAC_PI_2, PI};
-        match self.forward {
-            Axis::NegZ => DQuat::IDENTITY,
-            Axis::PosZ => DQuat::from_rotation_y(PI),
-            Axis::PosX => DQuat::from_rotation_y(FRAC_PI_2),
-            Axis::NegX => DQuat::from_rotation_y(-FRAC_PI_2),
-            Axis::PosY => DQuat::from_rotation_x(-FRAC_PI_2),
-            Axis::NegY => DQuat::from_rotation_y(PI) * DQuat::from_rotation_x(-FRAC_PI_2),
-        }
+        self.data().map_or(DQuat::IDENTITY, |data| data.entity_from_file(self.forward))
     }
-}
-
-/// A direction in a model file. With the nose along X or Z, +Y is up; along Y, +Z is up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Axis {
-    /// +X.
-    PosX,
-    /// −X.
-    NegX,
-    /// +Y.
-    PosY,
-    /// −Y.
-    NegY,
-    /// +Z.
-    PosZ,
-    /// −Z.
-    NegZ,
 }
 
 impl Claims for Model {
@@ -153,6 +129,8 @@ impl Asset for Model {
 pub enum ModelKind {
     /// The one that its name or its content suggests.
     ByExtension,
+    /// Likewise. The files that it names are also looked for in these folders.
+    WithSearchPath(Vec<PathBuf>),
     /// The one for volumes.
     Volume(VolumeOptions),
     /// None: it is a tile or a part of one, which its source reads.
@@ -247,133 +225,5 @@ impl ModelRequest {
             file.outcome.get_or_init(|| (Arc::new(data), fault)).1.clone()
         });
         let _ = intake.assets.changes.send(AssetChange::Loaded(key, fault));
-    }
-}
-
-/// One node of a model.
-#[derive(Clone, Debug, Default)]
-pub struct ModelNode {
-    /// Its name in the file.
-    pub name: Option<String>,
-    /// The place of an earlier node.
-    pub parent: Option<usize>,
-    /// At rest.
-    pub pose: Pose,
-    /// What it draws.
-    pub drawable: Option<(Mesh, Material)>,
-    /// Its mesh's morph weights at rest.
-    pub weights: Vec<f32>,
-    /// What it draws instead in some material variants, by their places.
-    pub variants: Option<Arc<FxHashMap<usize, (Mesh, Material)>>>,
-    /// Whether it starts out hidden, with all below it.
-    pub is_hidden: bool,
-    /// The light that it carries.
-    pub lamp: Option<Lamp>,
-}
-
-impl ModelNode {
-    pub(crate) fn drawable_in(&self, variant: Option<usize>) -> Option<&(Mesh, Material)> {
-        variant.and_then(|variant| self.variants.as_ref()?.get(&variant)).or(self.drawable.as_ref())
-    }
-}
-
-/// A model as a loader gives it: a tree of nodes, some of which draw a mesh.
-#[derive(Debug)]
-pub struct ModelData {
-    pub(crate) nodes: Vec<ModelNode>,
-    pub(crate) clips: Vec<Clip>,
-    pub(crate) deformers: Vec<Deformer>,
-    pub(crate) by_name: FxHashMap<String, usize>,
-    variants: Vec<String>,
-    bounds: Bounds,
-}
-
-impl ModelData {
-    /// One mesh in one pose.
-    pub fn single(pose: Pose, drawable: (Mesh, Material)) -> Self {
-        Self::of_nodes(vec![ModelNode { pose, drawable: Some(drawable), ..ModelNode::default() }])
-    }
-
-    fn placeholder(assets: &mut Assets) -> Self {
-        let squares = assets.add_texture(TextureData::placeholder()).expect("it is sound");
-        let cube = assets.add_mesh(MeshData::cuboid(Vec3::ONE)).expect("it is sound");
-        Self::single(
-            Pose::IDENTITY,
-            (cube, assets.add_material(MaterialData::unlit(Color::WHITE).with_texture(squares))),
-        )
-    }
-
-    /// Nodes with no animation. Parents must come before their children.
-    pub fn of_nodes(nodes: Vec<ModelNode>) -> Self {
-        Self::new(nodes, Vec::new(), Vec::new())
-    }
-
-    /// Parents must come before their children.
-    pub fn new(nodes: Vec<ModelNode>, clips: Vec<Clip>, deformers: Vec<Deformer>) -> Self {
-        let mut file_from_node: Vec<DAffine3> = Vec::with_capacity(nodes.len());
-        let mut by_name = FxHashMap::default();
-        for (place, node) in nodes.iter().enumerate() {
-            let above = node.parent.map_or(DAffine3::IDENTITY, |parent| file_from_node[parent]);
-            file_from_node.push(above * node.pose.to_affine());
-            if let Some(name) = &node.name {
-                by_name.entry(name.clone()).or_insert(place);
-            }
-        }
-        let mut is_skinned = vec![false; nodes.len()];
-        deformers.iter().for_each(|deformer| is_skinned[deformer.drawer] = !deformer.joints.is_empty());
-        let rigid = (0..nodes.len())
-            .filter(|&place| !is_skinned[place])
-            .filter_map(|place| Some((nodes[place].drawable.as_ref()?.0.bounds(), file_from_node[place])));
-        let joints = deformers.iter().flat_map(|deformer| &deformer.joints);
-        let boxes = rigid
-            .chain(joints.filter_map(|it| Some((it.moves?, file_from_node[it.node] * it.joint_from_mesh))));
-        let corners = boxes.flat_map(|(bounds, transform)| {
-            (0..8).map(move |corner| {
-                let side = DVec3::from_array([1, 2, 4].map(|bit| if corner & bit == 0 { -1.0 } else { 1.0 }));
-                let local = bounds.centre.as_dvec3() + bounds.half_size.as_dvec3() * side;
-                transform.transform_point3(local).as_vec3()
-            })
-        });
-        let bounds = Bounds::around(corners.filter(|corner| corner.is_finite()));
-        Self { nodes, clips, deformers, by_name, variants: Vec::new(), bounds }
-    }
-
-    /// With the names of its material variants.
-    pub fn with_variants(self, variants: Vec<String>) -> Self {
-        Self { variants, ..self }
-    }
-
-    /// The place of a material variant. Letter case matters only between variants that differ in nothing else.
-    pub fn find_variant(&self, name: &str) -> Result<usize, String> {
-        let exact = self.variants.iter().position(|it| it == name);
-        let found =
-            exact.or_else(|| self.variants.iter().position(|it| it.to_lowercase() == name.to_lowercase()));
-        found.ok_or_else(|| match self.variants.is_empty() {
-            true => format!("the model has no variant `{name}`, nor any other; choose none"),
-            false => {
-                format!("the model has no variant `{name}`; give one of `{}`", self.variants.join("`, `"))
-            }
-        })
-    }
-
-    /// Its meshes that show at rest, each with its place in the file's axes.
-    pub fn drawables(&self) -> impl Iterator<Item = (DAffine3, &(Mesh, Material))> {
-        let placed = self.nodes.iter().scan(Vec::new(), |known: &mut Vec<Option<DAffine3>>, node| {
-            let above = node.parent.map_or(Some(DAffine3::IDENTITY), |parent| known[parent]);
-            let place = above.filter(|_| !node.is_hidden).map(|above| above * node.pose.to_affine());
-            known.push(place);
-            Some(place.zip(node.drawable.as_ref()))
-        });
-        placed.flatten()
-    }
-
-    /// Whether a node has that name.
-    pub fn has_node(&self, name: &str) -> bool {
-        self.by_name.contains_key(name)
-    }
-
-    /// The space that it takes up at rest, in the file's axes.
-    pub fn bounds(&self) -> Bounds {
-        self.bounds
     }
 }

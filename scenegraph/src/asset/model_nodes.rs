@@ -5,10 +5,14 @@ use std::sync::Arc;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
+use glam::DQuat;
 use rustc_hash::FxHashMap;
 
 use crate::components::Palette;
-use crate::{Assets, Cab, Hidden, Lamp, Model, ModelData, MorphWeights, Pose};
+use crate::{
+    Assets, Cab, Dof, Ground, Hidden, Lamp, Material, Model, ModelData, ModelNode, MorphWeights, NodeKind,
+    Pose, Switch,
+};
 
 /// The entities that a [`Model`] became. It appears beside the model once the file has been read.
 #[derive(Component, Debug)]
@@ -29,17 +33,52 @@ impl ModelNodes {
         (self.root, &self.nodes)
     }
 
-    /// The first node of that name, its pose in the file, and the scale of the nodes above it.
-    pub fn at_rest(&self, name: &str) -> Option<(Entity, Pose, f64)> {
-        let (&place, all) = (self.data.by_name.get(name)?, &self.data.nodes);
-        let above = std::iter::successors(all[place].parent, |&it| all[it].parent);
-        Some((
-            self.nodes[place],
-            all[place].pose,
-            above.map(|it| all[it].pose.scale.abs().max_element()).product(),
-        ))
+    /// What they were made from. [`tree`](Self::tree) has its nodes in the same order.
+    pub fn data(&self) -> &Arc<ModelData> {
+        &self.data
     }
 
+    /// Spawns a paged file's nodes below the node that refers to it.
+    pub fn spawn(commands: &mut Commands, owner: Entity, data: &Arc<ModelData>) {
+        Self::spawn_with(commands, owner, data, (DQuat::IDENTITY, None), Material::clone);
+    }
+
+    /// Undoes [`spawn`](Self::spawn).
+    pub fn despawn(&self, commands: &mut Commands, owner: Entity) {
+        commands.entity(self.root).try_despawn();
+        commands.entity(owner).try_remove::<(ModelNodes, Bends, HasPagedLevels)>();
+    }
+
+    fn spawn_with(
+        commands: &mut Commands,
+        owner: Entity,
+        data: &Arc<ModelData>,
+        (entity_from_file, variant): (DQuat, Option<usize>),
+        mut dress: impl FnMut(&Material) -> Material,
+    ) {
+        let root = commands.spawn((Pose::IDENTITY.with_rotation(entity_from_file), ChildOf(owner))).id();
+        let mut nodes = Vec::with_capacity(data.nodes.len());
+        for node in &data.nodes {
+            let place = (node.pose, ChildOf(node.parent.map_or(root, |place| nodes[place])));
+            let mut entity = match node.drawable_in(variant) {
+                Some((mesh, material)) => commands.spawn((place, mesh.clone(), dress(material))),
+                None => commands.spawn(place),
+            };
+            furnish(&mut entity, node);
+            nodes.push(entity.id());
+        }
+        for deformer in &data.deformers {
+            commands.entity(nodes[deformer.drawer]).insert(Palette::default());
+            commands.entity(owner).insert(Bends);
+        }
+        if data.is_ground {
+            commands.entity(root).insert(Ground);
+        }
+        if !data.paged_levels().is_empty() {
+            commands.entity(owner).insert(HasPagedLevels);
+        }
+        commands.entity(owner).insert(ModelNodes { root, nodes, data: data.clone() });
+    }
     /// The length of its longest clip, if it has any.
     pub fn duration_s(&self) -> Option<f64> {
         self.data.clips.iter().map(|clip| clip.duration_s).reduce(f64::max)
@@ -52,6 +91,33 @@ impl ModelNodes {
     }
 }
 
+fn furnish(entity: &mut EntityCommands, node: &ModelNode) {
+    if let Some(name) = &node.name {
+        entity.insert(Name::new(name.clone()));
+    }
+    if node.is_hidden {
+        entity.insert(Hidden);
+    }
+    if let Some(range) = node.range {
+        entity.insert(range);
+    }
+    match node.lamp {
+        Some(Lamp::Point(light)) => _ = entity.insert(light),
+        Some(Lamp::Spot(light)) => _ = entity.insert(light),
+        None => {}
+    }
+    match &node.kind {
+        NodeKind::Dof(dof) => _ = entity.insert(Dof::clone(dof)),
+        NodeKind::Switch(masks) => _ = entity.insert(masks.clone()),
+        &NodeKind::FlipBook(first) => _ = entity.insert(Switch::showing(first)),
+        &NodeKind::Billboard(mode) => _ = entity.insert(mode),
+        NodeKind::Plain | NodeKind::LightPoints(_) | NodeKind::Reference(_) => {}
+    }
+    if !node.weights.is_empty() {
+        entity.insert(MorphWeights(node.weights.clone()));
+    }
+}
+
 pub(crate) fn spawn_nodes(
     mut commands: Commands,
     mut assets: ResMut<Assets>,
@@ -59,55 +125,35 @@ pub(crate) fn spawn_nodes(
 ) {
     for (owner, model, is_cab) in &waiting {
         let Some(data) = model.data() else { continue };
-        let root =
-            commands.spawn((Pose::IDENTITY.with_rotation(model.entity_from_file()), ChildOf(owner))).id();
-        let (mut nodes, mut clear_looks) = (Vec::with_capacity(data.nodes.len()), FxHashMap::default());
-        let variant = model.variant();
-        for node in &data.nodes {
-            let parent = node.parent.map_or(root, |place| nodes[place]);
-            let mut entity = commands.spawn((node.pose, ChildOf(parent)));
-            if let Some(name) = &node.name {
-                entity.insert(Name::new(name.clone()));
-            }
-            if node.is_hidden {
-                entity.insert(Hidden);
-            }
-            match node.lamp {
-                Some(Lamp::Point(light)) => _ = entity.insert(light),
-                Some(Lamp::Spot(light)) => _ = entity.insert(light),
-                None => {}
-            }
-            if let Some((mesh, material)) = node.drawable_in(variant) {
-                let clear = || {
-                    let mut look = material.data().clone();
-                    look.takes_haze = false;
-                    assets.add_material(look)
-                };
-                let material =
-                    if is_cab { clear_looks.entry(material.id()).or_insert_with(clear) } else { material };
-                entity.insert((mesh.clone(), material.clone()));
-            }
-            if !node.weights.is_empty() {
-                entity.insert(MorphWeights(node.weights.clone()));
-            }
-            nodes.push(entity.id());
-        }
-        for deformer in &data.deformers {
-            commands.entity(nodes[deformer.drawer]).insert(Palette::default());
-            commands.entity(owner).insert(Bends);
-        }
-        commands.entity(owner).insert(ModelNodes { root, nodes, data: data.clone() });
+        let mut clear_looks = FxHashMap::default();
+        let dress = |material: &Material| {
+            let clear = || {
+                let mut look = material.data().clone();
+                look.takes_haze = false;
+                assets.add_material(look)
+            };
+            if is_cab { clear_looks.entry(material.id()).or_insert_with(clear) } else { material }.clone()
+        };
+        ModelNodes::spawn_with(
+            &mut commands,
+            owner,
+            data,
+            (model.entity_from_file(), model.variant()),
+            dress,
+        );
     }
 }
-
 pub(crate) fn discard_nodes(mut world: DeferredWorld, context: HookContext) {
-    if let Some(root) = world.get::<ModelNodes>(context.entity).map(|nodes| nodes.root) {
-        let mut commands = world.commands();
-        commands.entity(root).try_despawn();
-        commands.entity(context.entity).try_remove::<(ModelNodes, Bends)>();
+    let (entities, mut commands) = world.entities_and_commands();
+    if let Some(nodes) = entities.get(context.entity).ok().and_then(|it| it.get::<ModelNodes>()) {
+        nodes.despawn(&mut commands, context.entity);
     }
 }
 
 /// Marks the models that have skins or morph targets, so that the others cost nothing.
 #[derive(Component)]
 pub(crate) struct Bends;
+
+/// Beside [`ModelNodes`] that have paged levels, until a pager has taken them on.
+#[derive(Component)]
+pub struct HasPagedLevels;

@@ -24,9 +24,11 @@ struct Shared {
     copies: Option<Arc<Copies>>,
 }
 
-pub(super) struct WeakTexture(Weak<Shared>);
+/// A handle that does not keep its texture alive.
+pub struct WeakTexture(Weak<Shared>);
 
 impl WeakTexture {
+    /// The texture, if it still lives.
     pub fn upgrade(&self) -> Option<Texture> {
         self.0.upgrade().map(Texture)
     }
@@ -63,7 +65,8 @@ impl Texture {
         Self(Arc::new(Shared { lease, kind, is_on_a_material: false.into(), averages_alpha, copies }))
     }
 
-    pub(super) fn downgrade(&self) -> WeakTexture {
+    /// A handle that does not keep it alive.
+    pub fn downgrade(&self) -> WeakTexture {
         WeakTexture(Arc::downgrade(&self.0))
     }
 

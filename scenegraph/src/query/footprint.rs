@@ -56,6 +56,7 @@ pub struct PlacedFootprint {
 pub struct Footprints<'w, 's> {
     all: Query<'w, 's, (Entity, &'static Footprint)>,
     parts: Query<'w, 's, (Option<&'static Mesh>, Has<Model>, Has<ModelNodes>)>,
+    models: Query<'w, 's, &'static Model>,
     children: Query<'w, 's, &'static Children>,
     poses: WorldPoses<'w, 's>,
 }
@@ -82,6 +83,9 @@ impl Footprints<'_, '_> {
                 shapes: Vec::new(),
             };
             if footprint.outline_m.is_empty() {
+                placed_footprint.footprint.outline_m = self.paged_outline(entity).unwrap_or_default();
+            }
+            if placed_footprint.footprint.outline_m.is_empty() {
                 placed_footprint.shapes = self.shapes_of(entity)?;
                 let points = placed_footprint.shapes.iter().flat_map(|(mesh_from_world, shape)| {
                     let local_from_mesh = (*mesh_from_world * pose.to_affine()).inverse();
@@ -105,11 +109,17 @@ impl Footprints<'_, '_> {
         Some((self.placed().map(|it| (it.1.clone(), it.2)).collect(), placed_footprints))
     }
 
+    /// That of a database whose tiles are paged, and so cannot be measured.
+    fn paged_outline(&self, entity: Entity) -> Option<Vec<DVec2>> {
+        let model = self.models.get(entity).ok()?;
+        Some(model.data()?.outline.iter().map(|&it| (model.entity_from_file() * it).xz()).collect())
+    }
+
     fn shapes_of(&self, top: Entity) -> Option<Vec<(DAffine3, Arc<Shape>)>> {
         let (mut shapes, mut is_whole) = (Vec::new(), true);
         for entity in self.children.iter_descendants(top).chain([top]) {
             let (mesh, has_model, has_nodes) = self.parts.get(entity).ok()?;
-            is_whole &= has_model == has_nodes;
+            is_whole &= has_nodes || !has_model;
             match mesh.map(Mesh::shape) {
                 Some(Answer::Known(shape)) => {
                     shapes.push((self.poses.get(entity)?.to_affine().inverse(), shape.clone()))

@@ -21,15 +21,13 @@ pub use pavement::{Pavement, RunwaySurface};
 
 use crate::index::Candidate;
 use crate::world_poses::MAX_DEPTH;
-use crate::{Answer, Crossing, CullIndex, Earth, Geodetic, Layers, Level, ModelNodes, Segment};
+use crate::{
+    Answer, Crossing, CullIndex, Earth, Geodetic, Ground, Layers, Level, Model, ModelNodes, Segment,
+};
 
 /// Ground is sought between these heights.
 const LOWEST_M: f64 = -12_000.0;
 const HIGHEST_M: f64 = 12_000.0;
-
-/// Makes an entity's meshes, and its descendants', count as ground: a road, a deck or an airport.
-#[derive(Component, Clone, Copy, Debug, Default)]
-pub struct Ground;
 
 /// What a query met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +59,8 @@ pub struct Hit {
     pub struck: Struck,
     /// If that is a node of a model: the entity that has the [`Model`](crate::Model).
     pub model: Option<Entity>,
+    /// What the surface is made of, if its model says: an OpenFlight face's surface material code.
+    pub surface_code: Option<u16>,
 }
 
 /// Marks what a pager has spawned. Queries pass over it, and ask its [`QuerySource`] instead.
@@ -88,6 +88,8 @@ pub struct QuerySources {
     pub terrain: Option<Arc<dyn QuerySource>>,
     /// The tilesets.
     pub tilesets: Vec<Arc<dyn QuerySource>>,
+    /// The paged files of models. It meets nothing itself, and is pending until they are among the entities.
+    pub paged_files: Option<Arc<dyn QuerySource>>,
     /// Whether the terrain waits for a model that is to shape it.
     pub is_unsettled: bool,
     /// Whether some clamped entity lacked the data for its ground in this frame.
@@ -115,7 +117,7 @@ pub struct Surroundings<'w, 's> {
     entities: &'w Entities,
     links: Query<'w, 's, Option<&'static ChildOf>, Without<Paged>>,
     grounds: Query<'w, 's, (), With<Ground>>,
-    models: Query<'w, 's, &'static ModelNodes>,
+    models: Query<'w, 's, &'static ModelNodes, With<Model>>,
 }
 
 /// Which entities a search may meet.
@@ -214,7 +216,7 @@ impl Surroundings<'_, '_> {
     pub fn sea_at(&self, position: DVec3) -> Hit {
         let level = self.level(position);
         let (position, normal) = (position - level.up() * level.altitude_m, level.up());
-        Hit { position, normal, altitude_m: 0.0, struck: Struck::Sea, model: None }
+        Hit { position, normal, altitude_m: 0.0, struck: Struck::Sea, model: None, surface_code: None }
     }
 
     fn hit(&self, segment: &Segment, Crossing { share, normal }: Crossing, struck: Struck) -> Hit {
@@ -225,7 +227,14 @@ impl Surroundings<'_, '_> {
             altitude_m: self.level(position).altitude_m,
             struck,
             model: self.model_of(struck),
+            surface_code: self.surface_code_of(struck),
         }
+    }
+
+    fn surface_code_of(&self, struck: Struck) -> Option<u16> {
+        let Struck::Entity(entity) = struck else { return None };
+        // A system that has written `Material` could not also have a parameter that reads it.
+        self.query_sources.index.read_recursive().look(entity.index_u32())?.1.data().surface_code
     }
 
     /// The entity, and then its ancestors.
@@ -293,6 +302,7 @@ impl Surroundings<'_, '_> {
                     altitude_m: start_m - depth_m * share - sea_level_m,
                     struck,
                     model: self.model_of(struck),
+                    surface_code: self.surface_code_of(struck),
                 })
             }
         }
@@ -306,7 +316,8 @@ impl Surroundings<'_, '_> {
         search: &mut Search,
     ) {
         search.is_pending |= self.query_sources.is_unsettled;
-        self.query_sources.tilesets.iter().for_each(|tileset| search.note(tileset.cross(segment)));
+        let sources = self.query_sources.tilesets.iter().chain(&self.query_sources.paged_files);
+        sources.for_each(|source| search.note(source.cross(segment)));
         if only_ground && self.grounds.is_empty() {
             return;
         }

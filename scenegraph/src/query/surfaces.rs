@@ -37,9 +37,9 @@ impl Surroundings<'_, '_> {
         hits: &mut Vec<Hit>,
     ) -> bool {
         let mut is_whole = !self.query_sources.is_unsettled;
-        for tileset in &self.query_sources.tilesets {
+        for source in self.query_sources.tilesets.iter().chain(&self.query_sources.paged_files) {
             is_whole &=
-                self.each_crossing(segment, ONE_SURFACE_M, hits, |it| tileset.cross(it)) != Answer::Pending;
+                self.each_crossing(segment, ONE_SURFACE_M, hits, |it| source.cross(it)) != Answer::Pending;
         }
         let index = self.query_sources.index.read();
         is_whole &= index.has_begun();

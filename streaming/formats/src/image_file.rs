@@ -1,4 +1,4 @@
-//! Decodes PNG, JPEG, WebP and KTX2 as textures.
+//! Decodes PNG, JPEG, WebP, KTX2, SGI, TGA, DDS and BMP as textures.
 
 use std::io::Cursor;
 use std::path::Path;
@@ -6,7 +6,11 @@ use std::path::Path;
 use eyepoint_scenegraph::{AlphaUse, Compression, Image, Packing, PixelFormat, TextureData};
 use eyepoint_streaming::TextureSettings;
 use glam::UVec2;
-use image::{ColorType, DynamicImage, ImageBuffer, ImageDecoder};
+use image::{
+    ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult,
+};
+
+use crate::sgi::Sgi;
 
 const MOST_SIDE_PX: u32 = if cfg!(fuzzing) { 512 } else { TextureData::MAX_SIDE_PX };
 const KTX2_MARK: &[u8] = b"\xabKTX 20\xbb";
@@ -32,13 +36,35 @@ fn word(bytes: &[u8], at: usize) -> u32 {
     bytes.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |word| u32::from_le_bytes(*word))
 }
 
+fn unsound(name: &str, cause: ImageError) -> String {
+    format!("it is not a sound {name}: {cause}")
+}
+
+/// With the name of its format. Images are known by their content, since modellers often misname them.
+fn decoder_for(bytes: &[u8]) -> Result<(&'static str, Box<dyn ImageDecoder + '_>), String> {
+    fn boxed<'a>(decoder: ImageResult<impl ImageDecoder + 'a>) -> ImageResult<Box<dyn ImageDecoder + 'a>> {
+        Ok(Box::new(decoder?))
+    }
+    let (cursor, of) = (Cursor::new(bytes), |format| {
+        boxed(ImageReader::with_format(Cursor::new(bytes), format).into_decoder())
+    });
+    let (name, decoder) = match bytes {
+        [b'D', b'D', b'S', b' ', ..] => ("DDS", boxed(image_extras::dds::DdsDecoder::new(cursor))),
+        [b'B', b'M', ..] => ("BMP", of(ImageFormat::Bmp)),
+        // It has no mark, but its second and third bytes have few values.
+        [_, 0 | 1, 1..=3 | 9..=11, ..] => ("TGA", of(ImageFormat::Tga)),
+        _ => ("PNG, JPEG or WebP", image::guess_format(bytes).and_then(of)),
+    };
+    decoder.map(|it| (name, it)).map_err(|cause| unsound(name, cause))
+}
+
 /// The size that a file's header claims.
 fn claimed_px(bytes: &[u8]) -> Option<UVec2> {
     if bytes.starts_with(KTX2_MARK) {
         return Some(UVec2::new(word(bytes, 20), word(bytes, 24)));
     }
-    let format = image::guess_format(bytes).ok()?;
-    image::ImageReader::with_format(Cursor::new(bytes), format).into_dimensions().ok().map(UVec2::from)
+    let of_sgi = Sgi::open(bytes).map(|it| UVec2::new(it.width as u32, it.height as u32));
+    of_sgi.or_else(|| decoder_for(bytes).ok().map(|it| it.1.dimensions().into()))
 }
 
 /// As [`admit`], for the size in a file's header. A damaged header is left for the decoder to refuse.
@@ -51,21 +77,24 @@ pub(crate) fn admit_header(
 
 /// What [`decode_pixels`] would give, going by the header. It is 0 for a file that it would refuse at once.
 pub(crate) fn decoded_bytes(bytes: &[u8]) -> u64 {
-    let size_px = image::guess_format(bytes)
-        .and_then(|format| image::ImageReader::with_format(Cursor::new(bytes), format).into_dimensions());
-    let size_px = size_px.ok().map(UVec2::from).filter(|it| it.max_element() <= MOST_SIDE_PX);
+    let size_px =
+        claimed_px(bytes).filter(|it| !bytes.starts_with(KTX2_MARK) && it.max_element() <= MOST_SIDE_PX);
     size_px.map_or(0, |it| it.as_u64vec2().element_product() * 4)
 }
 
-/// A PNG, JPEG or WebP, as colours.
+/// Any image but a KTX2 file, as colours.
 pub(crate) fn decode_pixels(
     bytes: &[u8],
     spend: impl FnOnce(u64) -> Result<(), String>,
 ) -> Result<TextureData, String> {
-    let unreadable = |cause: image::ImageError| format!("it is not a sound PNG, JPEG or WebP: {cause}");
-    let format = image::guess_format(bytes).map_err(unreadable)?;
-    let decoder =
-        image::ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(unreadable)?;
+    if let Some(sgi) = Sgi::open(bytes) {
+        let size_px = UVec2::new(sgi.width as u32, sgi.height as u32);
+        admit(size_px, spend)?;
+        let mut rgba = zeros(4 * sgi.width * sgi.height)?;
+        return sgi.decode(&mut rgba).map(|()| TextureData::srgb(size_px.x, size_px.y, rgba));
+    }
+    let (name, decoder) = decoder_for(bytes)?;
+    let unreadable = |cause| unsound(name, cause);
     let (width, height) = decoder.dimensions();
     admit(UVec2::new(width, height), spend)?;
     let (color, mut raw) = (decoder.color_type(), zeros(decoder.total_bytes() as usize)?);
@@ -80,7 +109,12 @@ pub(crate) fn decode_pixels(
         drop(raw);
         DynamicImage::from_decoder(decoder).map_err(unreadable)?
     };
-    Ok(TextureData::srgb(width, height, pixels.into_rgba8().into_raw()))
+    let mut data = TextureData::srgb(width, height, pixels.into_rgba8().into_raw());
+    // Many programs write these with a fourth byte that they leave at 0.
+    if ["TGA", "BMP"].contains(&name) && data.rgba.iter().skip(3).step_by(4).all(|&it| it == 0) {
+        data.rgba.iter_mut().skip(3).step_by(4).for_each(|it| *it = u8::MAX);
+    }
+    Ok(data)
 }
 
 pub(crate) fn read_texture(path: &Path, settings: TextureSettings) -> Result<Image, String> {

@@ -28,20 +28,25 @@ mod image_file;
 #[cfg(feature = "images")]
 mod large_image;
 mod loaders;
+#[cfg(feature = "models")]
+mod models;
 mod pyramid;
+#[cfg(feature = "images")]
+mod sgi;
 pub mod tileset;
 mod uri;
 #[cfg(feature = "video")]
 mod video;
 #[cfg(feature = "volumes")]
 mod volume;
+mod warnings;
 #[cfg(feature = "archives")]
 pub mod xml;
 #[cfg(feature = "archives")]
 pub mod zip_archive;
 
 use eyepoint_streaming::{extension_of, folder_of, open_plain_file, read_plain_file, survive};
-pub use loaders::add_loaders;
+pub use loaders::{OSGCONV_REMEDY, add_loaders};
 
 /// Why a file of some family cannot be read.
 pub fn feature_is_off(feature: &str) -> String {

@@ -2,13 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use eyepoint_scenegraph::{Image, ModelData, ModelKind, ProjectorMask};
+use eyepoint_scenegraph::{Image, ModelData, ModelKind, ProjectorMask, Site};
 use eyepoint_streaming::calibration::{Frustum, Region, Warp};
 use eyepoint_streaming::video::{self, OpenVideo};
 use eyepoint_streaming::{Facts, LoadError, Loadable, Loader, Loaders};
 use serde_json::Value;
 
 use crate::IMAGE_EXTENSIONS;
+
+/// What to do with a model that is in no format that can be read.
+pub const OSGCONV_REMEDY: &str =
+    "convert it with `OSG_OPTIMIZER=OFF osgconv MODEL model.flt`, as docs/migrating.md shows";
+/// Of the images that are mostly found on models.
+const TEXTURE_EXTENSIONS: [&str; 9] = ["rgb", "rgba", "int", "inta", "bw", "sgi", "tga", "dds", "bmp"];
 
 type Read<A> = fn(&Path, &mut <A as Loadable>::Context) -> Result<(A, Value), String>;
 
@@ -19,6 +25,7 @@ struct Format<A: Loadable> {
     marks: &'static [&'static [u8]],
     read: Read<A>,
     named_files: fn(&Path) -> Result<Vec<PathBuf>, String>,
+    site: fn(&Path) -> Result<Option<Site>, String>,
 }
 
 impl<A: Loadable> Format<A> {
@@ -29,6 +36,7 @@ impl<A: Loadable> Format<A> {
             marks: &[],
             read,
             named_files: |_| Ok(Vec::new()),
+            site: |_| Ok(None),
         }
     }
 }
@@ -53,6 +61,10 @@ impl<A: Loadable> Loader<A> for Format<A> {
 
     fn named_files(&self, path: &Path) -> Vec<PathBuf> {
         (self.named_files)(path).unwrap_or_default()
+    }
+
+    fn site(&self, path: &Path) -> Option<Site> {
+        (self.site)(path).ok()?
     }
 
     fn kind(&self) -> &'static str {
@@ -97,6 +109,26 @@ fn add_model_loaders(loaders: &Loaders) {
         ..model(&["gltf", "glb", "*"], |path, intake| with_feature!("gltf", crate::gltf::read(path, intake)))
     });
     loaders.add(Format {
+        named_files: |path| with_feature!("openflight", crate::models::openflight::named_files(path)),
+        site: |path| with_feature!("openflight", crate::models::openflight::site(path)),
+        ..model(&["flt"], |path, intake| {
+            with_feature!("openflight", crate::models::openflight::read(path, intake))
+        })
+    });
+    loaders.add(Format {
+        marks: &[b"Kaydara FBX Binary"],
+        named_files: |path| with_feature!("fbx", crate::models::fbx::named_files(path)),
+        ..model(&["fbx", "obj"], |path, intake| with_feature!("fbx", crate::models::fbx::read(path, intake)))
+    });
+    loaders.add(Format {
+        marks: &[b"AC3D"],
+        named_files: |path| with_feature!("ac3d", crate::models::ac3d::named_files(path)),
+        ..model(&["ac"], |path, intake| with_feature!("ac3d", crate::models::ac3d::read(path, intake)))
+    });
+    loaders.add(model(&["osg", "osgb", "osgt", "osgx", "ive"], |_, _| {
+        Err(format!("it is in a format of OpenSceneGraph's own; {OSGCONV_REMEDY}"))
+    }));
+    loaders.add(Format {
         kind: "volume",
         marks: &[b"NRRD000"],
         named_files: |path| with_feature!("volumes", crate::volume::data_files(path)),
@@ -111,7 +143,7 @@ fn add_model_loaders(loaders: &Loaders) {
     loaders.add(Format {
         kind: "image",
         marks: &[b"\x89PNG", b"\xff\xd8\xff"],
-        ..model(&IMAGE_EXTENSIONS, |path, intake| {
+        ..model(&[&IMAGE_EXTENSIONS[..], &TEXTURE_EXTENSIONS].concat(), |path, intake| {
             with_feature!("images", crate::large_image::read(path, intake))
         })
     });

@@ -5,6 +5,8 @@
 //! gate only when all its children can be drawn.
 
 mod budget;
+mod file_order;
+mod files;
 mod source;
 mod viewer;
 
@@ -16,6 +18,7 @@ pub use budget::TileBudget;
 use eyepoint_scenegraph::{
     Assets, BoundingSphere, Frame, Hidden, Intake, Job, JobContext, LodRange, Paged, Pose, Presence, Reload,
 };
+pub use files::FilePager;
 use glam::DVec3;
 use parking_lot::Mutex;
 pub use source::{Tile, TileSource};

@@ -19,6 +19,7 @@ pub struct Viewer {
     path: Segment,
     pixel_rad: f64,
     reach_m: f64,
+    lod_scale: f64,
     /// A magnifier's axis, and how far it sees from that.
     cone: Option<(DVec3, f64)>,
 }
@@ -46,6 +47,7 @@ impl Viewers {
             let viewer = Viewer {
                 path: Segment { from: eye, to: eye + velocity.unwrap_or_default() * LOOK_AHEAD_S },
                 pixel_rad: view.pixel_rad(),
+                lod_scale: frame.lod_scale,
                 reach_m: frame.far_m.min(horizon_m + PEAK_REACH_M),
                 cone: (half_rad < MAGNIFIER_RAD)
                     .then(|| (frame.world_from_screen.z_axis.normalize(), half_rad * 1.5)),
@@ -53,7 +55,8 @@ impl Viewers {
             match self.all.iter_mut().find(|it| it.path.from == eye && it.cone.or(viewer.cone).is_none()) {
                 Some(same) => {
                     (same.pixel_rad, same.reach_m) =
-                        (same.pixel_rad.min(viewer.pixel_rad), same.reach_m.max(viewer.reach_m))
+                        (same.pixel_rad.min(viewer.pixel_rad), same.reach_m.max(viewer.reach_m));
+                    same.lod_scale = same.lod_scale.max(viewer.lod_scale);
                 }
                 None => self.all.push(viewer),
             }
@@ -64,6 +67,11 @@ impl Viewers {
     #[inline]
     pub(super) fn admit(&self, test: impl Fn(DVec3) -> bool) -> bool {
         self.all.is_empty() || self.all.iter().any(|it| test(it.path.from))
+    }
+
+    /// Where each eye will be in the next moments, with what it multiplies LOD ranges by.
+    pub(super) fn paths(&self) -> impl Iterator<Item = (Segment, f64)> {
+        self.all.iter().map(|it| (it.path, it.lod_scale))
     }
 
     /// The most pixels that a metre within `sphere` spans: now, and at any time soon. It is 0 out of reach,

@@ -25,6 +25,9 @@ pub(super) enum Command {
         /// Print one JSON array, with an object for each file
         #[arg(long)]
         json: bool,
+        /// Also print each model's nodes, with their names and kinds
+        #[arg(long, conflicts_with = "json")]
+        tree: bool,
         /// Draw the directions that a rig shows; give one rig
         #[arg(long, value_name = "FILE.svg", value_hint = ValueHint::FilePath)]
         coverage: Option<PathBuf>,
@@ -46,7 +49,7 @@ pub(super) enum Command {
     },
     /// Print the ground's height in metres above sea level: a scene's as it is drawn, or that of elevation files
     Height {
-        /// A scene file, an elevation file, or a folder of elevation files
+        /// A scene file, an OpenFlight database, an elevation file, or a folder of elevation files
         terrain: PathBuf,
         /// Degrees north
         #[arg(allow_negative_numbers = true, value_parser = degrees(90.0))]

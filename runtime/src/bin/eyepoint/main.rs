@@ -58,7 +58,7 @@ fn execute(command: Command) -> Result<bool, Error> {
         Command::Run { scene: Some(path), flags } => {
             flags.open(Rig::default(), Some(Scene::load(path)?))?.run().map(|()| true)
         }
-        Command::Check { files, json, coverage } => {
+        Command::Check { files, json, tree, coverage } => {
             match (coverage, &files[..]) {
                 (Some(svg), [rig]) => Rig::load(rig)?.draw_coverage(svg)?,
                 (Some(_), _) => {
@@ -74,7 +74,10 @@ fn execute(command: Command) -> Result<bool, Error> {
             for check in checks.iter().filter(|_| !json) {
                 match check.error() {
                     Some(error) => eprintln!("error: {error}"),
-                    None => print(&format!("{check}\n"))?,
+                    None => print(&format!(
+                        "{check}\n{}",
+                        tree.then(|| check.tree()).flatten().unwrap_or_default()
+                    ))?,
                 }
             }
             Ok(checks.iter().all(|check| check.error().is_none()))

@@ -4,6 +4,7 @@ mod bad_traffic;
 mod cigi_entities;
 mod cigi_link;
 mod cigi_order;
+mod cigi_parts;
 mod cigi_queries;
 mod cigi_sights;
 mod cigi_views;

@@ -13,7 +13,12 @@ pub(super) fn read(document: &Document, tree: &Tree) -> Result<Vec<Clip>, Fault>
         let channels = each(&json.channels, "channel", |it| channel(document, json, it, tree))?;
         let channels: Vec<_> = channels.into_iter().flatten().collect();
         let ends_s = channels.iter().filter_map(|channel| channel.times_s.last().copied());
-        Ok(Clip { name: json.name.clone(), duration_s: ends_s.fold(0.0, f32::max).into(), channels })
+        Ok(Clip {
+            most_loops: None,
+            name: json.name.clone(),
+            duration_s: ends_s.fold(0.0, f32::max).into(),
+            channels,
+        })
     })
 }
 

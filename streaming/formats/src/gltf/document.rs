@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::extensions::MESHOPT;
-use super::warnings::Warnings;
 use super::{Fault, each, extensions, pick, respelling};
+use crate::warnings::Warnings;
 use crate::{open_plain_file, read_plain_file};
 
 /// Bytes read plus bytes decoded. Counting both stops a small file from expanding without bound.

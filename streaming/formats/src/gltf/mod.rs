@@ -18,14 +18,15 @@ mod nodes;
 mod respelling;
 mod textures;
 mod variants;
-mod warnings;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use document::Document;
 pub(crate) use document::{MOST_BYTES, files_beside, named_in};
 use eyepoint_scenegraph::{Intake, ModelData, ModelKind};
 use glam::DVec3;
+use parking_lot::Mutex;
 
 /// A fault, worded with its place in the file.
 type Fault = String;
@@ -48,12 +49,6 @@ pub struct ModelFacts {
     /// The names of its material variants.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub variants: Vec<String>,
-    /// The parts of the file that have no effect.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub ignored: Vec<String>,
-    /// The faults that it is shown in spite of.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<String>,
 }
 
 pub(crate) fn read(path: &Path, intake: &mut Intake) -> Result<(ModelData, serde_json::Value), Fault> {
@@ -77,10 +72,15 @@ pub(crate) fn read_bytes(
     let meshes = meshes::read(&document, &materials, &variants, intake)?;
     let tree = nodes::read(&document, &meshes)?;
     let clips = animations::read(&document, &tree)?;
-    let (root, [ignored, warnings]) = (&document.root, document.warnings.into_lists());
+    let (root, remarks) = (&document.root, document.warnings.into_remarks());
     if !intake.is_rereading() {
         let source = intake.source();
-        warnings::log(&source.path, matches!(source.kind, ModelKind::Tile(_)), &ignored, &warnings);
+        static SAID_OF_TILES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        crate::warnings::log_news(
+            &source.path,
+            &remarks,
+            matches!(source.kind, ModelKind::Tile(_)).then_some(&SAID_OF_TILES),
+        );
     }
     let facts = ModelFacts {
         triangles_stored: meshes.iter().flatten().map(|primitive| primitive.triangles).sum(),
@@ -90,13 +90,12 @@ pub(crate) fn read_bytes(
         images: root.images.len(),
         animations: root.animations.len(),
         variants: variants.clone(),
-        ignored,
-        warnings,
     };
     let centre = root.extensions.as_ref().and_then(|all| {
         serde_json::from_value::<[f64; 3]>(all.others.get("CESIUM_RTC")?["center"].clone()).ok()
     });
-    let model = ModelData::new(tree.nodes, clips, tree.deformers).with_variants(variants);
+    let mut model = ModelData::new(tree.nodes, clips, tree.deformers).with_variants(variants);
+    model.remarks = remarks;
     Ok((model, facts, centre.unwrap_or_default().into()))
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::extensions::POINTER;
-use super::warnings::Warnings;
+use crate::warnings::Warnings;
 
 /// Whether it changed anything.
 pub(super) fn respell(root: &mut Value, warnings: &Warnings) -> bool {

@@ -135,7 +135,11 @@ fn read_image(
     let placed = |fault: Fault| format!("texture image {index}: {fault}");
     let bytes = match (&image.uri, image.buffer_view) {
         (_, Some(view)) => document.view(view).map(|view| Cow::Borrowed(view.0)),
-        (Some(uri), None) => document.read_uri(uri).map(Cow::Owned),
+        (Some(uri), None) => document.read_uri(uri).map(Cow::Owned).inspect_err(|_| {
+            if !uri.starts_with("data:") {
+                document.warnings.list_missing(uri);
+            }
+        }),
         (None, None) => Err("it has neither a `uri` nor a `bufferView`".into()),
     };
     let bytes = match bytes {

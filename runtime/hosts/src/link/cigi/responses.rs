@@ -92,6 +92,7 @@ impl Responder {
 
 pub(super) fn material_code(hit: &Hit) -> u32 {
     match hit.struck {
+        _ if let Some(code) = hit.surface_code => code.into(),
         Struck::Terrain => 1,
         Struck::FilledVoid => 2,
         Struck::Tileset(_) => 3,

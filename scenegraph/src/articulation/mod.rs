@@ -1,88 +1,21 @@
 //! Moves, switches and fades a model's named nodes, as a scene file and a host say.
 
+mod description;
+
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use bevy_ecs::prelude::*;
+pub use description::{Articulation, CONTROLS, ControlSurface, Hinge, Mask, NodeSwitch};
 use glam::DVec3;
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 use crate::{
-    AlphaMode, Animation, Assets, Attitude, Frame, Hidden, Layers, LodRange, Material, ModelNodes, Pose,
-    WorldPoses,
+    AlphaMode, Animation, Assets, Attitude, Frame, Hidden, Layers, Material, ModelNodes, NodeKind, Pose,
+    SwitchMasks, WorldPoses,
 };
 
-/// An aircraft's controls, in the order of [`Articulated::controls`].
-pub const CONTROLS: [&str; 13] = [
-    "elevator",
-    "elevator-trim",
-    "left-flap",
-    "right-flap",
-    "left-aileron",
-    "right-aileron",
-    "rudder",
-    "nose-wheel",
-    "speed-brake",
-    "spoilers",
-    "gear-1",
-    "gear-2",
-    "gear-3",
-];
 /// Each level of alpha needs materials of its own.
 const ALPHA_LEVELS: f32 = 32.0;
-
-/// Shows one of several nodes.
-#[derive(Debug)]
-pub struct NodeSwitch {
-    /// By state. An empty name shows none.
-    pub nodes: Vec<String>,
-    /// The one that it starts in.
-    pub state: u8,
-    /// The number by which [`Articulated::set_component`] finds it.
-    pub component: Option<u16>,
-}
-
-/// A node that turns with a control.
-#[derive(Debug)]
-pub struct ControlSurface {
-    /// Its place in [`CONTROLS`].
-    pub control: usize,
-    /// The node's name.
-    pub node: String,
-    /// The control's value in the model as it is drawn.
-    pub rest: f64,
-    /// Heading, pitch and roll for each unit away from that.
-    pub turn_deg: [f64; 3],
-}
-
-/// How one model's nodes can move, which all its copies share.
-#[derive(Debug, Default)]
-pub struct Articulation {
-    /// The range of each level of detail, by node.
-    pub lods: Vec<(String, LodRange)>,
-    /// Its switches.
-    pub switches: Vec<NodeSwitch>,
-    /// The nodes that can be moved, each with its number.
-    pub parts: Vec<(u8, String)>,
-    /// Its control surfaces.
-    pub surfaces: Vec<ControlSurface>,
-    /// Every node that is named, with where in the scene file.
-    pub named: Vec<(String, String)>,
-    is_checked: AtomicBool,
-    /// By a node's place among those that draw, and level.
-    faded: Mutex<FxHashMap<(usize, u8), Material>>,
-}
-
-impl Articulation {
-    /// Says which node the model lacks.
-    pub fn missing(&self, has_node: impl Fn(&str) -> bool) -> Option<String> {
-        let (name, place) = self.named.iter().find(|it| !has_node(&it.0))?;
-        Some(format!(
-            "{place}: the model has no node `{name}`; give a name from its file, in the same letter case"
-        ))
-    }
-}
 
 /// How far a node is from its rest.
 #[derive(Clone, Copy, Debug)]
@@ -106,8 +39,8 @@ impl Part {
 #[derive(Component, Debug)]
 pub struct Articulated {
     articulation: Arc<Articulation>,
-    /// By switch and by part.
-    states: Vec<u8>,
+    /// By switch and by part, as a host has set them.
+    states: Vec<Option<u8>>,
     parts: Vec<Option<Part>>,
     /// The value of each of the [`CONTROLS`], once they are known.
     pub controls: Option<[f32; CONTROLS.len()]>,
@@ -123,18 +56,14 @@ const AT_REST: Part = Part { values: [0.0; 6], rates: [0.0; 6], is_shown: true, 
 impl Articulated {
     /// With every part at rest.
     pub fn new(articulation: Arc<Articulation>) -> Self {
-        let (states, parts) =
-            (articulation.switches.iter().map(|it| it.state).collect(), vec![None; articulation.parts.len()]);
+        let (states, parts) = (vec![None; articulation.switches.len()], vec![None; articulation.parts.len()]);
         Self { articulation, states, parts, controls: None, alpha: 1.0, solid: None, has_rates: false }
     }
 
     /// Puts every part and switch back as it started.
     pub fn reset(&mut self) {
         self.parts.iter_mut().flatten().for_each(|part| *part = AT_REST);
-        self.states
-            .iter_mut()
-            .zip(&self.articulation.switches)
-            .for_each(|(state, switch)| *state = switch.state);
+        self.states.fill(None);
     }
 
     /// The part of that number, brought up to `time_s`.
@@ -149,7 +78,7 @@ impl Articulated {
     pub fn set_component(&mut self, id: u16, state: u8) -> bool {
         let switches =
             self.states.iter_mut().zip(&self.articulation.switches).filter(|it| it.1.component == Some(id));
-        switches.map(|it| *it.0 = state).count() > 0
+        switches.map(|it| *it.0 = Some(state)).count() > 0
     }
 
     /// The material that a node has when it is not faded, if it ever has been.
@@ -166,7 +95,7 @@ impl Articulated {
         poses: &WorldPoses,
     ) -> Option<(Pose, [f64; 6])> {
         let place = self.articulation.parts.iter().position(|it| it.0 == id)?;
-        let pose = poses.get(nodes.find(&self.articulation.parts[place].1)?)?;
+        let pose = poses.get(nodes.find(&self.articulation.parts[place].1.node)?)?;
         let file_from_entity = poses.get(nodes.tree().0)?.rotation.inverse() * poses.get(owner)?.rotation;
         Some((
             Pose::at(pose.position).with_rotation(pose.rotation * file_from_entity),
@@ -175,8 +104,12 @@ impl Articulated {
     }
 }
 
-type Nodes<'w, 's> =
-    Query<'w, 's, (&'static mut Pose, Option<&'static mut Material>, Has<Hidden>), Without<Articulated>>;
+type Nodes<'w, 's> = Query<
+    'w,
+    's,
+    (&'static mut Pose, (Option<&'static mut Material>, Option<&'static mut SwitchMasks>), Has<Hidden>),
+    Without<Articulated>,
+>;
 
 struct NodeAccess<'a, 'w, 's> {
     commands: Commands<'a, 'a>,
@@ -185,28 +118,42 @@ struct NodeAccess<'a, 'w, 's> {
 }
 
 impl NodeAccess<'_, '_, '_> {
-    fn show(&mut self, node: Option<Entity>, is_shown: bool) {
-        match node.filter(|&it| self.nodes.get(it).is_ok_and(|(.., is_hidden)| is_hidden == is_shown)) {
-            Some(node) if is_shown => drop(self.commands.entity(node).try_remove::<Hidden>()),
-            Some(node) => drop(self.commands.entity(node).try_insert(Hidden)),
-            None => {}
+    fn show(&mut self, name: &str, is_shown: bool) {
+        for node in self.model.data.named(name).map(|place| self.model.nodes[place]) {
+            match self.nodes.get(node).map(|(.., is_hidden)| (is_shown, is_hidden)) {
+                Ok((true, true)) => _ = self.commands.entity(node).try_remove::<Hidden>(),
+                Ok((false, false)) => _ = self.commands.entity(node).try_insert(Hidden),
+                _ => {}
+            }
+        }
+    }
+    fn displace(&mut self, hinge: &Hinge, motion: (DVec3, Attitude), is_absolute: bool) {
+        let (model, (root, entities)) = (&self.model.data, self.model.tree());
+        let Ok(entity_from_file) = self.nodes.get(root).map(|it| it.0.rotation) else { return };
+        for place in model.named(&hinge.node) {
+            let wanted = hinge.pose((model, place, entity_from_file), motion, is_absolute);
+            self.nodes
+                .get_mut(entities[place])
+                .into_iter()
+                .for_each(|(mut pose, ..)| _ = pose.set_if_neq(wanted));
         }
     }
 
-    /// Moves a node from its rest, in its own axes. Those are taken to face as the file's do.
-    fn displace(&mut self, name: &str, shift_m: DVec3, [heading, pitch, roll]: [f64; 3]) {
-        let (Some((node, rest, scale)), Ok((root, ..))) =
-            (self.model.at_rest(name), self.nodes.get(self.model.tree().0))
-        else {
-            return;
-        };
-        let (mut wanted, entity_from_file) = (rest, root.rotation);
-        let axes = rest.rotation * entity_from_file.inverse();
-        wanted.position += axes * shift_m / scale;
-        wanted.rotation = axes * Attitude::deg(heading, pitch, roll).rotation() * entity_from_file;
-        self.nodes.get_mut(node).into_iter().for_each(|(mut pose, ..)| _ = pose.set_if_neq(wanted));
+    /// `state` is what a host has set.
+    fn switch(&mut self, switch: &NodeSwitch, state: Option<u8>) {
+        let (model, state) = (self.model, state.map(usize::from));
+        for place in switch.node.iter().flat_map(|name| model.data.named(name)) {
+            if let NodeKind::Switch(saved) = &model.data.nodes[place].kind
+                && let Ok((_, (_, Some(mut masks)), _)) = self.nodes.get_mut(model.nodes[place])
+            {
+                let wanted = state.or_else(|| switch.state.as_ref()?.among(saved)).unwrap_or(saved.selected);
+                masks.reborrow().map_unchanged(|it| &mut it.selected).set_if_neq(wanted);
+            }
+        }
+        let first = if let Some(Mask::Number(number)) = switch.state { number } else { 0 };
+        let chosen = switch.nodes.get(state.unwrap_or(first));
+        switch.nodes.iter().for_each(|name| self.show(name, Some(name) == chosen));
     }
-
     fn fade(&mut self, articulated: &mut Articulated, assets: &mut Assets) {
         let level = (articulated.alpha * ALPHA_LEVELS).ceil() as u8;
         if level == articulated.solid.as_ref().map_or(ALPHA_LEVELS as u8, |it| it.0) {
@@ -218,7 +165,7 @@ impl NodeAccess<'_, '_, '_> {
             0 => self.commands.entity(root).try_insert(Layers::NONE),
             _ => self.commands.entity(root).try_remove::<Layers>(),
         };
-        let own = |&node: &Entity| Some((node, self.nodes.get(node).ok()?.1?.clone()));
+        let own = |&node: &Entity| Some((node, self.nodes.get(node).ok()?.1.0?.clone()));
         let (shown, solid) =
             articulated.solid.get_or_insert_with(|| (0, all.iter().filter_map(own).collect()));
         *shown = level;
@@ -232,7 +179,7 @@ impl NodeAccess<'_, '_, '_> {
                 let mode = if keeps_mode { look.alpha } else { AlphaMode::Blend };
                 assets.add_material(look.with_alpha_mode(mode))
             };
-            if let Ok((_, Some(mut material), _)) = self.nodes.get_mut(*node) {
+            if let Ok((_, (Some(mut material), _), _)) = self.nodes.get_mut(*node) {
                 let is_solid = level == ALPHA_LEVELS as u8;
                 *material = if is_solid {
                     own.clone()
@@ -270,17 +217,13 @@ pub(crate) fn articulate(
                 access.commands.entity(node).try_insert(range);
             }
             if !articulated.articulation.is_checked.swap(true, Ordering::Relaxed) {
-                articulated
-                    .articulation
-                    .missing(|name| model.find(name).is_some())
-                    .inspect(|why| log::warn!("{why}"));
+                articulated.articulation.fault_in(&model.data).inspect(|why| log::warn!("{why}"));
             }
         }
         for (switch, &state) in articulated.articulation.switches.iter().zip(&articulated.states) {
-            let chosen = switch.nodes.get(usize::from(state));
-            switch.nodes.iter().for_each(|name| access.show(model.find(name), Some(name) == chosen));
+            access.switch(switch, state);
         }
-        for ((_, name), part) in articulated
+        for ((_, hinge), part) in articulated
             .articulation
             .parts
             .iter()
@@ -288,17 +231,19 @@ pub(crate) fn articulate(
             .filter_map(|(named, part)| Some((named, (*part)?)))
         {
             let [forward, right, down, roll, pitch, yaw] = part.at(frame.time_s);
-            access.displace(name, DVec3::new(right, -down, -forward), [yaw, pitch, roll]);
-            access.show(model.find(name), part.is_shown);
+            access.displace(
+                hinge,
+                (DVec3::new(right, -down, -forward), Attitude::deg(yaw, pitch, roll)),
+                true,
+            );
+            access.show(&hinge.node, part.is_shown);
         }
         for (surface, controls) in
             articulated.articulation.surfaces.iter().zip(articulated.controls.iter().cycle())
         {
-            access.displace(
-                &surface.node,
-                DVec3::ZERO,
-                surface.turn_deg.map(|it| it * (f64::from(controls[surface.control]) - surface.rest)),
-            );
+            let [heading, pitch, roll] =
+                surface.turn_deg.map(|it| it * (f64::from(controls[surface.control]) - surface.rest));
+            access.displace(&surface.hinge, (DVec3::ZERO, Attitude::deg(heading, pitch, roll)), false);
         }
         articulated.has_rates = articulated.parts.iter().flatten().any(|it| it.rates != [0.0; 6]);
         access.fade(articulated, &mut assets);

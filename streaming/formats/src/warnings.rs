@@ -4,13 +4,15 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use eyepoint_scenegraph::Remarks;
 use parking_lot::Mutex;
 
 /// Of each kind in one model, and of all kinds in all tiles.
 const MOST_REMARKS: usize = 100;
 
 #[derive(Default)]
-pub(super) struct Warnings {
+pub(crate) struct Warnings {
+    missing: RefCell<BTreeSet<String>>,
     ignored: RefCell<BTreeSet<String>>,
     warnings: RefCell<BTreeSet<String>>,
 }
@@ -26,22 +28,35 @@ impl Warnings {
         self.warnings.borrow_mut().insert(fault.into());
     }
 
-    /// What is ignored, and the warnings.
-    pub fn into_lists(self) -> [Vec<String>; 2] {
-        [self.ignored, self.warnings].map(|all| {
+    /// Lists a file that it names and that is not there.
+    pub fn list_missing(&self, name: &str) {
+        self.missing.borrow_mut().insert(name.to_owned());
+    }
+
+    /// Lists it, and warns of it.
+    pub fn miss(&self, kind: &str, name: &str) {
+        self.list_missing(name);
+        self.warn(format!("the {kind} {name} is left out, as it was not found; put it beside the model, or give a `search_path`"));
+    }
+
+    pub fn into_remarks(self) -> Remarks {
+        let [ignored, warnings] = [self.ignored, self.warnings].map(|all| {
             let all = all.into_inner();
             let more = (all.len() > MOST_REMARKS).then(|| format!("and {} more", all.len() - MOST_REMARKS));
             all.into_iter().take(MOST_REMARKS).chain(more).collect()
-        })
+        });
+        Remarks { ignored, warnings, missing: self.missing.into_inner().into_iter().collect() }
     }
 }
 
-/// The tiles of a set are alike, so the first that has a remark speaks for them all.
-pub(super) fn log(path: &Path, is_tile: bool, ignored: &[String], warnings: &[String]) {
-    static SAID_OF_TILES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+/// Files of one set are alike, so with a list of what has been `said`, the first that has a remark speaks for them all.
+pub(crate) fn log_news(
+    path: &Path,
+    Remarks { ignored, warnings, .. }: &Remarks,
+    said: Option<&Mutex<BTreeSet<String>>>,
+) {
     let is_news = |remark: &String| {
-        let mut said = SAID_OF_TILES.lock();
-        !is_tile || said.len() < MOST_REMARKS && said.insert(remark.clone())
+        said.map(Mutex::lock).is_none_or(|mut said| said.len() <= MOST_REMARKS && said.insert(remark.clone()))
     };
     let ignored = (!ignored.is_empty()).then(|| format!("it is drawn without {}", ignored.join(", ")));
     for remark in ignored.iter().chain(warnings).filter(|remark| is_news(remark)) {
