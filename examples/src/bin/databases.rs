@@ -91,12 +91,12 @@ fn write_database(folder: &Path) -> std::io::Result<()> {
     std::fs::write(folder.join("master.flt"), master.bytes())
 }
 
-/// A million faces of three corners, in 100 groups.
+/// 320,000 faces of three corners, in groups of 128. The peer's time grows as the square of a group's size.
 fn big_file() -> Vec<u8> {
-    const CELLS: usize = 71;
+    const CELLS: usize = 8;
     let mut document = Document::default();
-    for number in 0..100 {
-        let corner = DVec2::new(f64::from(number % 10), f64::from(number / 10)) * 100.0;
+    for number in 0..2500 {
+        let corner = DVec2::new(f64::from(number % 50), f64::from(number / 50)) * 100.0;
         let offsets: Vec<_> =
             hills(corner, 100.0, CELLS as u16).into_iter().map(|it| document.vertex(it)).collect();
         document.add(Record::group(&format!("g{number}"))).children(|it| {
@@ -162,11 +162,11 @@ fn fly(
         Earth::default().pose_deg(latitude_deg, longitude_deg, *below_m + 500.0).turned_deg(90.0, -10.0, 0.0);
 }
 
-fn flight(master: &str, seconds: f64) -> Outcome<Value> {
+fn flight(master: &str, seconds: f64, size_px: [u32; 2]) -> Outcome<Value> {
     let start = Instant::now();
     let window = |(name, heading_deg)| {
         format!(
-            "window.{name}.size = [1920, 1080]\nview.{name} = {{ heading_deg = {heading_deg}, fov_deg = 60 }}\n"
+            "window.{name}.size = {size_px:?}\nview.{name} = {{ heading_deg = {heading_deg}, fov_deg = 60 }}\n"
         )
     };
     let mut app = open(&[("left", -60), ("centre", 0), ("right", 60)].map(window).concat(), false)?;
@@ -247,9 +247,10 @@ fn tanks(file: &str, turret: &str) -> Outcome<Value> {
     Ok(json!({ "frame_cpu_ms": percentile((0..TANK_FRAMES).map(frame).collect::<Result<_, _>>()?, 0.5) }))
 }
 
-/// Runs a program on the null driver.
+/// Runs a program on the null driver. That leaks, so one flight is really drawn, to show the memory.
 fn run(program: &Path, arguments: &[&str]) -> Outcome<Value> {
-    let output = Command::new(program).args(arguments).env("GALLIUM_NOOP", "1").output()?;
+    let is_null = if arguments.contains(&"draw") { "0" } else { "1" };
+    let output = Command::new(program).args(arguments).env("GALLIUM_NOOP", is_null).output()?;
     Ok(serde_json::from_slice(&output.stdout)
         .map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?)
 }
@@ -273,7 +274,8 @@ fn main() -> Outcome<()> {
     let Arguments { peer, seconds, rounds, tank: own_tank, turret, part } = Arguments::parse();
     if let [verb, file] = &part[..] {
         let figures = match verb.as_str() {
-            "fly" => flight(file, seconds),
+            "fly" => flight(file, seconds, [1920, 1080]),
+            "draw" => flight(file, seconds, [320, 180]),
             "load" => load(file),
             _ => tanks(file, &turret),
         };
@@ -295,6 +297,7 @@ fn main() -> Outcome<()> {
     let ours = ["--part", "tanks", &tank, "--turret", &turret];
     let figures = json!({
         "flight": run(&this, &["--part", "fly", &master, "--seconds", &seconds.to_string()])?,
+        "flight_drawn": run(&this, &["--part", "draw", &master, "--seconds", &seconds.to_string()])?,
         "one_big_file_ms": compare(rounds, "load_ms", &[(&this, &["--part", "load", &big]), (&peer, &["describe", &big])])?,
         "tanks_frame_cpu_ms": compare(rounds, "frame_cpu_ms", &[(&this, &ours), (&peer, &lists), (&peer, &buffers)])?,
     });

@@ -79,9 +79,9 @@ impl Moves<'_> {
             let stores =
                 (self.instances.get(place), self.spheres.get(place / LANES), self.settles_at.get(place));
             match stores {
-                // SAFETY: likewise, and only its own lane of the block is written.
                 (Some(stored), Some(block), Some(settles_at))
                     if new.handedness.0[lane] == handedness[lane] =>
+                // SAFETY: no other thread has this place, and only its own lane of the block is written.
                 unsafe {
                     (*stored, *settles_at) = (new.instance(lane), self.settling_frame);
                     (*block).radius[at] = new.radii.0[lane];

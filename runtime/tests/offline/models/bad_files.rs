@@ -15,7 +15,7 @@ fn a_file_that_is_cut_anywhere_is_named_with_an_offset() {
     behaviour::vehicle(&mut whole);
     let whole = whole.bytes();
     for length in 0..whole.len() {
-        let said = eyepoint::check(&desk.write("it.flt", &whole[..length]).path("it.flt")).to_string();
+        let said = eyepoint::check(desk.write("it.flt", &whole[..length]).path("it.flt")).to_string();
         assert!(said.contains("it.flt") && said.contains("offset "), "{length}: {said}");
     }
     refused(desk.write("it.flt", &whole[..400]), &["it.flt", "offset 324", "cut off"]);

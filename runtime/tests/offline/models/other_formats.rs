@@ -91,6 +91,11 @@ fn an_obj_model_has_its_materials_and_their_textures() {
         red > 60 && not_blue < red / 2 && blue > 60 && not_red < blue / 2,
         "{red} {not_blue} {not_red} {blue}"
     );
+    let triangle = "v 0 0 0\rv 1 0 0\rv 0 1 0\rusemtl \rf 1 2 3";
+    assert_eq!(desk.write("old.obj", triangle).facts("old.obj")["triangles_stored"], 1);
+    desk.write("old.obj", triangle.replace("1 0 0", "1,5 0 0"))
+        .run("check old.obj")
+        .failed_with(&["old.obj", "line 2", "1,5"]);
     std::fs::remove_file(desk.path("It.MTL")).unwrap();
     assert_mentions(&desk.facts("it.obj")["missing"].to_string(), &["it.mtl"]);
 }

@@ -3,6 +3,7 @@
 mod animations;
 mod materials;
 mod meshes;
+mod obj;
 
 use std::path::{Path, PathBuf};
 
@@ -41,34 +42,6 @@ fn allocator() -> ufbx::AllocatorOpts {
     ufbx::AllocatorOpts { memory_limit: MOST_BYTES, ..Default::default() }
 }
 
-fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
-}
-
-/// The material files that an OBJ file names. If none is found, it is the one that has its own name.
-fn material_files(path: &Path, bytes: &[u8], library: &Library, warnings: &Warnings) -> Vec<PathBuf> {
-    let find = |name: &str| library.finder.find(name.trim_matches('"'), folder_of(path));
-    let lines =
-        bytes.split(|it| b"\r\n".contains(it)).filter_map(|it| it.trim_ascii().strip_prefix(b"mtllib"));
-    let (mut found, mut missing) = (Vec::new(), Vec::new());
-    for line in lines.map(|it| String::from_utf8_lossy(it.trim_ascii())) {
-        // The line is a list, unless it is one name with spaces in it.
-        let files = find(&line).map(|it| vec![it]).or_else(|| line.split_whitespace().map(find).collect());
-        match files {
-            Some(files) => found.extend(files),
-            None => missing.push(line),
-        }
-    }
-    let own = path.with_extension("mtl");
-    match library.finder.beside(path, &own.file_name().unwrap_or_default().to_string_lossy()) {
-        Some(own) if found.is_empty() => found.push(own),
-        _ => missing.iter().for_each(|name| warnings.miss("material file", name)),
-    }
-    found.sort();
-    found.dedup();
-    found
-}
-
 /// With any material files.
 fn open(
     path: &Path,
@@ -76,12 +49,13 @@ fn open(
     warnings: &Warnings,
 ) -> Result<(ufbx::SceneRoot, Vec<PathBuf>), String> {
     let (bytes, is_obj) = (read_plain_file(path)?, extension_of(path) == "obj");
-    let bytes = without_mark(&bytes);
-    let files = if is_obj { material_files(path, bytes, library, warnings) } else { Vec::new() };
+    let bytes = if is_obj { obj::mended(&bytes) } else { bytes };
+    let bytes = obj::without_mark(&bytes);
+    let files = if is_obj { obj::material_files(path, bytes, library, warnings) } else { Vec::new() };
     let mut materials = Vec::new();
     for file in &files {
         match read_plain_file(file) {
-            Ok(text) => materials.extend(without_mark(&text).iter().chain(b"\n")),
+            Ok(text) => materials.extend(obj::mended(&text)),
             Err(why) => warnings.warn(format!("the material file {} is left out: {why}", file.display())),
         }
     }
@@ -104,15 +78,19 @@ fn open(
         result_allocator: allocator(),
         ..LoadOpts::default()
     };
+    let mut scene = ufbx::load_memory(bytes, options(1.0));
     // Blender's text exporter wrote metres, and called them centimetres.
-    let in_metres = |scene: ufbx::SceneRoot| match scene.metadata.exporter {
-        ufbx::Exporter::BlenderAscii => ufbx::load_memory(bytes, options(0.01)),
-        _ => Ok(scene),
-    };
-    let scene = ufbx::load_memory(bytes, options(1.0)).and_then(in_metres).map_err(|fault| {
+    if scene.as_ref().is_ok_and(|it| it.metadata.exporter == ufbx::Exporter::BlenderAscii) {
+        scene = ufbx::load_memory(bytes, options(0.01));
+    }
+    let scene = scene.map_err(|fault| {
         let (format, info) = (if is_obj { "OBJ" } else { "FBX" }, fault.info());
         let said = format!("{} {info}", &*fault.description).trim().to_lowercase();
-        format!("it is not a sound {format} file of up to {} MiB: {said}; export it again", MOST_BYTES >> 20)
+        let limit = format!("it is not a sound {format} file of up to {} MiB", MOST_BYTES >> 20);
+        is_obj
+            .then(|| obj::first_fault(bytes))
+            .flatten()
+            .unwrap_or(format!("{limit}: {said}; export it again"))
     })?;
     for warning in scene.metadata.warnings.iter() {
         use ufbx::WarningType::{IndexClamped, MissingGeometryData, TruncatedArray};
@@ -127,7 +105,7 @@ pub(crate) fn read(path: &Path, intake: &mut Intake) -> Result<(ModelData, Value
     let (library, warnings) = (Library::new(path, &intake.source().kind), Warnings::default());
     let (scene, _) = open(path, &library, &warnings)?;
     if scene.meshes.is_empty() && scene.metadata.file_format == FileFormat::Obj {
-        return Err("it has no faces or lines, so it is not an OBJ model; export it again".into());
+        return Err("it has no faces or lines, or its text is UTF-16; export it again".into());
     }
     // `ufbx` lists parents before their children, and a node's id is its place.
     let node = |it: &ufbx::Node| ModelNode {
