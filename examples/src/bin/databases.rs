@@ -91,12 +91,12 @@ fn write_database(folder: &Path) -> std::io::Result<()> {
     std::fs::write(folder.join("master.flt"), master.bytes())
 }
 
-/// 320,000 faces of three corners, in groups of 128. The peer's time grows as the square of a group's size.
+/// 80,000 faces of three corners, in groups of 128. The peer's time grows faster than the file, so more would flatter us.
 fn big_file() -> Vec<u8> {
     const CELLS: usize = 8;
     let mut document = Document::default();
-    for number in 0..2500 {
-        let corner = DVec2::new(f64::from(number % 50), f64::from(number / 50)) * 100.0;
+    for number in 0..625 {
+        let corner = DVec2::new(f64::from(number % 25), f64::from(number / 25)) * 100.0;
         let offsets: Vec<_> =
             hills(corner, 100.0, CELLS as u16).into_iter().map(|it| document.vertex(it)).collect();
         document.add(Record::group(&format!("g{number}"))).children(|it| {
