@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{Attitude, LodRange, Material, ModelData, NodeKind, Pose, SwitchMasks};
 
-/// An aircraft's controls, in the order of [`Articulated::controls`].
+/// An aircraft's controls, in the order of [`Articulated::controls`](super::Articulated::controls).
 pub const CONTROLS: [&str; 13] = [
     "elevator",
     "elevator-trim",
@@ -34,7 +34,7 @@ pub struct NodeSwitch {
     pub node: Option<String>,
     /// The state that it starts in. With none, it is the first, or the mask that the model was saved with.
     pub state: Option<Mask>,
-    /// The number by which [`Articulated::set_component`] finds it.
+    /// The number by which [`Articulated::set_component`](super::Articulated::set_component) finds it.
     pub component: Option<u16>,
     /// Where it is in the scene file.
     pub place: String,

@@ -101,3 +101,23 @@ fn outlines_agree_with_openscenegraphs_at_two_ranges_and_with_dofs_turned() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs EYEPOINT_SHARED"]
+fn an_fbx_skin_follows_its_animation_and_an_embedded_texture_is_drawn() {
+    let file = "models/fbx/maya_kenney_character_7700_binary.fbx";
+    let mut studio = on_magenta(RIG, file, Pose::xyz(4.0, 1.8, 0.0).turned_deg(-90.0, 0.0, 0.0));
+    let world = studio.app.world_mut();
+    let owner = world.query_filtered::<Entity, With<Model>>().single(world).unwrap();
+    studio.edit(owner).insert(Animation::all());
+    studio.step(10);
+    let [first, later] = [1, 10].map(|it| studio.picture(it));
+    // The legs move, and the body stays where it is.
+    assert!((0.5..0.95).contains(&agreement(&first, &later)), "{}", agreement(&first, &later));
+
+    let file = "models/fbx/blender_293_embedded_textures_7400_binary.fbx";
+    let cube = on_magenta(RIG, file, Pose::xyz(0.0, 0.0, 3.0)).picture(0);
+    // One flat face fills this part, so only a texture can vary it.
+    let greens: Vec<_> = (60..140).map(|x| cube.get_pixel(x, 75)[1]).collect();
+    assert!(greens.iter().max().unwrap() - greens.iter().min().unwrap() > 20, "{greens:?}");
+}
