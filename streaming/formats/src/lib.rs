@@ -57,3 +57,8 @@ pub fn feature_is_off(feature: &str) -> String {
 
 /// Of the images that can be read.
 const IMAGE_EXTENSIONS: [&str; 4] = ["png", "jpg", "jpeg", "webp"];
+
+/// Text without the byte order mark that it may start with.
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}

@@ -10,6 +10,8 @@ use quick_xml::errors::{Error, SyntaxError};
 use quick_xml::escape::{resolve_predefined_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 
+use crate::without_bom;
+
 /// An element's start tag.
 #[derive(Clone, Copy)]
 pub struct Tag<'a>(&'a BytesStart<'a>);
@@ -42,10 +44,6 @@ pub enum Step<'a> {
 
 fn name_of(tag: &BytesStart) -> String {
     String::from_utf8_lossy(tag.local_name().as_ref()).to_lowercase()
-}
-
-fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 /// The name of a file's first element, or `None` if it is not XML.

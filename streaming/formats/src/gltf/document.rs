@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 use super::extensions::MESHOPT;
 use super::{Fault, each, extensions, pick, respelling};
 use crate::warnings::Warnings;
-use crate::{open_plain_file, read_plain_file};
+use crate::{open_plain_file, read_plain_file, without_bom};
 
 /// Bytes read plus bytes decoded. Counting both stops a small file from expanding without bound.
 pub(crate) const MOST_BYTES: u64 = if cfg!(fuzzing) { 16 << 20 } else { 4 << 30 };
@@ -237,8 +237,7 @@ pub(crate) fn named_in(bytes: &[u8], folder: &Path) -> Result<Vec<PathBuf>, Faul
         images: Vec<Located>,
     }
     let json = split(bytes)?.0;
-    let lists: Lists = serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))
-        .map_err(|cause| cause.to_string())?;
+    let lists: Lists = serde_json::from_slice(without_bom(json)).map_err(|cause| cause.to_string())?;
     let uris = lists.buffers.into_iter().chain(lists.images).filter_map(|it| it.uri);
     let of_files = uris.filter(|uri| data_url::DataUrl::process(uri).is_err());
     Ok(of_files
@@ -257,7 +256,7 @@ fn admit_json(bytes: usize) -> Result<(), Fault> {
 
 fn parse(json: &[u8], warnings: &Warnings) -> Result<(Root, Vec<DVec3>), Fault> {
     admit_json(json.len())?;
-    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+    let json = without_bom(json);
     let not_gltf = |cause: serde_json::Error| match cause.is_eof() {
         true => format!("it is cut off: {cause}; copy or export it again"),
         false => format!("it is not valid glTF: {cause}"),

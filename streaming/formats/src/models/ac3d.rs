@@ -16,7 +16,7 @@ use super::polygon::{Triangulator, area_normal, outline, strip};
 use super::textures::Loaded;
 use super::{Library, MOST_DEPTH, MOST_NODES, MOST_VERTICES, phong, too_many};
 use crate::warnings::Warnings;
-use crate::{folder_of, read_plain_file};
+use crate::{folder_of, read_plain_file, without_bom};
 
 const SMOOTH: u32 = 0x10;
 const TWO_SIDED: u32 = 0x20;
@@ -343,7 +343,7 @@ impl Reader<'_> {
 }
 
 fn lines_of(bytes: &[u8]) -> Lines<'_> {
-    Lines { rest: bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes), number: 0 }
+    Lines { rest: without_bom(bytes), number: 0 }
 }
 
 pub(crate) fn read(path: &Path, intake: &mut Intake) -> Result<(ModelData, Value), String> {

@@ -7,10 +7,10 @@ use glam::{U64Vec3, UVec3};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::source::{Source, without_bom};
+use super::source::Source;
 use super::tree::{ContentJson, Family, Lead, Node};
 use super::volume::Volume;
-use crate::gzip;
+use crate::{gzip, without_bom};
 
 const MOST_LEVELS: u32 = 40;
 const MOST_SUBTREE_BITS: u32 = 30;

@@ -5,16 +5,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{extension_of, gzip, open_plain_file, read_plain_file};
+use crate::{extension_of, gzip, open_plain_file, read_plain_file, without_bom};
 
 const CONTENT_EXTENSIONS: [&str; 6] = ["b3dm", "i3dm", "pnts", "cmpt", "glb", "gltf"];
 const CONTENT_MAGICS: [&[u8]; 5] = [b"b3dm", b"i3dm", b"pnts", b"cmpt", b"glTF"];
 /// Enough to get past a gzip header and its first block's tables.
 const HEAD_BYTES: u64 = 4096;
-
-pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
-}
 
 /// A file of a tileset.
 #[derive(Clone)]

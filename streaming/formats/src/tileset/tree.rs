@@ -9,8 +9,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::implicit::{Implicit, TilingJson};
-use super::source::{Source, without_bom};
+use super::source::Source;
 use super::volume::{Volume, VolumeJson, largest_scale};
+use crate::without_bom;
 
 /// Of tilesets within tilesets.
 const MOST_NESTING: usize = 64;

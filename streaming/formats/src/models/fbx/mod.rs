@@ -16,7 +16,7 @@ use ufbx::{FileFormat, LoadOpts};
 
 use super::{Library, MOST_DEPTH, MOST_NODES, too_many};
 use crate::warnings::Warnings;
-use crate::{extension_of, folder_of, read_plain_file};
+use crate::{extension_of, folder_of, read_plain_file, without_bom};
 
 /// Of what `ufbx` keeps of a file, and again of what it needs while it reads.
 const MOST_BYTES: usize = if cfg!(fuzzing) { 1 << 27 } else { 4 << 30 };
@@ -50,7 +50,7 @@ fn open(
 ) -> Result<(ufbx::SceneRoot, Vec<PathBuf>), String> {
     let (bytes, is_obj) = (read_plain_file(path)?, extension_of(path) == "obj");
     let bytes = if is_obj { obj::mended(&bytes) } else { bytes };
-    let bytes = obj::without_mark(&bytes);
+    let bytes = without_bom(&bytes);
     let files = if is_obj { obj::material_files(path, bytes, library, warnings) } else { Vec::new() };
     let mut materials = Vec::new();
     for file in &files {

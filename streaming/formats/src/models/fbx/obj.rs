@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::folder_of;
 use crate::models::Library;
 use crate::warnings::Warnings;
+use crate::{folder_of, without_bom};
 
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let ends = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
@@ -14,7 +14,7 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// An OBJ or material file as `ufbx` wants it. Some versions of Blender leave a material's name empty.
 pub(super) fn mended(bytes: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(bytes.len() + 1);
-    for line in lines(without_mark(bytes)) {
+    for line in lines(without_bom(bytes)) {
         text.extend(line);
         text.extend(if let b"usemtl" | b"newmtl" = line { &b" unnamed\n"[..] } else { b"\n" });
     }
@@ -30,10 +30,6 @@ pub(super) fn first_fault(bytes: &[u8]) -> Option<String> {
         let word = words.find(|it| it.parse::<f64>().is_err())?;
         Some(format!("line {}: a number should stand where `{:.40}` does; correct it", number + 1, word))
     })
-}
-
-pub(super) fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 /// The material files that an OBJ file names. If none is found, it is the one that has its own name.
