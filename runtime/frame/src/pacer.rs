@@ -182,6 +182,11 @@ impl Pacer {
         }
     }
 
+    /// See [`Scheduler::hold`].
+    pub fn hold(&mut self, plan: &Plan) {
+        self.scheduler.hold(plan);
+    }
+
     /// The simulation time of a frame with this plan, once the first has begun.
     pub fn time_s(&self, plan: &Plan) -> Option<f64> {
         Some(plan.display_s - self.first_display_s?)

@@ -85,8 +85,9 @@ impl Plugin for HostLink {
         let (options, earlier) =
             (app.options().clone(), app.world().get_resource::<SharedSessions>().cloned());
         let sessions = earlier.clone().unwrap_or_default();
+        let is_first_late = self.link.is_taken_late && !sessions.0.lock().has_late_link();
         let actors = sessions.0.lock().open(&self.link, self.protocol, &options, app.world_mut())?;
-        if self.link.is_taken_late {
+        if is_first_late {
             app.add_systems(FrameSet::Views, sessions.system(Sessions::take_late));
         }
         if earlier.is_none() {

@@ -47,9 +47,15 @@ impl FrameLoop {
         {
             return Ok(false);
         }
-        self.announce(&self.pacer.plan(eyepoint_profiling::now_s()));
+        let plan = self.pacer.plan(eyepoint_profiling::now_s());
+        self.announce(&plan);
         self.run(FrameSet::Idle)?;
-        Ok(std::mem::take(&mut self.stage.world.resource_mut::<FrameNotes>().is_polling))
+        let is_polling = std::mem::take(&mut self.stage.world.resource_mut::<FrameNotes>().is_polling);
+        if is_polling {
+            // An earlier frame would show a host's datagrams before they are due, and so before its replay does.
+            self.pacer.hold(&plan);
+        }
+        Ok(is_polling)
     }
 
     /// Brings in all that has changed outside the world: events, controllers, the rig's file and the loads.

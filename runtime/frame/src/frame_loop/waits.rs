@@ -83,13 +83,13 @@ impl FrameLoop {
         let mut plan = self.pacer.plan(now_s());
         while let Ok(rest) = Duration::try_from_secs_f64(plan.wake_s - now_s()) {
             // The last stretch is slept through, so that no burst of datagrams delays the wake-up.
-            let mut has_news = if rest > POLL_INTERVAL {
+            let has_news = if rest > POLL_INTERVAL {
                 self.wait(nap)?
             } else {
                 self.collect(if rest > nap * 3 { nap } else { rest })?
             };
-            has_news |= rest > nap * 3 && self.run_idle()?;
-            if has_news && now_s() < plan.wake_s {
+            let has_polled = rest > nap * 3 && self.run_idle()?;
+            if has_polled || has_news && now_s() < plan.wake_s {
                 plan = self.pacer.plan(now_s());
             }
         }

@@ -67,6 +67,8 @@ pub struct Scheduler {
     latch_s: f64,
     last_latch_miss: Option<(u64, f64)>,
     last_display_s: Option<f64>,
+    /// The latest display that systems have already dated their work by.
+    held_display_s: Option<f64>,
 }
 
 impl Scheduler {
@@ -85,6 +87,7 @@ impl Scheduler {
             latch_s: 0.0,
             last_latch_miss: None,
             last_display_s: None,
+            held_display_s: None,
         }
     }
 
@@ -145,6 +148,7 @@ impl Scheduler {
             }
             None => clock.retrace_after(now_s + wake_s),
         };
+        let display_s = self.held_display_s.map_or(display_s, |it| display_s.max(clock.nearest_retrace(it)));
         Plan {
             wake_s: (display_s - wake_s).max(now_s),
             cull_s: display_s - wake_s + stage_s,
@@ -159,7 +163,13 @@ impl Scheduler {
         }
     }
 
+    /// From now on, the next frame may be put off, but not brought forward from this plan.
+    pub fn hold(&mut self, plan: &Plan) {
+        self.held_display_s = Some(plan.display_s);
+    }
+
     pub fn begin(&mut self, clock: &RetraceClock, plan: &Plan) {
+        self.held_display_s = None;
         // If `keep_clear_of` came after the plan was made, this frame joins the back of the queue.
         let queue_ends_s =
             self.last_display_s.filter(|last_s| plan.display_s < last_s + clock.period_s() / 2.0);

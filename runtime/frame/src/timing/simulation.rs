@@ -289,3 +289,19 @@ fn heads_at_59_95_and_60_hz_drift_and_two_at_60_do_not() {
     );
     assert!(!behind.is_drifting && (behind.phase_s - 4.0 * MS).abs() < 0.2 * MS);
 }
+
+#[test]
+fn a_frame_that_is_held_is_not_brought_forward_when_work_gets_cheaper() {
+    for (is_held, retraces_sooner) in [(false, 1.0), (true, 0.0)] {
+        let mut machine = Machine::new("threads = 'split'\nphase = 'late'", 60.0);
+        machine.run(20, [1.0, 1.0, 25.0]);
+        let Machine { scheduler, clock, free_s: [now_s, ..], .. } = &mut machine;
+        let plan = scheduler.plan(clock, *now_s);
+        if is_held {
+            scheduler.hold(&plan);
+        }
+        (0..5).for_each(|_| scheduler.observe(Outcome { pre_cull_s: MS, cull_s: MS, draw_s: MS }));
+        let sooner_s = plan.display_s - scheduler.plan(clock, *now_s).display_s;
+        assert_eq!((sooner_s * 60.0).round(), retraces_sooner);
+    }
+}

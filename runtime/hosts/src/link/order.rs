@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::reception::Times;
+use super::reception::{Times, is_over};
 
 /// A message is waited for, or kept in case an earlier one comes, until more than this many have followed it and
 /// this long has passed.
@@ -118,7 +118,7 @@ impl Order {
             let waiting = self.kept.range(self.settled..);
             let waited_s = waiting.clone().map(|it| time_s - it.times.due_s).fold(0.0, f64::max);
             let most_s = if waiting.len() > MOST_OVERTAKERS { WAIT_S } else { LONGEST_WAIT_S };
-            if waited_s <= most_s && !self.is_full() {
+            if !is_over(waited_s, most_s) && !self.is_full() {
                 return false;
             }
             self.unfilled_gaps += 1;

@@ -16,6 +16,14 @@ use super::{Datagram, HostState, HostStatus, Link, LinkStatuses, Protocol, Smoot
 /// Times since it must be finite in f32.
 const LONG_AGO_S: f64 = -1e9;
 
+/// A replay's frames fall on the recorded ones only to within rounding.
+pub(super) const SAME_FRAME_S: f64 = 0.0001;
+
+/// A limit is often a whole number of frames, and rounding must not decide on which side of it a frame falls.
+pub(super) fn is_over(wait_s: f64, limit_s: f64) -> bool {
+    wait_s > limit_s + SAME_FRAME_S
+}
+
 /// All that is known of a datagram besides its bytes, in the frames' time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Times {
@@ -199,7 +207,9 @@ impl Reception {
             (std::mem::take(&mut following.record), time_s - following.horizon.due_s);
         let state = match following.last_arrival_s {
             None => HostState::Waiting,
-            Some(_) if silence_s > following.horizon.limit_s && !self.is_known_live => HostState::Quiet,
+            Some(_) if is_over(silence_s, following.horizon.limit_s) && !self.is_known_live => {
+                HostState::Quiet
+            }
             Some(_) => HostState::Live,
         };
         let status = &mut self.status;

@@ -6,11 +6,8 @@ use bevy_ecs::prelude::*;
 use eyepoint_frame::Changes;
 
 use super::Link;
-use super::reception::Reception;
+use super::reception::{Reception, SAME_FRAME_S};
 use super::recording::{Entry, Reader, shortened};
-
-/// A replay's frames fall on the recorded ones only to within rounding.
-pub(super) const SAME_FRAME_S: f64 = 0.0001;
 
 /// An actor's.
 pub(super) type Body = Box<dyn FnOnce() -> Result<(), String> + Send>;

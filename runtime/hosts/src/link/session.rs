@@ -10,9 +10,9 @@ use eyepoint_scenegraph::{Error, ErrorKind, Frame, Views};
 
 use super::cadence::Cadence;
 use super::peer::Peer;
-use super::reception::{Reception, Times};
+use super::reception::{Reception, SAME_FRAME_S, Times};
 use super::recording::{MOST_LINKS, Writer};
-use super::replay::{Body, Replay, SAME_FRAME_S};
+use super::replay::{Body, Replay};
 use super::socket::{Batch, MOST_BYTES, MOST_DATAGRAMS, Socket};
 use super::{HostState, Link, Protocol};
 
@@ -133,6 +133,10 @@ impl Sessions {
             is_taken_late: link.is_taken_late,
         });
         Ok(actors)
+    }
+
+    pub fn has_late_link(&self) -> bool {
+        self.all.iter().any(|it| it.is_taken_late)
     }
 
     fn replays(&self) -> impl Iterator<Item = &Replay> + Clone {

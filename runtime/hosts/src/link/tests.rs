@@ -227,3 +227,17 @@ fn a_reposition_is_a_jump_with_no_overshoot() {
         );
     }
 }
+
+#[test]
+fn rounding_does_not_decide_in_which_frame_a_host_is_found_quiet() {
+    let (link, bytes) = (Link::on_port(0), packet(&|_| [10.0, 20.0, 100.0, 0.0, 0.0, 0.0], 0.0, false));
+    for rounding_s in [-1e-9, 1e-9] {
+        let mut run = DryRun::new(&link, |ownship, world| NativeFdm::new(vec![ownship], &link, world));
+        run.frame(0.0, 0.0, [(0.0, &bytes[..])].into_iter());
+        let quiet = (1..30).find(|&frame| {
+            run.frame(f64::from(frame) / 60.0 + rounding_s, 0.0, std::iter::empty());
+            run.stage.world.resource::<HostStatus>().state == HostState::Quiet
+        });
+        assert_eq!(quiet, Some(16));
+    }
+}

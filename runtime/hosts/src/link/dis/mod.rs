@@ -56,6 +56,7 @@ pub struct Dis {
     ridden: Option<Id>,
     /// When the log is to say that what is to be ridden has not been heard.
     ride_overdue_s: Option<f64>,
+    has_warned_of_ride: bool,
     publisher: Option<Publisher>,
     /// By site and application.
     clocks: FxHashMap<[u16; 2], SenderClock>,
@@ -82,6 +83,7 @@ impl Dis {
             rider: exercise.rider,
             ridden: None,
             ride_overdue_s: None,
+            has_warned_of_ride: false,
             clocks: FxHashMap::default(),
             pdus: Vec::new(),
             expired: Vec::new(),
@@ -208,13 +210,14 @@ impl Protocol for Dis {
         self.bursts.expire(world.resource::<Frame>().time_s, world);
         if self.ridden.is_none()
             && self.rider.is_some()
+            && !self.has_warned_of_ride
             && self.ride_overdue_s.is_some_and(|it| it < world.resource::<Frame>().time_s)
         {
             log::warn!(
                 "{NAME}: the entity that `ride` names has not been heard; those that have include {}",
                 self.entities.some_names()
             );
-            self.ride_overdue_s = Some(f64::MAX);
+            self.has_warned_of_ride = true;
         }
         let ridden = self.ridden.and_then(|id| world.get::<Pose>(self.entities.entity(id)?).copied());
         if let Some((theirs, mut ours)) =
