@@ -82,7 +82,7 @@ impl Keys {
         sign().map_err(|cause| format!("cannot make a certificate from the cluster's secret: {cause}"))
     }
 
-    pub fn for_master(self) -> Result<Arc<ServerConfig>, String> {
+    pub fn for_master(self) -> Result<ServerConfig, String> {
         let provider = cryptography();
         let verifier = WebPkiClientVerifier::builder_with_provider(self.authority.into(), provider.clone());
         let verifier = verifier.build().map_err(|cause| unusable(&self.folder, cause))?;
@@ -90,16 +90,16 @@ impl Keys {
         let config = config.and_then(|it| {
             it.with_client_cert_verifier(verifier).with_single_cert(vec![self.certificate], self.secret)
         });
-        config.map(Arc::new).map_err(|cause| unusable(&self.folder, cause))
+        config.map_err(|cause| unusable(&self.folder, cause))
     }
 
-    pub fn for_node(self) -> Result<Arc<ClientConfig>, String> {
+    pub fn for_node(self) -> Result<ClientConfig, String> {
         let config = ClientConfig::builder_with_provider(cryptography());
         let config = config.with_safe_default_protocol_versions().and_then(|it| {
             it.with_root_certificates(self.authority)
                 .with_client_auth_cert(vec![self.certificate], self.secret)
         });
-        config.map(Arc::new).map_err(|cause| unusable(&self.folder, cause))
+        config.map_err(|cause| unusable(&self.folder, cause))
     }
 }
 

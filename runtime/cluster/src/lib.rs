@@ -23,6 +23,7 @@ mod master;
 mod net;
 mod node;
 mod pack;
+mod password;
 mod plugin;
 mod replica;
 mod secret;

@@ -9,7 +9,7 @@ mod uplink;
 use std::sync::Arc;
 use std::time::Duration;
 
-use eyepoint_frame::rig::{Admission, Rig};
+use eyepoint_frame::rig::{Admission, Cluster, Rig};
 use eyepoint_frame::toml_file::choose;
 use eyepoint_frame::{DrivenLoop, Halt, Options, POLL_INTERVAL, Threads};
 use eyepoint_platform::{Interrupt, STATE_FOLDER_VARIABLE};
@@ -60,7 +60,7 @@ pub fn run_node(mut rig: Rig, name: &str, headless: bool) -> Result<(), Error> {
         frame_loop: None,
     };
     let halt = loop {
-        if let Err(halt) = node.find_master(&cluster.connect).and_then(|uplink| node.serve(&uplink)) {
+        if let Err(halt) = node.find_master(&cluster, place).and_then(|uplink| node.serve(&uplink)) {
             break halt;
         }
     };
@@ -70,12 +70,16 @@ pub fn run_node(mut rig: Rig, name: &str, headless: bool) -> Result<(), Error> {
 }
 
 impl Node {
-    fn find_master(&mut self, address: &str) -> Result<Arc<Uplink>, Halt> {
+    fn find_master(&mut self, cluster: &Cluster, place: usize) -> Result<Arc<Uplink>, Halt> {
+        let (address, failed) = (&cluster.connect, |why: String| ErrorKind::Network.error(why));
         log::info!("waiting for the master at {address}");
         let (interrupt, mut puzzled_s) =
             (self.frame_loop.is_none().then(Interrupt::catch), now_s() + PUZZLED_AFTER_S);
         let mut last_refusal = String::new();
         loop {
+            if let Some(net) = self.net.renew(cluster).map_err(failed)? {
+                (self.router, self.net) = (SessionRouter::open(&net, place).map_err(failed)?, net);
+            }
             let identity = Identity::of(self.frame_loop.as_ref().map_or(&self.rig, |it| it.driven.rig()));
             let (hello, asked_s) = (serde_json::to_vec(&identity).expect("all keys are strings"), now_s());
             let answer = self.net.ask(HELLO_KEY, hello, TIME_TO_ANSWER, || true);

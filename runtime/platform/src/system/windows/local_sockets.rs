@@ -1,4 +1,4 @@
-//! Sockets for this process alone. Zenoh has no local kind on Windows, so they are loopback ports, whose listeners look at who has connected.
+//! Sockets for this process alone. Zenoh has no local kind on Windows, so they are loopback ports, and each end looks at who has the other.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -10,6 +10,8 @@ use tokio::net::{TcpListener, TcpStream};
 use windows_sys::Win32::NetworkManagement::IpHelper::{GetExtendedTcpTable, TCP_TABLE_OWNER_PID_CONNECTIONS};
 
 const IPV4: u32 = 2;
+/// The state of an earlier connection between the same ports.
+const TIME_WAIT: u32 = 11;
 
 /// Addresses for a [`LocalListener`] each.
 pub struct LocalSockets {
@@ -42,8 +44,8 @@ impl LocalSockets {
     }
 }
 
-/// Whether this process has the end of a loopback connection that is at one port, and leads to another.
-fn is_ours(from: u16, to: u16) -> bool {
+/// The process that has the end of a loopback connection that is at one port, and leads to another.
+fn owner(from: u16, to: u16) -> Option<u32> {
     // A count, and then rows of a state, two addresses each with its port, and a process.
     let mut table = vec![0_u32; 1 << 20];
     // SAFETY: the size is the buffer's.
@@ -57,19 +59,9 @@ fn is_ours(from: u16, to: u16) -> bool {
             0,
         )
     };
-    let wanted = [
-        u32::from_ne_bytes(Ipv4Addr::LOCALHOST.octets()),
-        from.to_be().into(),
-        to.to_be().into(),
-        std::process::id(),
-    ];
-    status == 0
-        && table[1..]
-            .as_chunks::<6>()
-            .0
-            .iter()
-            .take(table[0] as usize)
-            .any(|it| [it[1], it[2] & 0xffff, it[4] & 0xffff, it[5]] == wanted)
+    let wanted = [u32::from_ne_bytes(Ipv4Addr::LOCALHOST.octets()), from.to_be().into(), to.to_be().into()];
+    let mut rows = table[1..].as_chunks::<6>().0.iter().take(if status == 0 { table[0] as usize } else { 0 });
+    rows.find(|it| it[0] != TIME_WAIT && [it[1], it[2] & 0xffff, it[4] & 0xffff] == wanted).map(|it| it[5])
 }
 
 /// It admits only this process.
@@ -85,7 +77,9 @@ impl LocalListener {
     /// Waits for the next connection.
     pub async fn accept(&self) -> io::Result<(LocalStream, SocketAddr)> {
         let (stream, peer) = self.0.accept().await?;
-        if peer.ip() != Ipv4Addr::LOCALHOST || !is_ours(peer.port(), self.0.local_addr()?.port()) {
+        if peer.ip() != Ipv4Addr::LOCALHOST
+            || owner(peer.port(), self.0.local_addr()?.port()) != Some(std::process::id())
+        {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         stream.set_nodelay(true).map(|()| (LocalStream(stream), peer))
@@ -96,10 +90,16 @@ impl LocalListener {
 pub struct LocalStream(TcpStream);
 
 impl LocalStream {
-    /// To a listener.
+    /// To a listener of this process. Another's may have taken the port, since Zenoh lets its ports be shared.
     pub async fn connect(path: &Path) -> io::Result<Self> {
         let stream = TcpStream::connect(&*path.to_string_lossy()).await?;
-        stream.set_nodelay(true).map(|()| Self(stream))
+        // Wine gives 0 for an end that has not yet been read from.
+        match owner(stream.peer_addr()?.port(), stream.local_addr()?.port()) {
+            Some(id) if id == std::process::id() || id == 0 => {
+                stream.set_nodelay(true).map(|()| Self(stream))
+            }
+            _ => Err(io::Error::other("another process listens at the port")),
+        }
     }
 
     /// Its two directions.

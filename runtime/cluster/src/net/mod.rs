@@ -11,11 +11,12 @@ use eyepoint_frame::rig::{Admission, Cluster};
 use eyepoint_platform::LocalSockets;
 use parking_lot::Mutex;
 use rcgen::KeyPair;
-use serde_json::json;
+use serde_json::{Value, json};
 use zenoh::Wait;
 use zenoh::qos::{CongestionControl, Priority};
 
 use super::keys::Keys;
+use super::password::Password;
 use super::secret;
 use super::tunnel::Tunnel;
 use super::wire::{HELLO_KEY, QUEUE_PLACES};
@@ -42,7 +43,12 @@ pub(super) enum Lane {
 
 /// One end of the link between the master and a node.
 #[derive(Clone)]
-pub(super) struct Net(zenoh::Session, Arc<Mutex<Option<Tunnel>>>);
+pub(super) struct Net {
+    session: zenoh::Session,
+    tunnel: Arc<Mutex<Option<Tunnel>>>,
+    /// What a node's session gives its master.
+    password: Option<Password>,
+}
 
 /// The master's port, and its end of every link.
 pub(super) struct Listener {
@@ -77,9 +83,13 @@ fn reword(error: zenoh::Error) -> String {
     text.split(" at /").next().unwrap_or_default().to_owned()
 }
 
-fn open_session(listen: &[String], connect: &[String]) -> Result<zenoh::Session, String> {
+fn open_session(
+    listen: &[String],
+    connect: &[String],
+    password: Option<Value>,
+) -> Result<zenoh::Session, String> {
     let queues = ["interactive_high", "interactive_low", "data_high", "data_low"];
-    let queues: serde_json::Value = queues.into_iter().map(|name| (name, QUEUE_PLACES)).collect();
+    let queues: Value = queues.into_iter().map(|name| (name, QUEUE_PLACES)).collect();
     let config = json!({
         "mode": "peer",
         "listen": { "endpoints": listen },
@@ -87,6 +97,7 @@ fn open_session(listen: &[String], connect: &[String]) -> Result<zenoh::Session,
         "open": { "return_conditions": { "connect_scouted": false, "declares": false } },
         "scouting": { "delay": 0, "multicast": { "enabled": false }, "gossip": { "enabled": false } },
         "transport": {
+            "auth": { "usrpwd": password.unwrap_or(json!({})) },
             "unicast": { "open_timeout": 2000, "accept_timeout": 2000, "max_sessions": 256 },
             "link": {
                 "tx": { "lease": LEASE_MS, "queue": { "size": queues } },
@@ -104,7 +115,7 @@ fn close(links: Vec<Net>, tunnel: &Mutex<Option<Tunnel>>, last_words: impl FnOnc
     let (closed, wait) = flume::bounded::<()>(0);
     std::thread::spawn(move || {
         last_words();
-        links.iter().for_each(|link| drop(link.0.close().wait()));
+        links.iter().for_each(|link| drop(link.session.close().wait()));
         drop(closed);
     });
     let _ = wait.recv_timeout(TIME_TO_CLOSE);
@@ -114,6 +125,10 @@ fn close(links: Vec<Net>, tunnel: &Mutex<Option<Tunnel>>, last_words: impl FnOnc
 impl Listener {
     /// If the rig leaves the port open, `cluster` is given the one that was taken.
     pub fn open(cluster: &mut Cluster) -> Result<Self, String> {
+        Self::open_with(cluster, !LocalSockets::GUARD_ANY_LISTENER)
+    }
+
+    fn open_with(cluster: &mut Cluster, wants_passwords: bool) -> Result<Self, String> {
         let port = TcpListener::bind(cluster.listen).map_err(|cause| cluster.cannot_listen(cause))?;
         let are_all_local = cluster.listen.port() == 0;
         if are_all_local {
@@ -130,8 +145,10 @@ impl Listener {
             Admission::User => Some(Keys::from_secret(secret::of_user()?, cluster, None)?),
             Admission::Anyone => None,
         };
+        let passwords = (0..=cluster.nodes.len()).filter(|_| wants_passwords && keys.is_some());
+        let passwords = passwords.map(|_| Password::random()).collect::<Result<Vec<_>, _>>()?;
         // With no tunnel, this frees the port for Zenoh.
-        let tunnel = keys.map(|keys| Tunnel::to_nodes(cluster, keys, port)).transpose()?;
+        let tunnel = keys.map(|keys| Tunnel::to_nodes(cluster, keys, port, &passwords)).transpose()?;
         let mut names = cluster.nodes.iter().map(|node| node.name.clone());
         let ends: Vec<_> = match &tunnel {
             Some(tunnel) => tunnel
@@ -143,9 +160,11 @@ impl Listener {
             None => vec![(format!("tcp/{}", cluster.listen), names.collect())],
         };
         let tunnel = Arc::new(Mutex::new(tunnel));
-        let links = ends.into_iter().map(|(endpoint, names)| {
-            let session = open_session(&[endpoint], &[]).map_err(|cause| cluster.cannot_listen(cause))?;
-            Ok((Net(session, tunnel.clone()), names))
+        let links = ends.into_iter().enumerate().map(|(place, (endpoint, names))| {
+            let (wanted, _folder) = passwords.get(place).map(|it| it.to_want()).transpose()?.unzip();
+            let session =
+                open_session(&[endpoint], &[], wanted).map_err(|cause| cluster.cannot_listen(cause))?;
+            Ok((Net { session, tunnel: tunnel.clone(), password: None }, names))
         });
         Ok(Self { links: links.collect::<Result<_, String>>()?, tunnel, variables })
     }
@@ -189,12 +208,29 @@ impl Net {
             Admission::Anyone => None,
         };
         let tunnel = keys.map(|keys| Tunnel::to_master(cluster, keys)).transpose()?;
-        let master = tunnel
-            .as_ref()
-            .map_or(format!("tcp/{}", cluster.connect), |it| LocalSockets::endpoint(&it.sockets.paths[0]));
-        let session = open_session(&[], &[master]);
+        Self::through(Arc::new(Mutex::new(tunnel)), cluster, None)
+    }
+
+    fn through(
+        tunnel: Arc<Mutex<Option<Tunnel>>>,
+        cluster: &Cluster,
+        password: Option<Password>,
+    ) -> Result<Self, String> {
+        let socket = tunnel.lock().as_ref().map(|it| LocalSockets::endpoint(&it.sockets.paths[0]));
+        let master = socket.unwrap_or_else(|| format!("tcp/{}", cluster.connect));
+        let session = open_session(&[], &[master], password.map(Password::to_give));
         let session = session.map_err(|cause| format!("cannot connect to {}: {cause}", cluster.connect))?;
-        Ok(Self(session, Arc::new(Mutex::new(tunnel))))
+        Ok(Self { session, tunnel, password })
+    }
+
+    /// If a node's master wants another password than this end gives, this end is closed, and a new one returned.
+    pub fn renew(&self, cluster: &Cluster) -> Result<Option<Self>, String> {
+        let told = self.tunnel.lock().as_ref().and_then(|it| *it.told.lock());
+        if told == self.password {
+            return Ok(None);
+        }
+        close(vec![self.clone()], &Mutex::default(), || ());
+        Self::through(self.tunnel.clone(), cluster, told).map(Some)
     }
 
     /// Unless it is a heartbeat, this waits while the link is choked, up to some seconds.
@@ -208,13 +244,18 @@ impl Net {
         let when_choked =
             if lane == Lane::Heartbeat { CongestionControl::Drop } else { CongestionControl::Block };
         // The silence of a link that has failed is noticed at both ends.
-        let _ =
-            self.0.put(key, bytes).priority(priority).congestion_control(when_choked).express(true).wait();
+        let _ = self
+            .session
+            .put(key, bytes)
+            .priority(priority)
+            .congestion_control(when_choked)
+            .express(true)
+            .wait();
     }
 
     /// `hear` runs on one of Zenoh's threads, and must not wait.
     pub fn listen(&self, key: String, hear: impl Fn(&[u8]) + Send + Sync + 'static) -> Result<(), String> {
-        self.0
+        self.session
             .declare_subscriber(key)
             .callback(move |sample| hear(&sample.payload().to_bytes()))
             .background()
@@ -224,7 +265,7 @@ impl Net {
 
     /// Calls `cut` whenever the last listener to `key` goes. Zenoh may reconnect at once, but what was on its way is lost.
     pub fn watch(&self, key: String, cut: impl Fn() + Send + Sync + 'static) -> Result<Watch, String> {
-        let publisher = self.0.declare_publisher(key).wait().map_err(reword)?;
+        let publisher = self.session.declare_publisher(key).wait().map_err(reword)?;
         let hear = move |status: zenoh::matching::MatchingStatus| {
             if !status.matching() {
                 cut()
@@ -236,7 +277,7 @@ impl Net {
 
     /// As `listen`, for questions.
     pub fn serve(&self, key: String, hear: impl Fn(Question) + Send + Sync + 'static) -> Result<(), String> {
-        self.0
+        self.session
             .declare_queryable(key)
             .callback(move |query| hear(Question(query)))
             .background()
@@ -253,7 +294,7 @@ impl Net {
         is_wanted: impl Fn() -> bool,
     ) -> Option<Vec<u8>> {
         let asked =
-            self.0.get(key).payload(bytes).priority(Priority::DataLow).express(true).timeout(patience);
+            self.session.get(key).payload(bytes).priority(Priority::DataLow).express(true).timeout(patience);
         let replies = asked.consolidation(zenoh::query::ConsolidationMode::None).wait().ok()?;
         while is_wanted() {
             if let Some(reply) = replies.recv_timeout(Duration::from_millis(50)).ok()? {
@@ -264,6 +305,9 @@ impl Net {
     }
 
     pub fn close(&self) {
-        close(vec![self.clone()], &self.1, || ());
+        close(vec![self.clone()], &self.tunnel, || ());
     }
 }
+
+#[cfg(test)]
+mod tests;
