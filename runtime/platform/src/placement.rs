@@ -4,10 +4,7 @@ use std::sync::Once;
 
 use core_affinity::CoreId;
 
-use crate::{REALTIME_REMEDY, take_realtime_priority};
-
-/// `core_affinity` panics beyond these.
-const MOST_CPUS: usize = 1024;
+use crate::{MOST_CPUS, REALTIME_REMEDY, take_realtime_priority};
 
 /// Where and how a frame-path thread runs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,8 +51,17 @@ mod tests {
         let pin = |cpu| Placement { cpu: Some(cpu), realtime: false }.apply();
         let run = move || {
             pin(last.id as u16).unwrap();
+            #[cfg(target_os = "linux")]
             assert_eq!(std::thread::available_parallelism().unwrap().get(), 1);
-            assert!(pin(u16::MAX).unwrap_err().ends_with(&format!("choose `cpu` from [{}]", last.id)));
+            #[cfg(windows)]
+            {
+                use windows_sys::Win32::System::Threading::{GetCurrentThread, SetThreadAffinityMask};
+                // SAFETY: takes no pointers. It returns the mask that it replaces.
+                assert_eq!(unsafe { SetThreadAffinityMask(GetCurrentThread(), 1 << last.id) }, 1 << last.id);
+            }
+            for cpu in [MOST_CPUS as u16, u16::MAX] {
+                assert!(pin(cpu).unwrap_err().ends_with(&format!("{}]", last.id)));
+            }
         };
         std::thread::spawn(run).join().unwrap();
     }

@@ -2,6 +2,7 @@
 
 mod contexts;
 mod displays;
+mod interrupt;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(windows)]
@@ -9,11 +10,12 @@ mod windows;
 
 pub use contexts::{Current, PendingContext};
 pub use displays::{Displays, Opened};
-#[cfg(target_os = "linux")]
-use linux::gl;
+pub use interrupt::Interrupt;
 #[cfg(target_os = "linux")]
 pub use linux::*;
-#[cfg(windows)]
-use windows::gl;
+#[cfg(target_os = "linux")]
+use linux::{gl, signals};
 #[cfg(windows)]
 pub use windows::*;
+#[cfg(windows)]
+use windows::{gl, signals};

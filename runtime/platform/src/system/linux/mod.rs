@@ -11,7 +11,7 @@ mod glx;
 mod local_sockets;
 mod priority;
 mod processes;
-mod signals;
+pub(super) mod signals;
 mod sockets;
 mod user_files;
 mod video_sync;
@@ -27,11 +27,11 @@ pub use files::{FileIdentity, has_other_names, is_device, is_stream, open_in_pla
 pub use gl::gpu_count;
 #[cfg(feature = "local-sockets")]
 pub use local_sockets::{LocalListener, LocalSockets, LocalStream};
+pub(crate) use priority::MOST_CPUS;
 pub use priority::{REALTIME_REMEDY, give_way, lower_priority, take_realtime_priority};
 pub use processes::{
     end_group, exit_at_once, machine_name, shell, shield_from_interrupt, spawn_tied, system_name, use_display,
 };
-pub use signals::Interrupt;
 pub use sockets::{ask_for_receive_buffer, send_without_waiting};
 pub use user_files::{
     STATE_FOLDER_VARIABLE, cache_folder, create_private_file, create_private_folder, open_private_file,

@@ -7,6 +7,9 @@ use thread_priority::{
 
 /// Above ordinary threads, and below the kernel's interrupt threads at 50.
 const REALTIME_PRIORITY: i32 = 10;
+/// `core_affinity` panics beyond these.
+pub(crate) const MOST_CPUS: usize = 1024;
+
 /// What a user can do if real-time priority is refused.
 pub const REALTIME_REMEDY: &str = "raise `ulimit -r` to 10, with `rtprio` in /etc/security/limits.conf";
 /// On `thread_priority`'s scale of 0 to 99, this is a niceness of 10.

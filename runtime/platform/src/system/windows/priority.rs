@@ -10,6 +10,9 @@ use windows_sys::Win32::System::Threading::{
 
 use super::library::{succeeded, wide};
 
+/// A thread's affinity is a mask of this many bits.
+pub(crate) const MOST_CPUS: usize = 64;
+
 /// What a user can do if real-time priority is refused.
 pub const REALTIME_REMEDY: &str = "start the Multimedia Class Scheduler service, with `sc start mmcss`";
 
