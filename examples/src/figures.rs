@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rustix::time::{ClockId, clock_gettime};
+use eyepoint::extend::profiling::{process_cpu_s, thread_cpu_s};
 
 /// A benchmark ends on any error.
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
@@ -13,7 +13,7 @@ pub fn percentile(mut values: Vec<f64>, share: f64) -> Option<f64> {
     values.get((values.len() as f64 * share) as usize).map(|it| (it * 1e3).round() / 1e3)
 }
 
-/// One of the sizes in this process's status, such as `VmRSS:`.
+/// One of the sizes in this process's status, such as `VmRSS:`. Only Linux gives them.
 pub fn megabytes(key: &str) -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     Some((status.split_once(key)?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0).round())
@@ -21,17 +21,12 @@ pub fn megabytes(key: &str) -> Option<f64> {
 
 /// What all of this process's threads have used so far.
 pub fn process_cpu_ms() -> f64 {
-    clock_ms(ClockId::ProcessCPUTime)
+    process_cpu_s() * 1e3
 }
 
 /// What the calling thread has used so far.
 pub fn thread_cpu_ms() -> f64 {
-    clock_ms(ClockId::ThreadCPUTime)
-}
-
-fn clock_ms(clock: ClockId) -> f64 {
-    let time = clock_gettime(clock);
-    time.tv_sec as f64 * 1e3 + time.tv_nsec as f64 / 1e6
+    thread_cpu_s() * 1e3
 }
 
 /// The JSON that a program prints, on Mesa's null driver or on one that draws.

@@ -16,7 +16,7 @@ mod stats;
 mod version_3;
 
 pub use blame::{Blame, Cause, Stage, Usual};
-pub use clock::{Started, Stopwatch, now_s, process_cpu_s, sleep_until};
+pub use clock::{Started, Stopwatch, now_s, process_cpu_s, sleep_until, thread_cpu_s};
 pub use judge::{BlameAssigner, BlameContext};
 pub use lanes::{Bar, for_each_bar, lane_names};
 pub use passes::{GpuPass, GpuTimes};

@@ -8,7 +8,8 @@ pub use eyepoint_frame::*;
 /// The clock, and the parts of a frame's record.
 pub mod profiling {
     pub use eyepoint_profiling::{
-        HostRecord, NodeRecord, Span, Stage, Stopwatch, ViewRecord, WindowRecord, now_s, span_between, stall,
+        HostRecord, NodeRecord, Span, Stage, Stopwatch, ViewRecord, WindowRecord, now_s, process_cpu_s,
+        span_between, stall, thread_cpu_s,
     };
 }
 

@@ -19,6 +19,11 @@ use crate::{Span, span_between};
 /// A span this short made no frame late, and is not worth two more system calls.
 const TOO_SHORT_TO_MATTER_S: f64 = 0.000_25;
 
+/// The CPU time that the calling thread has used.
+pub fn thread_cpu_s() -> f64 {
+    ThreadClock::of_this_thread().map_or(0.0, ThreadClock::read_s)
+}
+
 /// Sleeps plainly: under load, a spinning thread wakes later than a sleeping one.
 pub fn sleep_until(time_s: f64) {
     if let Ok(rest) = Duration::try_from_secs_f64(time_s - now_s()) {

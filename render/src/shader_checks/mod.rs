@@ -106,6 +106,7 @@ fn preamble(dialect: Dialect, stage: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs the programs that `./dev test` installs"]
 fn the_reference_compiler_takes_every_variant() {
     let oldest = Dialect { has_log_depth: true, has_sample_mask: false, cloud_slices: 4, ..GPU };
     for dialect in
@@ -143,6 +144,7 @@ fn for_vulkan(source: &str) -> String {
 
 /// With `--nocapture` it prints the counts.
 #[test]
+#[ignore = "needs the programs that `./dev test` installs"]
 fn surfaces_keep_to_their_budget_of_instructions_on_an_amd_gpu() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();

@@ -8,7 +8,7 @@ use std::time::Instant;
 use clap::Parser;
 use eyepoint::prelude::*;
 use eyepoint::{FrameLog, FrameRecord};
-use eyepoint_examples::figures::process_cpu_ms;
+use eyepoint_examples::figures::{megabytes, process_cpu_ms};
 use serde_json::json;
 
 const WARM_UP_FRAMES: usize = 10;
@@ -65,12 +65,6 @@ fn rig(views: u8, occlusion: Option<bool>, is_stereo: bool) -> Result<Rig, eyepo
     ))
 }
 
-fn peak_rss_mb() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
-    Some((kilobytes / 1024.0).round())
-}
-
 fn percentile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
     let mut values: Vec<_> = values.skip(WARM_UP_FRAMES).collect();
     values.sort_by(f64::total_cmp);
@@ -122,7 +116,7 @@ fn main() -> Result<(), eyepoint::Error> {
         "frame_cpu_ms": percentile(cpus_ms, 0.5),
         "wall_p50_ms": percentile(walls_ms(), 0.5),
         "wall_p99_ms": percentile(walls_ms(), 0.99),
-        "rss_mb": peak_rss_mb(),
+        "rss_mb": megabytes("VmHWM:"),
         // The first commit builds the cull index, which is part of building the scene.
         "build_ms": (spawn_ms + records[0].commit.duration_s() * 1e3).round(),
         "commit_ms": median_ms(|record| record.commit.cpu_s),

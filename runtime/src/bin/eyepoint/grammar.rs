@@ -16,7 +16,7 @@ pub(super) enum Command {
         /// The file to show, or several of elevation, imagery, land cover, airports and maps [default: the built-in flight]
         scene: Vec<PathBuf>,
         #[command(flatten)]
-        flags: RunFlags,
+        flags: Box<RunFlags>,
     },
     /// Validate rigs, calibrations, recordings, captures, weather reports, scenes and what they show with no display, and say what they hold
     Check {

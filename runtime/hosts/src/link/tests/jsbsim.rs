@@ -73,6 +73,7 @@ fn fly(elevation_ft: f64, replies: bool) -> Vec<Vec<u8>> {
 }
 
 #[test]
+#[ignore = "needs the programs that `./dev test` installs"]
 fn the_example_takes_off_from_our_runway_flies_a_circuit_and_lands_on_it() {
     for (elevation_ft, replies, latched_m) in [(1043.0, false, 0.0), (0.0, false, 318.2), (1035.0, true, 0.0)]
     {
