@@ -192,6 +192,9 @@ fn scene_facts(scene: &SceneFile, path: &Path, loaders: &Loaders) -> Result<Valu
     if scene.has_dis() {
         facts["dis"] = true.into();
     }
+    if scene.tracker_count() > 0 {
+        facts["trackers"] = scene.tracker_count().into();
+    }
     for (number, path) in scene.databases() {
         facts["databases"][number.to_string()] =
             read_database(&path, loaders).and_then(|it| scene_facts(&it, &path, loaders))?;

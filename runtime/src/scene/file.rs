@@ -282,6 +282,10 @@ impl SceneFile {
         self.dis.is_some()
     }
 
+    pub fn tracker_count(&self) -> usize {
+        self.trackers.links().count()
+    }
+
     pub fn has_links(&self) -> bool {
         self.host.is_some() || self.dis.is_some()
     }

@@ -127,3 +127,10 @@ fn a_pose_that_comes_while_the_apps_systems_run_shows_in_that_frame() {
     let [picture] = it.pictures([&format!("{OWNSHIP}; {CARD} entity_id=1 lat_xoff=10")]);
     assert_red_at(&picture, 60.0, 50.0);
 }
+
+#[test]
+fn a_check_counts_a_scenes_trackers() {
+    let desk = Desk::new();
+    desk.write("scene.toml", "version = 1\ntracker = [{ listen = 4242 }, { listen = 4243 }]");
+    assert_mentions(&desk.run("check scene.toml").succeeded().stdout, &["trackers 2"]);
+}
