@@ -1,4 +1,4 @@
-//! The manual's rigs and scenes, through the readers. `examples/tests/manual.rs` has its Rust.
+//! The manual's rigs and scenes, through the readers, and its links. `examples/tests/manual.rs` has its Rust.
 
 use std::path::Path;
 
@@ -44,4 +44,30 @@ fn every_rig_and_scene_passes_the_check() {
     }
     assert!(blocks.len() >= 12);
     desk.run(&arguments).succeeded();
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let pages = [root.join("docs"), root].into_iter().flat_map(|it| it.read_dir().unwrap());
+    let pages = pages.map(|it| it.unwrap().path()).filter(|it| it.extension() == Some("md".as_ref()));
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+    };
+    let (mut count, mut broken) = (0, Vec::new());
+    for page in pages {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|it| !it.starts_with("http")) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_it = |text: String| text.lines().any(|it| it.starts_with('#') && anchor(it) == wanted);
+            count += 1;
+            if !(file.exists() && (wanted.is_empty() || std::fs::read_to_string(file).is_ok_and(has_it))) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert!(count > 500 && broken.is_empty(), "of {count}: {broken:#?}");
 }

@@ -1,4 +1,4 @@
-//! Keeps outputs from destroying anything. `docs/commands.md` has the rules.
+//! Keeps outputs from destroying anything. `docs/outputs.md` has the rules.
 //!
 //! Each output is examined before it is opened, which may refuse it, and its writer then waits at the `gate`.
 

@@ -1,4 +1,4 @@
-//! Host traffic in a file. `docs/hosts.md` has the format.
+//! Host traffic in a file. `docs/replay.md` has the format.
 
 use std::fs::File;
 use std::io::{BufReader, ErrorKind, Read, Write};
