@@ -253,7 +253,7 @@ impl fmt::Display for FileCheck {
             kind => kind,
         };
         let colon = if plain.is_empty() { "" } else { ": " };
-        write!(formatter, "{}: a sound {kind}{colon}{}", self.path.display(), plain.join(", "))?;
+        write!(formatter, "{}: a valid {kind}{colon}{}", self.path.display(), plain.join(", "))?;
         tables
             .into_iter()
             .try_for_each(|(key, value)| write_table(formatter, &key.replace('_', " "), value, 1))

@@ -127,9 +127,9 @@ fn checks_and_scene_files_use_the_loaders_that_they_are_given() {
         "version = 1\nmodel.a.file = 'a.card'\n[[entity]]\nmodel = 'a'\ntrack = 'a.climb'",
     );
     let said = |name: &str| check_with(desk.path(name), &loaders).to_string();
-    assert_mentions(&said("a.card"), &["a sound model", "triangles stored 2"]);
-    assert_mentions(&said("scene.toml"), &["a sound scene", "triangles stored 2"]);
-    assert_mentions(&said("a.climb"), &["a sound track"]);
+    assert_mentions(&said("a.card"), &["a valid model", "triangles stored 2"]);
+    assert_mentions(&said("scene.toml"), &["a valid scene", "triangles stored 2"]);
+    assert_mentions(&said("a.climb"), &["a valid track"]);
     assert_mentions(&said("bad.card"), &["bad.card: invalid float"]);
     assert_mentions(&said("short.card"), &["short.card: ", "panic"]);
     assert_mentions(&eyepoint::check(desk.path("a.card")).to_string(), &["not known"]);
