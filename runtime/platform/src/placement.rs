@@ -47,7 +47,8 @@ mod tests {
 
     #[test]
     fn a_thread_is_pinned_and_a_cpu_that_cannot_exist_is_an_error() {
-        let last = *core_affinity::get_core_ids().unwrap().last().unwrap();
+        let all = core_affinity::get_core_ids().unwrap();
+        let last = *all.last().unwrap();
         let pin = |cpu| Placement { cpu: Some(cpu), realtime: false }.apply();
         let run = move || {
             pin(last.id as u16).unwrap();
@@ -59,8 +60,11 @@ mod tests {
                 // SAFETY: takes no pointers. It returns the mask that it replaces.
                 assert_eq!(unsafe { SetThreadAffinityMask(GetCurrentThread(), 1 << last.id) }, 1 << last.id);
             }
+            // Windows lists the process's CPUs, and Linux the thread's.
+            let first = if cfg!(windows) { 0 } else { all.len() - 1 };
+            let allowed = Vec::from_iter(all[first..].iter().map(|it| it.id));
             for cpu in [MOST_CPUS as u16, u16::MAX] {
-                assert!(pin(cpu).unwrap_err().ends_with(&format!("{}]", last.id)));
+                assert!(pin(cpu).unwrap_err().ends_with(&format!("choose `cpu` from {allowed:?}")));
             }
         };
         std::thread::spawn(run).join().unwrap();
