@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use eyepoint_scenegraph::{Intake, ModelKind, ModelSource, NodeKind, PagedFile, Segment};
 use eyepoint_streaming::survive;
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 
 use crate::{Bounds, Earth, Error, ErrorKind, Facts, Geodetic, Loaders, ModelData};
 
@@ -23,13 +23,6 @@ fn intake(path: &Path, kind: ModelKind, keeps_shapes: bool) -> Intake {
 fn read_paged(file: &PagedFile, keeps_shapes: bool) -> Result<(ModelData, u64), String> {
     let mut intake = intake(&file.path, ModelKind::ByExtension, keeps_shapes);
     survive(|| (file.read)(&mut intake)).map(|model| (model, intake.triangles()))
-}
-
-fn corners(bounds: Bounds, placed: DAffine3) -> impl Iterator<Item = DVec3> {
-    (0..8).map(move |corner| {
-        let side = DVec3::from_array([1, 2, 4].map(|bit| if corner & bit == 0 { -1.0 } else { 1.0 }));
-        placed.transform_point3(bounds.centre.as_dvec3() + bounds.half_size.as_dvec3() * side)
-    })
 }
 
 /// Each node's place in the file's axes.
@@ -100,12 +93,12 @@ impl Survey {
                 NodeKind::Reference(file) => {
                     let inner = self.paged(file, depth);
                     counts = std::array::from_fn(|at| counts[at].saturating_add(inner.counts[at]));
-                    points.extend(inner.bounds.into_iter().flat_map(|it| corners(it, placed)));
+                    points.extend(inner.bounds.into_iter().flat_map(|it| it.corners(placed)));
                 }
                 _ => {}
             }
             points.extend(
-                node.drawable.iter().filter(|_| is_paged).flat_map(|it| corners(it.0.bounds(), placed)),
+                node.drawable.iter().filter(|_| is_paged).flat_map(|it| it.0.bounds().corners(placed)),
             );
         }
         let bounds = match is_paged {

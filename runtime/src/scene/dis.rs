@@ -162,12 +162,8 @@ impl DisEntry {
         if let Some(eye) = entities.iter_mut().rfind(|it| it.is_eye).filter(|_| has_added_eye) {
             eye.pose = Pose::xyz(0.0, 5.0, 18.0).turned_deg(0.0, -8.0, 0.0);
         }
-        if let Some(given) = keys.ride.as_ref().filter(|_| {
-            !entities
-                .iter()
-                .enumerate()
-                .any(|(at, it)| rider.is_some() && (it.parent == rider || it.is_eye && Some(at) == rider))
-        }) {
+        let is_ridden = |at: usize| entities[at].is_eye || entities.iter().any(|it| it.parent == Some(at));
+        if let Some(given) = keys.ride.as_ref().filter(|_| !rider.is_some_and(is_ridden)) {
             return Err(file.error(given, "nothing is attached to the rider; give the eye a `parent`, such as \"ownship\", in place of its latitude and longitude"));
         }
         let ride = keys.ride.as_ref().map_or(Ride::Any, |it| {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use bevy_ecs::prelude::*;
-use glam::{Affine3A, Vec2, Vec3, Vec4};
+use glam::{Affine3A, DAffine3, DVec3, Vec2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
 use super::lease::Claim;
@@ -128,6 +128,14 @@ impl Bounds {
         let centre = low.midpoint(high);
         let radius = points.map(|point| point.distance_squared(centre)).fold(0.0, f32::max).sqrt();
         Self { centre, half_size: (high - low) / 2.0, radius }
+    }
+
+    /// The box's eight corners, where a transform puts them.
+    pub fn corners(self, transform: DAffine3) -> impl Iterator<Item = DVec3> + Clone {
+        (0..8).map(move |corner| {
+            let side = DVec3::from_array([1, 2, 4].map(|bit| if corner & bit == 0 { -1.0 } else { 1.0 }));
+            transform.transform_point3(self.centre.as_dvec3() + self.half_size.as_dvec3() * side)
+        })
     }
 }
 

@@ -158,13 +158,7 @@ impl ModelData {
         let joints = deformers.iter().flat_map(|deformer| &deformer.joints);
         let boxes = rigid
             .chain(joints.filter_map(|it| Some((it.moves?, file_from_node[it.node] * it.joint_from_mesh))));
-        let corners = boxes.flat_map(|(bounds, transform)| {
-            (0..8).map(move |corner| {
-                let side = DVec3::from_array([1, 2, 4].map(|bit| if corner & bit == 0 { -1.0 } else { 1.0 }));
-                let local = bounds.centre.as_dvec3() + bounds.half_size.as_dvec3() * side;
-                transform.transform_point3(local).as_vec3()
-            })
-        });
+        let corners = boxes.flat_map(|(bounds, transform)| bounds.corners(transform)).map(|it| it.as_vec3());
         let paged = paged_levels.iter().filter(|it| it.node.is_some()).map(|it| it.centre.as_vec3());
         let bounds = Bounds::around(corners.chain(paged).filter(|corner| corner.is_finite()));
         let (variants, outline, remarks) = Default::default();

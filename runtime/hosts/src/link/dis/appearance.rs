@@ -98,12 +98,7 @@ pub(super) fn hull_of(model: &Model) -> Option<Bounds> {
         .enumerate()
         .filter_map(|(at, node)| Some((data.file_from_node(at), node.drawable.as_ref()?.0.bounds())));
     let turn = DAffine3::from_quat(data.entity_from_file(model.forward()));
-    let boxes = parts.map(|(place, it)| {
-        let corner = |at: u8| {
-            it.centre + it.half_size * Vec3::from([1, 2, 4].map(|bit| if at & bit == 0 { -1.0 } else { 1.0 }))
-        };
-        Bounds::around((0..8).map(|at| (turn * place).transform_point3(corner(at).as_dvec3()).as_vec3()))
-    });
+    let boxes = parts.map(|(place, it)| Bounds::around(it.corners(turn * place).map(|it| it.as_vec3())));
     // A turret with its gun is long, but the hull is what reaches down to the wheels.
     let is_low = |it: &Bounds| it.centre.y - it.half_size.y < whole.centre.y - 0.5 * whole.half_size.y;
     boxes
